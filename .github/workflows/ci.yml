@@ -1,0 +1,22 @@
+---
+name: CI
+"on":
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    container:
+      image: debian:12
+      # The guests' image and their link need mounts, a network namespace and TAP devices.
+      options: --privileged --init
+    steps:
+      - run: apt-get update -qq && apt-get install -qq ca-certificates git
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD" && bash .ci/run

@@ -1,0 +1,20 @@
+---
+# An existing folder that receives root.img, vmlinuz and initrd.img.
+guest_image_folder: "{{ undef(hint='Set guest_image_folder') }}"
+# The Debian release: a key of guest_image_kernels.
+guest_image_release: trixie
+# Packages beyond those that a guest needs to boot and be controlled.
+guest_image_packages: []
+guest_image_size: 4G
+
+# Linux 6.12 LTS, as each release names it.
+guest_image_kernels:
+  bookworm: linux-image-6.12-amd64
+  trixie: linux-image-amd64
+guest_image_base_packages:
+  - kmod
+  - mount
+  - openssh-server
+  - python3
+  - tiny-initramfs
+  - xz-utils

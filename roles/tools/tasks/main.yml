@@ -1,0 +1,20 @@
+---
+# The apt module would need python3-apt and a mirror even when nothing is missing; guests have neither.
+- name: List the installed packages
+  ansible.builtin.raw: dpkg-query --show --showformat='${Package} ${db:Status-Status}\n'
+  register: tools_installed
+  changed_when: false
+  check_mode: false
+
+- name: Install the missing packages
+  ansible.builtin.apt:
+    name: "{{ tools_missing }}"
+    install_recommends: false
+    update_cache: true
+    # Debian's iperf and its like would otherwise start a server.
+    policy_rc_d: 101
+  vars:
+    tools_missing: >-
+      {{ (tools_packages + tools_extra_packages)
+         | difference(tools_installed.stdout_lines | select('search', ' installed$') | map('split') | map('first')) }}
+  when: tools_missing | length > 0

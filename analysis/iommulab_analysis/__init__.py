@@ -1,0 +1,1 @@
+"""Stored results: their format, their statistics and their figures. Needs no testbed."""

@@ -1,0 +1,82 @@
+"""The records of a campaign. docs/results.md describes the format."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+
+Value = int | float | str
+Status = Literal["ok", "failed", "not_measurable"]
+# Columns of equal length, `time_s` among them. None is a reading that was not available.
+Series = dict[str, list[Any]]
+
+# The columns that every exported row has. No variable or metric may take their names.
+RUN_COLUMNS = (
+    "campaign",
+    "testbed",
+    "emulated",
+    "experiment",
+    "scale",
+    "repetition",
+    "status",
+    "reason",
+    "iommu_mode",
+    "link_bps",
+    "kernel_warnings",
+    "started",
+    "id",
+    "boot",
+    "point",
+    "script",
+    "testbed_id",
+    "kernel_id",
+)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@dataclass(kw_only=True)
+class Run:
+    """One repetition of one point."""
+
+    id: str = field(default_factory=new_id)
+    started: str = field(default_factory=now)
+    seconds: float = 0.0
+    experiment: str
+    scale: str
+    variables: dict[str, Value]
+    repetition: int
+    point: str  # a hash of the experiment, the variables, the variant's definition and the three below
+    script: str
+    testbed_id: str
+    kernel_id: str
+    testbed: str
+    emulated: bool
+    boot: str | None = None
+    status: Status = "ok"
+    reason: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)
+    unmeasured: dict[str, str] = field(default_factory=dict)  # why a metric is absent
+    proof: dict[str, Any] = field(default_factory=dict)
+    kernel_warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Boot:
+    """What was asked of the hosts on one boot, and what they were found to be."""
+
+    id: str = field(default_factory=new_id)
+    started: str = field(default_factory=now)
+    asked: dict[str, Any]
+    testbed: dict[str, Any]
+    software: dict[str, str]
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    failure: str = ""

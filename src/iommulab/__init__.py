@@ -1,0 +1,1 @@
+"""Measure what IOMMU protection costs, and why."""

@@ -1,0 +1,5 @@
+import sys
+
+from iommulab.cli import main
+
+sys.exit(main())

@@ -1,0 +1,116 @@
+"""One boot of the pair, and the proof that it is the one that was asked for."""
+
+import dataclasses
+import shlex
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from iommulab import facts, provision
+from iommulab.errors import LabError, MismatchError
+from iommulab.inventory import InventoryHost
+from iommulab.npf.messages import Target
+from iommulab.settings import HostSettings, Settings
+from iommulab.ssh import Endpoint
+from iommulab.testbeds.base import Kernel, Testbed
+from iommulab.variants import MODE_OF_GROUP_TYPE, Variant
+
+_Result = TypeVar("_Result")
+
+
+class BootedHost:
+    def __init__(self, listed: InventoryHost, endpoint: Endpoint) -> None:
+        self.role, self.endpoint, self._address = listed.role, endpoint, listed.address
+        self.facts = facts.read(endpoint, provision.packages(listed))
+        self.settings = HostSettings(endpoint, self.facts)
+        self._folder = endpoint.run("mktemp -d -t iommulab.XXXXXXXX").strip()
+        self._warnings_seen = set(self.settings.at_boot.kernel_warnings)
+
+    def provenance(self) -> dict[str, Any]:
+        state = self.settings.at_boot
+        return dataclasses.asdict(self.facts) | {
+            "iommu_group_type": state.group_type,
+            "kernel_warnings": state.kernel_warnings,
+        }
+
+    def new_kernel_warnings(self) -> list[str]:
+        """Those of the last read-back that no earlier call has returned. DMAR faults are among them."""
+        new = [line for line in self.settings.state.kernel_warnings if line not in self._warnings_seen]
+        self._warnings_seen.update(new)
+        return [f"{self.role}: {line}" for line in new]
+
+    def target(self, settings: Settings) -> Target:
+        nic = {
+            "ifname": self.facts.interface,
+            "ip": str(self._address.ip),
+            "mask": str(self._address.netmask),
+            "mac": self.facts.mac,
+            "pci": self.facts.pci,
+        }
+        cpus = None if settings.cpus == self.facts.online_cpus else facts.cpu_listing(settings.cpus)
+        return Target(self.endpoint, self._folder, nic, cpus)
+
+    def is_on_this_boot(self) -> bool:
+        try:
+            return (
+                self.endpoint.run("cat /proc/sys/kernel/random/boot_id", timeout=20).strip()
+                == self.facts.boot_id
+            )
+        except LabError:
+            return False
+
+    def put_back(self) -> None:
+        """Undo the points' settings and remove their files."""
+        self.settings.read_back(self.settings.wanted({}))
+        self.settings.apply(self.settings.wanted({}))
+        self.endpoint.run(f"rm -rf {shlex.quote(self._folder)}", root=True)
+
+
+class BootedPair:
+    def __init__(self, testbed: Testbed, endpoints: Mapping[str, Endpoint]) -> None:
+        with ThreadPoolExecutor() as pool:
+            hosts = pool.map(
+                lambda listed: BootedHost(listed, endpoints[listed.role]), testbed.inventory.hosts
+            )
+            self.dut, self.generator = hosts
+        self.hosts = (self.dut, self.generator)
+
+    def on_both(self, action: Callable[[BootedHost], _Result]) -> dict[str, _Result]:
+        with ThreadPoolExecutor() as pool:
+            return dict(zip((host.role for host in self.hosts), pool.map(action, self.hosts), strict=True))
+
+    def verify(self, variant: Variant, kernel: Kernel) -> None:
+        verify(self.dut.facts, self.dut.settings.at_boot.group_type, variant, kernel)
+
+    def put_back(self) -> None:
+        def try_to(host: BootedHost) -> None:
+            # A host that has died or rebooted has lost the settings anyway.
+            with suppress(LabError):
+                if host.is_on_this_boot():
+                    host.put_back()
+
+        self.on_both(try_to)
+
+
+def describe_mode(group_type: str) -> str:
+    return f"{MODE_OF_GROUP_TYPE.get(group_type, 'an unknown mode')} (group type {group_type})"
+
+
+def verify(dut: facts.HostFacts, group_type: str, variant: Variant, kernel: Kernel) -> None:
+    """Raise MismatchError unless the DUT runs this kernel in this variant."""
+    if (dut.release, dut.build) != (kernel.release, kernel.build):
+        raise MismatchError("kernel", f"{kernel.release} {kernel.build}", f"{dut.release} {dut.build}")
+    if kernel.command_line not in (None, dut.command_line):
+        raise MismatchError("kernel command line", kernel.command_line, dut.command_line)
+    # Of two values for one parameter, the kernel takes the last.
+    in_force = {word.partition("=")[0]: word for word in dut.command_line.split()}
+    for parameter in variant.parameters:
+        if (found := in_force.get(parameter.partition("=")[0])) != parameter:
+            raise MismatchError(
+                "kernel command line", parameter, found or f"nothing of it in '{dut.command_line}'"
+            )
+    if variant.group_type and variant.group_type != group_type:
+        raise MismatchError(
+            "IOMMU mode of the NIC", describe_mode(variant.group_type), describe_mode(group_type)
+        )

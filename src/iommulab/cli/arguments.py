@@ -1,0 +1,95 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from iommulab import values
+
+_Value = TypeVar("_Value")
+
+
+def _checked(read: Callable[[object], _Value]) -> Callable[[str], _Value]:
+    def convert(word: str) -> _Value:
+        try:
+            return read(word)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(f"'{word}': {error}") from None
+
+    return convert
+
+
+def _shared_options() -> dict[str, argparse.ArgumentParser]:
+    groups = {
+        name: argparse.ArgumentParser(add_help=False) for name in ("testbed", "sweep", "results", "json")
+    }
+    count = _checked(values.whole_number(1, 10_000))
+    groups["testbed"].add_argument(
+        "-i", "--inventory", type=Path, help="an Ansible inventory (default: the QEMU pair)"
+    )
+    add = groups["sweep"].add_argument
+    add(
+        "experiments",
+        nargs="*",
+        metavar="EXPERIMENT",
+        help="a shipped name or a .npf file (default: all shipped)",
+    )
+    add(
+        "--scale",
+        type=_checked(values.one_of("smoke", "quick", "paper")),
+        metavar="smoke|quick|paper",
+        help="default: quick on QEMU, paper on servers",
+    )
+    add("--set", action="append", default=[], metavar="NAME=V1,V2", help="sweep these values of a variable")
+    add("--repetitions", type=count, metavar="N", help="default: 1 at smoke, 3 at quick, 5 at paper scale")
+    add("--rounds", type=count, metavar="N", help="boots of each configuration (default: one a repetition)")
+    groups["results"].add_argument(
+        "--results",
+        type=Path,
+        metavar="DIR",
+        help="a campaign, or a folder of campaigns (default: ./results)",
+    )
+    groups["json"].add_argument("--json", action="store_true", help="print JSON")
+    return groups
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="iommulab", description="Measure what IOMMU protection costs, and why."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    shared = _shared_options()
+
+    def command(name: str, summary: str, *groups: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=summary, parents=[shared[g] for g in groups]
+        )
+
+    command("doctor", "say what each host has and lacks; changes nothing", "testbed", "json")
+    command("plan", "list the points, boots and expected time; touches no host", "testbed", "sweep", "json")
+    run = command("run", "measure; run it again to resume", "testbed", "sweep", "results", "json")
+    run.add_argument(
+        "--campaign", type=_checked(values.plain_word), metavar="NAME", help="default: TESTBED-SCALE"
+    )
+    run.add_argument("--no-report", action="store_true", help="do not write or refresh the report")
+    report = command("report", "draw the figures and write the HTML report", "results", "json")
+    for writer in (run, report):
+        writer.add_argument(
+            "--out", type=Path, default=Path("report"), metavar="DIR", help="default: ./report"
+        )
+    export = command("export", "write one row for each run", "results")
+    export.add_argument("--format", choices=("csv", "parquet"), help="default: by the name of FILE, else csv")
+    export.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    parse_tool = command("parse", "print a tool's saved output as JSON, in SI base units", "json")
+    parse_tool.add_argument("tool", metavar="TOOL", help="iperf2 or ethtool")
+    parse_tool.add_argument("file", metavar="FILE", help="- for standard input")
+    command("variants", "list the variants", "json")
+
+    # argparse takes only the first group of experiments when options stand between them.
+    options, rest = parser.parse_known_args(argv)
+    if rest and ("experiments" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.experiments += rest
+    return options

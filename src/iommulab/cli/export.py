@@ -1,0 +1,24 @@
+import sys
+from argparse import Namespace
+
+from iommulab_analysis import table
+from iommulab_analysis.store import campaigns_in
+
+from iommulab.cli import results
+from iommulab.errors import InputError
+
+
+def main(options: Namespace) -> int:
+    parquet = options.format == "parquet" or (
+        not options.format and options.out and options.out.suffix == ".parquet"
+    )
+    if parquet and not options.out:
+        raise InputError("Parquet is binary; name a file with --out")
+    if options.out and not options.out.parent.is_dir():
+        raise InputError(f"there is no folder {options.out.parent}")
+    runs = table.load(campaigns_in(results.locate(options.results)))
+    if parquet:
+        table.write_parquet(runs, options.out)
+    else:
+        table.write_csv(runs, options.out or sys.stdout)
+    return 0

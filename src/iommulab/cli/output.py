@@ -1,0 +1,19 @@
+"""Answers on standard output, remarks on standard error."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+
+def remark(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

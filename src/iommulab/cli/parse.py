@@ -1,0 +1,16 @@
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from iommulab import text
+from iommulab.cli import output
+from iommulab.errors import unknown
+from iommulab.tools import PARSERS
+
+
+def main(options: Namespace) -> int:
+    if options.tool not in PARSERS:
+        raise unknown("tool", options.tool, PARSERS)
+    saved = text.decode(sys.stdin.buffer.read()) if options.file == "-" else text.read(Path(options.file))
+    output.print_json(PARSERS[options.tool](saved))
+    return 0

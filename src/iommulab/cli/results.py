@@ -1,0 +1,24 @@
+"""Which results a reading command reads."""
+
+from pathlib import Path
+
+from iommulab_analysis.store import REFERENCE, campaigns_in
+
+from iommulab import paths
+from iommulab.cli import output
+from iommulab.errors import InputError
+
+DEFAULT_FOLDER = Path("results")
+
+
+def locate(given: Path | None) -> Path:
+    if given is not None:
+        if not campaigns_in(given):
+            raise InputError(f"there is no campaign in {given}")
+        return given
+    if any(campaign.name != REFERENCE and any(campaign.runs()) for campaign in campaigns_in(DEFAULT_FOLDER)):
+        return DEFAULT_FOLDER
+    output.remark(
+        f"./{DEFAULT_FOLDER} holds no runs of yours; reading the shipped reference campaign (emulated)"
+    )
+    return paths.shipped(f"results/{REFERENCE}")

@@ -1,0 +1,38 @@
+"""What `plan` and `run` share: from options to a checked plan, before any host is touched."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommulab import experiments, inventory, plan, processes, testbeds, variables
+from iommulab.npf.client import Npf
+from iommulab.testbeds.base import Testbed
+
+
+@dataclass(frozen=True)
+class Sweep:
+    testbed: Testbed
+    scale: str
+    experiments: list[experiments.Experiment]
+    steps: list[plan.Step]
+    npf: Npf
+    scratch: Path
+
+
+@contextmanager
+def prepare(options: Namespace) -> Iterator[Sweep]:
+    files = experiments.find(options.experiments)
+    overrides = variables.parse_overrides(options.set)
+    with (
+        processes.scratch_folder() as scratch,
+        closing(Npf(scratch)) as npf,  # first, so that NPF loads while Ansible reads the inventory
+        closing(testbeds.for_inventory(inventory.load(options.inventory))) as testbed,
+    ):
+        scale = options.scale or testbed.default_scale
+        loaded = experiments.load(npf, files, scale, overrides, options.repetitions)
+        steps = plan.schedule(loaded, options.rounds)
+        for step in steps:
+            testbed.check_bootable(step.config)
+        yield Sweep(testbed, scale, loaded, steps, npf, scratch)

@@ -1,0 +1,42 @@
+"""Failures that reach the user as a message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class LabError(Exception):
+    """Something failed: a host, a tool or a build."""
+
+    exit_code = 1
+
+
+class InputError(LabError):
+    """The user's options or files are wrong."""
+
+    exit_code = 2
+
+
+class MismatchError(LabError):
+    """A host is not in the state that was asked for."""
+
+    def __init__(self, what: str, asked: object, found: object) -> None:
+        super().__init__(f"{what}: asked for {asked}, found {found}")
+
+
+class ToolError(LabError):
+    """A tool's output shows a failed run, or cannot be read."""
+
+
+class NotMeasurableError(LabError):
+    """This testbed lacks something that the point needs."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str], place: str = "") -> InputError:
+    """The error for a misspelt name, with the nearest valid choice."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lowercase, n=1)
+    if nearest:
+        hint = f"did you mean '{by_lowercase[nearest[0]]}'?"
+    else:
+        hint = f"choose from {', '.join(sorted(by_lowercase.values()))}"
+    return InputError(f"{place + ': ' if place else ''}unknown {kind} '{name}'; {hint}")

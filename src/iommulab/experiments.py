@@ -1,0 +1,90 @@
+"""Finds experiments, and has NPF expand them into points."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommulab_analysis.records import RUN_COLUMNS, Value
+
+from iommulab import paths, variables
+from iommulab.errors import InputError, unknown
+from iommulab.npf.client import Npf
+from iommulab.npf.messages import Description, Script
+
+# For a script that sets no n_runs.
+REPETITIONS = {"smoke": 1, "quick": 3, "paper": 5}
+
+_INCLUDE_FOLDERS = ("workloads", "counters")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    script: Script
+    description: Description
+    points: list[dict[str, Value]]
+    repetitions: int
+
+    @functools.cached_property
+    def swept(self) -> list[str]:
+        """The variables that tell its points apart, the variant first."""
+        names = [name for name in self.points[0] if len({point[name] for point in self.points}) > 1]
+        return list(dict.fromkeys(["VARIANT", *names]))
+
+
+def shipped() -> dict[str, Path]:
+    library = paths.shipped("npf-scripts")
+    files = (file for file in sorted(library.glob("*/*.npf")) if file.parent.name not in _INCLUDE_FOLDERS)
+    return {f"{file.parent.name}/{file.stem}": file for file in files}
+
+
+def find(arguments: Sequence[str]) -> dict[str, Path]:
+    """Experiments by name. An argument is a file, a shipped name, or either half of one."""
+    library = shipped()
+    found: dict[str, Path] = {} if arguments else dict(library)
+    for argument in arguments:
+        matches = {name: file for name, file in library.items() if argument in (name, *name.split("/"))}
+        path = Path(argument).resolve()
+        if path.is_file() and (not matches or argument.endswith(".npf")):
+            name = next((name for name, file in library.items() if file.resolve() == path), path.stem)
+            if found.setdefault(name, path).resolve() != path:
+                raise InputError(f"{found[name]} and {path} would both be stored as '{name}'; rename one")
+        elif matches:
+            found |= matches
+        elif argument.endswith(".npf"):
+            raise InputError(f"no such file: {argument}")
+        else:
+            raise unknown(
+                "experiment", argument, {part for name in library for part in (name, *name.split("/"))}
+            )
+    return found
+
+
+def load(
+    npf: Npf,
+    files: Mapping[str, Path],
+    scale: str,
+    overrides: Mapping[str, Sequence[Value]],
+    repetitions: int | None = None,
+) -> list[Experiment]:
+    frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
+    experiments = []
+    for name, path in files.items():
+        script = Script(path, scale, frozen_overrides)
+        description = npf.describe(script)
+        if taken := description.declared.intersection(RUN_COLUMNS):
+            raise InputError(
+                f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
+            )
+        points = [variables.complete(point, str(path)) for point in description.points]
+        distinct = list({frozenset(point.items()): point for point in points}.values())
+        if not distinct:
+            raise InputError(f"{path}: the sweep has no points")
+        count = repetitions or description.repetitions or REPETITIONS[scale]
+        experiments.append(Experiment(name, script, description, distinct, count))
+    known = set(variables.APPLIED).union(*(experiment.description.declared for experiment in experiments))
+    for name in overrides:
+        if name not in known:
+            raise unknown("variable", name, known, "--set")
+    return experiments

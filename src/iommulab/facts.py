@@ -1,0 +1,86 @@
+"""What a host is on this boot, read from the host itself."""
+
+import re
+from dataclasses import dataclass
+
+from iommulab.ssh import Endpoint
+
+# Written by the link role.
+LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
+
+_COMMANDS = {
+    "interface": "echo $nic",
+    "release": "uname -r",
+    "build": "uname -v",
+    "command_line": "cat /proc/cmdline",
+    "boot_id": "cat /proc/sys/kernel/random/boot_id",
+    "os": '. /etc/os-release; echo "$PRETTY_NAME"',
+    "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
+    "online_cpus": "cat /sys/devices/system/cpu/online",
+    "near_cpus": "cat $device/local_cpulist",
+    "pci": "echo ${device##*/}",
+    "pci_id": "cat $device/vendor $device/device",
+    "mac": "cat /sys/class/net/$nic/address",
+    "speed_mbps": "cat /sys/class/net/$nic/speed 2>/dev/null || true",
+    "driver": "ethtool -i $nic",
+    "rings": "ethtool -g $nic 2>/dev/null || true",
+    "packages": "dpkg-query --show $packages",
+}
+
+
+@dataclass(frozen=True)
+class HostFacts:
+    release: str
+    build: str
+    command_line: str
+    boot_id: str
+    os: str
+    cpu: str
+    online_cpus: list[int]
+    near_cpus: list[int]  # those of the NIC's NUMA node
+    interface: str
+    mac: str
+    pci: str
+    pci_id: str
+    link_bps: int | None
+    driver: dict[str, str]
+    rings: dict[str, int]
+    packages: dict[str, str]
+
+
+def cpu_list(listing: str) -> list[int]:
+    """Expand the kernel's `0-2,8`."""
+    ranges = (part.split("-") for part in listing.strip().split(",") if part)
+    return [cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)]
+
+
+def cpu_listing(cpus: list[int]) -> str:
+    return ",".join(map(str, cpus))
+
+
+def read(host: Endpoint, packages: list[str]) -> HostFacts:
+    """Bring the test link up, and describe the host."""
+    found = host.query(
+        _COMMANDS,
+        root=True,
+        first=f"""
+            packages='{" ".join(packages)}'
+            nic=$({LINK_SCRIPT})
+            nic=${{nic%%$'\\n'*}}
+            cd -P /sys/class/net/$nic/device
+            device=${{PWD%/virtio*}}
+        """,
+    )
+    speed = found.pop("speed_mbps")
+    driver = dict(re.findall(r"^(driver|version|firmware-version): (.+)", found.pop("driver"), re.MULTILINE))
+    rings = re.findall(r"^(RX|TX):\s+(\d+)", found.pop("rings").partition("Current")[2], re.MULTILINE)
+    return HostFacts(
+        online_cpus=cpu_list(found.pop("online_cpus")),
+        near_cpus=cpu_list(found.pop("near_cpus")),
+        pci_id=":".join(word.removeprefix("0x") for word in found.pop("pci_id").split()),
+        link_bps=int(speed) * 10**6 if speed.isdigit() else None,
+        driver=driver,
+        rings={name.lower(): int(size) for name, size in rings},
+        packages=dict(re.findall(r"^(\S+)\t(\S+)", found.pop("packages"), re.MULTILINE)),
+        **found,
+    )

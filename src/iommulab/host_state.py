@@ -1,0 +1,79 @@
+"""What can change on a host between two runs, read from the host itself."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from iommulab.facts import HostFacts, cpu_list, cpu_listing
+from iommulab.ssh import Endpoint
+from iommulab.tools import ethtool
+
+# The features behind each offload variable. `on` takes the first that the NIC has; `off` clears all.
+# virtio-net and bnxt merge received frames under the name rx-gro-hw.
+OFFLOAD_FEATURES = {"LRO": ("large-receive-offload", "rx-gro-hw"), "TSO": ("tcp-segmentation-offload",)}
+
+
+@dataclass(frozen=True)
+class State:
+    boot_id: str
+    group_type: str
+    has_carrier: bool
+    mtu: int
+    mtu_range: tuple[int, int]
+    features: dict[str, dict[str, bool]]
+    cpus: list[int]
+    interrupts: dict[int, list[int]]
+    effective_interrupts: dict[int, list[int]]
+    kernel_warnings: list[str]
+
+    def proof(self) -> dict[str, Any]:
+        names = (name for names in OFFLOAD_FEATURES.values() for name in names if name in self.features)
+        return {
+            "mtu": self.mtu,
+            "features": {name: self.features[name]["on"] for name in names},
+            "cpus": self.cpus,
+            "interrupts": {str(irq): cpus for irq, cpus in self.effective_interrupts.items()},
+        }
+
+
+def read(endpoint: Endpoint, facts: HostFacts, cpus: list[int], first: str = "") -> State:
+    """The state after the commands in `first`. Scripts are to be confined to `cpus`."""
+    nic, device = facts.interface, f"/sys/bus/pci/devices/{facts.pci}"
+    group = f"{device}/iommu_group"
+    # Builtins where they will do: each fork costs tens of milliseconds under emulation.
+    found = endpoint.query(
+        {
+            "boot_id": "show /proc/sys/kernel/random/boot_id",
+            "group": f"if [ -e {group} ]; then show {group}/type; else echo none; fi",
+            "link": f"ip -json -details link show dev {nic}",
+            "features": f"ethtool -k {nic}",
+            "cpus": f"taskset -c {cpu_listing(cpus)} grep Cpus_allowed_list /proc/self/status",
+            "interrupts": f"""
+                read -r legacy <{device}/irq
+                [ -d {device}/msi_irqs ] && irqs=({device}/msi_irqs/*) || irqs=($legacy)
+                for irq in "${{irqs[@]##*/}}"; do
+                    read -r handlers </sys/kernel/irq/$irq/actions && [ -n "$handlers" ] || continue
+                    read -r allowed </proc/irq/$irq/smp_affinity_list
+                    read -r effective </proc/irq/$irq/effective_affinity_list || effective=$allowed
+                    echo "$irq $allowed ${{effective:-$allowed}}"
+                done
+            """,
+            "warnings": "dmesg --level emerg,alert,crit,err,warn",
+        },
+        root=True,
+        first=f'show() {{ read -r line <"$1"; echo "$line"; }}\n{first}',
+    )
+    link = json.loads(found["link"])[0]
+    interrupts = [line.split() for line in found["interrupts"].splitlines()]
+    return State(
+        boot_id=found["boot_id"],
+        group_type=found["group"],
+        has_carrier="LOWER_UP" in link["flags"],
+        mtu=link["mtu"],
+        mtu_range=(link.get("min_mtu") or 68, link.get("max_mtu") or 65535),
+        features=ethtool.features(found["features"]),
+        cpus=cpu_list(found["cpus"].split()[-1]),
+        interrupts={int(irq): cpu_list(allowed) for irq, allowed, _ in interrupts},
+        effective_interrupts={int(irq): cpu_list(effective) for irq, _, effective in interrupts},
+        kernel_warnings=found["warnings"].splitlines(),
+    )

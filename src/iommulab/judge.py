@@ -1,0 +1,92 @@
+"""Turns what a point's scripts printed into metrics, or into the reason why there are none.
+
+NPF reports success after a failed script, a timeout or no result at all, so each run is judged here.
+"""
+
+import math
+from collections.abc import Collection, Container
+from dataclasses import dataclass, field
+
+from iommulab_analysis.records import Series
+
+from iommulab.errors import LabError, MismatchError
+from iommulab.npf.messages import Execution, Output
+from iommulab.testbeds.base import IotlbCounts
+from iommulab.tools import WORKLOAD_METRICS, host_sampler, result_lines
+from iommulab.variables import Variables
+
+_ETHERNET_OVERHEAD = 22  # header, VLAN tag and checksum
+_MIB = 2**20
+
+
+@dataclass
+class Reading:
+    metrics: dict[str, float] = field(default_factory=dict)
+    unmeasured: dict[str, str] = field(default_factory=dict)
+    series: dict[str, Series] = field(default_factory=dict)
+
+    def add(self, metrics: dict[str, float]) -> None:
+        if twice := self.metrics.keys() & metrics.keys():
+            raise LabError(f"two sources report the metric {min(twice)}; rename the RESULT")
+        self.metrics |= metrics
+
+
+def read(execution: Execution, cpus: Collection[int], summed_results: Container[str] | bool) -> Reading:
+    if execution.failure:
+        raise LabError(execution.failure)
+    printed = "\n".join(_whole_lines(output) for output in execution.outputs)
+    results = result_lines.parse(printed, summed_results)
+    reading = Reading(results.metrics, series={f"result:{name}": s for name, s in results.series.items()})
+    for output in execution.outputs:
+        if output.name in WORKLOAD_METRICS:
+            reading.add(WORKLOAD_METRICS[output.name](f"{output.stdout}\n{output.stderr}"))
+    if not reading.metrics and not reading.series:
+        raise LabError("no script printed a result")
+    for output in execution.outputs:
+        if output.name == host_sampler.NAME:
+            _add_samples(reading, output, execution.events, cpus)
+    return reading
+
+
+def _whole_lines(output: Output) -> str:
+    """A script that we ended may have been cut off in the middle of a number."""
+    return output.stdout if output.exit_status is not None else output.stdout.rpartition("\n")[0]
+
+
+def _add_samples(reading: Reading, output: Output, events: dict[str, float], cpus: Collection[int]) -> None:
+    if output.exit_status is not None:
+        raise LabError("the host sampler ended before the workload")
+    samples = host_sampler.parse(output.stdout, output.line_times, cpus)
+    reading.series["host"] = series = host_sampler.series(samples)
+    start, stop = events.get("measure_start", 0), events.get("measure_stop", math.inf)
+    inside = [sample for sample, time in zip(samples, series["time_s"], strict=True) if start <= time <= stop]
+    reading.add(host_sampler.metrics(inside))
+    if "cpu_percent" not in reading.metrics:
+        reading.unmeasured["cpu_percent"] = "the measured interval holds fewer than two samples"
+    elif "iommu_pages" not in reading.metrics:
+        reading.unmeasured["iommu_pages"] = "this kernel has no nr_iommu_pages"
+
+
+def check_frame_sizes(reading: Reading, variables: Variables, mtu: int) -> None:
+    """A NIC can report an offload as off and still pass merged frames."""
+    for offload, way in (("LRO", "rx"), ("TSO", "tx")):
+        size = reading.metrics.get(f"{way}_frame_bytes", 0)
+        # The slack is for packet and byte counters that are read a moment apart.
+        if variables.get(offload) == "off" and size > 1.25 * (mtu + _ETHERNET_OVERHEAD):
+            raise MismatchError(
+                f"{way} frames with {offload} off", f"at most MTU {mtu}", f"a mean of {size:.0f} bytes"
+            )
+
+
+def iotlb_metrics(counts: IotlbCounts, traced: Reading) -> Reading:
+    """Counts for each MiB that the traced pass itself moved."""
+    reading = Reading({f"iotlb_{kind}": total for kind, total in counts.totals.items()})
+    payload = traced.metrics.get("payload_bytes")
+    for kind, total in counts.totals.items():
+        if payload:
+            reading.metrics[f"iotlb_{kind}_per_mib"] = total / (payload / _MIB)
+        else:
+            reading.unmeasured[f"iotlb_{kind}_per_mib"] = "the workload reports no payload_bytes"
+    if payload:
+        reading.metrics["traced_payload_bytes"] = payload
+    return reading

@@ -1,0 +1,121 @@
+"""One run: apply the point's settings, have NPF run it, prove that nothing moved, and judge it."""
+
+import dataclasses
+from typing import Any
+
+from iommulab_analysis.records import Run
+
+from iommulab import judge, plan
+from iommulab.boot import BootedPair
+from iommulab.errors import LabError, NotMeasurableError
+from iommulab.npf.client import Npf
+from iommulab.npf.messages import Execute, Execution, Output
+from iommulab.plan import PlannedRun
+from iommulab.settings import Settings
+from iommulab.testbeds.base import Testbed
+from iommulab.variants import MODE_OF_GROUP_TYPE
+
+_MOST_WARNING_LINES = 200
+
+
+class Measurer:
+    """Measures runs on one boot."""
+
+    def __init__(self, testbed: Testbed, npf: Npf, pair: BootedPair) -> None:
+        self._testbed, self._npf, self._pair = testbed, npf, pair
+        self._link_bps = testbed.describe().get("link_bps") or pair.dut.facts.link_bps
+        self._initialised: set[str] = set()
+
+    def measure(self, planned: PlannedRun, run: Run) -> dict[str, Any]:
+        """Fill in the run's record, whatever happens to it, and return its raw output."""
+        raw: dict[str, Any] = {}
+        try:
+            reading = self._measure(planned, run, raw)
+            run.metrics, run.unmeasured = reading.metrics, reading.unmeasured
+        except NotMeasurableError as error:
+            run.status, run.reason = "not_measurable", str(error)
+        except LabError as error:
+            run.status, run.reason = "failed", str(error)
+        warnings = [line for host in self._pair.hosts for line in host.new_kernel_warnings()]
+        run.kernel_warnings = warnings[:_MOST_WARNING_LINES]
+        return raw
+
+    def _measure(self, planned: PlannedRun, run: Run, raw: dict[str, Any]) -> judge.Reading:
+        pair, variables = self._pair, planned.variables
+        if "RATE" in variables and not self._link_bps:
+            raise NotMeasurableError("the NIC does not report its rate; set iommulab_link_rate")
+        wanted = {
+            "dut": pair.dut.settings.wanted(variables),
+            "generator": pair.generator.settings.wanted(
+                {"MTU": variables["MTU"]} if "MTU" in variables else {}
+            ),
+        }
+        pair.on_both(lambda host: host.settings.apply(wanted[host.role]))
+        try:
+            reading = self._run_passes(planned, wanted, raw)
+        except LabError:
+            # The kernel's log may explain the failure, if the hosts still answer.
+            if all(pair.on_both(lambda host: host.is_on_this_boot()).values()):
+                pair.on_both(lambda host: host.settings.read_back(wanted[host.role]))
+            raise
+        pair.on_both(lambda host: host.settings.read_back(wanted[host.role]))
+        for host in pair.hosts:
+            try:
+                host.settings.verify(wanted[host.role])
+            except LabError as error:
+                raise LabError(f"after the run, {error}") from None
+        group_type = pair.dut.settings.state.group_type
+        run.proof = {
+            "kernel": pair.dut.facts.release,
+            "iommu_group_type": group_type,
+            "iommu_mode": MODE_OF_GROUP_TYPE.get(group_type, group_type),
+            "link_bps": self._link_bps,
+        } | {host.role: host.settings.state.proof() for host in pair.hosts}
+        if "iotlb_source" in raw:
+            run.proof["iotlb_source"] = raw["iotlb_source"]
+        return reading
+
+    def _run_passes(
+        self, planned: PlannedRun, wanted: dict[str, Settings], raw: dict[str, Any]
+    ) -> judge.Reading:
+        experiment, dut = planned.experiment, wanted["dut"]
+        request = Execute(
+            experiment.script,
+            planned.variables | {"LINK_BPS": self._link_bps or 0},
+            {host.role: host.target(wanted[host.role]) for host in self._pair.hosts},
+        )
+
+        def execute(name: str, request: Execute) -> Execution:
+            execution = self._npf.execute(request)
+            raw[name] = {"events": execution.events, "scripts": [_as_stored(o) for o in execution.outputs]}
+            if execution.unmet_requirement:
+                raise NotMeasurableError(f"%require is not met: {execution.unmet_requirement}")
+            return execution
+
+        def run_pass(name: str) -> judge.Reading:
+            reading = judge.read(execute(name, request), dut.cpus, experiment.description.summed_results)
+            raw[name]["series"] = reading.series
+            judge.check_frame_sizes(reading, planned.variables, dut.mtu)
+            return reading
+
+        if experiment.description.has_init and experiment.name not in self._initialised:
+            if failure := execute("init", dataclasses.replace(request, init=True)).failure:
+                raise LabError(f"%init failed: {failure}")
+            self._initialised.add(experiment.name)
+        reading = run_pass("timed")
+        if plan.is_traced(planned, self._testbed):
+            with self._testbed.trace_iotlb(self._pair.dut.facts.pci) as counts:
+                traced = run_pass("traced")
+            raw["traced"]["series"]["iotlb"], raw["iotlb_source"] = counts.series, counts.source
+            iotlb = judge.iotlb_metrics(counts, traced)
+            reading.add(iotlb.metrics)
+            reading.unmeasured |= iotlb.unmeasured
+        elif planned.variables.get("COUNT_IOTLB") == "on":
+            reading.unmeasured["iotlb_misses_per_mib"] = (
+                "this testbed has no IOTLB counter that iommulab reads"
+            )
+        return reading
+
+
+def _as_stored(output: Output) -> dict[str, Any]:
+    return {key: value for key, value in dataclasses.asdict(output).items() if key != "line_times"}

@@ -1,0 +1,56 @@
+"""The controller's end of the NPF worker."""
+
+import socket
+import sys
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from iommulab import processes, text
+from iommulab.errors import LabError
+from iommulab.npf.messages import Describe, Description, Execute, Execution, Script
+
+
+class Npf:
+    """One long-lived worker, because NPF takes seconds to import."""
+
+    def __init__(self, scratch: Path) -> None:
+        folder = scratch / "npf"
+        folder.mkdir()
+        self._log = scratch / "npf.log"
+        ours, theirs = socket.socketpair()
+        with theirs, self._log.open("wb") as log:
+            self._worker = processes.start_tethered(
+                [sys.executable, "-m", "iommulab.npf.worker", str(theirs.fileno())],
+                cwd=folder,
+                pass_fds=[theirs.fileno()],
+                stdout=log,
+                stderr=log,
+            )
+        self._pipe = Connection(ours.detach())
+
+    def describe(self, script: Script) -> Description:
+        description: Description = self._ask(Describe(script))
+        return description
+
+    def execute(self, request: Execute) -> Execution:
+        execution: Execution = self._ask(request)
+        return execution
+
+    def close(self) -> None:
+        self._pipe.close()
+        processes.stop(self._worker)
+
+    def _ask(self, request: Describe | Execute) -> Any:
+        try:
+            self._pipe.send(request)
+            reply = self._pipe.recv()
+        except (EOFError, OSError):
+            raise WorkerLostError(f"the NPF worker ended: {text.last_lines(text.read(self._log))}") from None
+        if isinstance(reply, LabError):
+            raise reply
+        return reply
+
+
+class WorkerLostError(OSError):
+    """Not a LabError: no later run could succeed, so it must end the campaign and not only the run."""

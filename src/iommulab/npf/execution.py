@@ -1,0 +1,77 @@
+"""Has NPF run one point, once."""
+
+import functools
+import multiprocessing.dummy
+import multiprocessing.pool  # NPF uses it without importing it
+import os
+from typing import Any
+
+import npf.globals
+import npf.tests.test
+from npf.cluster.nic import NIC
+from npf.cluster.node import Node
+from npf.repo.repository import Repository
+from npf.tests.build import Build
+
+from iommulab import text
+from iommulab.npf import loading
+from iommulab.npf.executor import OpenSshExecutor
+from iommulab.npf.messages import Execute, Execution, Target
+from iommulab.npf.point_run import PointRun
+
+
+@functools.cache
+def _build() -> Any:
+    """NPF compares builds of a repository; `local` is its name for none."""
+    return Build(Repository("local", loading.options()), "local")
+
+
+def _node(role: str, target: Target, run: PointRun, file_targets: list[Target]) -> Any:
+    node = Node(role, OpenSshExecutor(role, target, run, file_targets), [])
+    node.ip = node.addr = target.nic["ip"]
+    node.active_nics = [0]
+    node._nics = [NIC(ip6="", **target.nic)]
+    return node
+
+
+def _deadline_seconds(test: Any, request: Execute) -> float | None:
+    scripts = [script for part in loading.parts(test) for script in part.scripts]
+    timeouts = [float(script.params.get("timeout", test.config["timeout"])) for script in scripts]
+    if min(timeouts) < 0:
+        return None
+    delay = max(float(script.delay()) for script in scripts)
+    return max(timeouts) + delay + float(request.variables.get("DURATION", 0))
+
+
+def execute(request: Execute) -> Execution:
+    test = loading.load(request.script)
+    run = PointRun(_deadline_seconds(test, request))
+    try:
+        roles = {role: [_node(role, target, run, [target])] for role, target in request.targets.items()}
+        # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.
+        roles["default"] = [_node("dut", request.targets["dut"], run, list(request.targets.values()))]
+        npf.globals.roles.update(roles)
+        npf.tests.test.EventBus = lambda manager: run
+
+        variables: dict[str, Any] = dict(request.variables)
+        for part in (test, *loading.parts(test)[:-1]):
+            for late_variables in part.get_late_variables():
+                variables.update(late_variables.execute(variables, part))
+        if not request.init and not test.test_require(variables, _build())[0]:
+            refusal = run.execution.outputs[-1]
+            run.execution.unmet_requirement = text.last_lines(refusal.stdout + refusal.stderr)
+            return run.execution
+        test.execute(
+            _build(),
+            None,
+            variables,
+            allowed_types={"init"} if request.init else {"script", "exit"},
+            m=multiprocessing.dummy.Manager(),  # threads, which spares a process for each point
+            test_folder="point",
+            v_internals={},
+        )
+        return run.execution
+    finally:
+        run.close()
+        run.terminate()
+        os.chdir(loading.WORK_FOLDER)

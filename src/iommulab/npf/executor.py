@@ -1,0 +1,134 @@
+"""An NPF executor over OpenSSH. NPF's own checks no host key and hides exit codes."""
+
+import os
+import re
+import selectors
+import shlex
+import subprocess
+import time
+from collections.abc import Callable
+from typing import Any
+
+from iommulab import text
+from iommulab.npf.messages import Output, Target
+from iommulab.npf.point_run import PointRun
+from iommulab.ssh import SSH_FAILED
+
+MOST_OUTPUT_BYTES = 8 << 20
+_GRACE_SECONDS = 10
+_SIDE_SCRIPT_SECONDS = 60
+_EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
+
+# Runs a script in a process group of its own, and ends that group when the script ends or standard
+# input closes. Input closes however the controller dies, so nothing is left running on the host.
+_SUPERVISOR = """
+mkdir -p {folder} && cd {folder} || exit
+export PATH=$PATH:/usr/sbin:/sbin
+exec 3>&2 2>/dev/null
+set -m
+{confine} bash -c {command} </dev/null 2>&3 3>&- &
+job=$!
+{{ read -r _; kill -TERM -- -$job; sleep 2; kill -KILL -- -$job; }} <&0 >/dev/null 3>&- &
+watcher=$!
+wait $job
+status=$?
+kill -KILL -- -$job -$watcher
+exit $status
+"""
+
+
+class OpenSshExecutor:
+    """Has the methods that NPF calls on its own executors."""
+
+    def __init__(self, role: str, target: Target, run: PointRun, file_targets: list[Target]) -> None:
+        self.path = target.folder
+        self._role, self._target, self._run, self._file_targets = role, target, run, file_targets
+
+    def writeFile(self, filename: str, folder: str, content: str, sudo: bool = False) -> bool:  # noqa: N802
+        for target in self._file_targets:
+            place = shlex.quote(target.folder)
+            target.endpoint.run(f"cd {place} && printf %s {shlex.quote(content)} >{shlex.quote(filename)}")
+        return True
+
+    def exec(self, cmd: str, **settings: Any) -> tuple[int, str, str, int]:
+        is_main_script = settings.get("event") is not None
+        is_requirement = not is_main_script and "event" in settings
+        # NPF passes sudo=false on as a string, which is true.
+        root = str(settings.get("sudo", False)).lower() not in ("false", "0")
+        title = settings.get("title") or ("require" if is_requirement else "exit")
+        output = Output(self._role, "script" if title.endswith("]") else title, cmd.strip())
+        self._run.execution.outputs.append(output)
+        cpus = self._target.cpus
+        supervised = _SUPERVISOR.format(
+            folder=shlex.quote(self.path),
+            confine=f"taskset -c {cpus}" if cpus else "",
+            command=shlex.quote(cmd),
+        )
+        run, began = self._run, time.monotonic()
+
+        def must_end() -> bool:
+            if not is_main_script:
+                # %require and %exit run before and after the rest, and %exit after a failure too.
+                if late := time.monotonic() - began > _SIDE_SCRIPT_SECONDS:
+                    run.fail(f"%{output.name} on {self._role} timed out after {_SIDE_SCRIPT_SECONDS} s")
+                return late
+            return bool(run.execution.failure) if settings.get("nokill") else run.is_terminated()
+
+        with self._target.endpoint.start(supervised, root) as process:
+            self._follow(process, output, must_end)
+        if output.exit_status == SSH_FAILED:
+            self._run.fail(f"lost the SSH connection to {self._role}: {text.last_lines(output.stderr)}")
+        elif output.exit_status and not is_requirement:
+            cause = text.last_lines(output.stderr or output.stdout)
+            self._run.fail(f"{output.name} on {self._role} exited with status {output.exit_status}: {cause}")
+        # NPF is given no output, since it would only misread it.
+        return 1, "", "", output.exit_status or 0
+
+    def _follow(self, process: subprocess.Popen[bytes], output: Output, must_end: Callable[[], bool]) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        stdout, stderr = _Stream(self._run), _Stream(self._run)
+        ended_at = None
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ, stdout)
+            selector.register(process.stderr, selectors.EVENT_READ, stderr)
+            while selector.get_map():
+                if ended_at is None and must_end():
+                    ended_at = time.monotonic()
+                    process.stdin.close()
+                elif ended_at is not None and time.monotonic() - ended_at > _GRACE_SECONDS:
+                    process.kill()
+                    break
+                for key, _ in selector.select(0.02):
+                    if not (chunk := os.read(key.fd, 1 << 16)):
+                        selector.unregister(key.fd)
+                    elif len(key.data.content) < MOST_OUTPUT_BYTES:
+                        key.data.add(chunk)
+                    else:
+                        self._run.fail(
+                            f"{output.name} on {self._role} printed over {MOST_OUTPUT_BYTES >> 20} MiB"
+                        )
+        status = process.wait()
+        output.exit_status = status if ended_at is None else None
+        output.stdout, output.stderr = (
+            stream.content.decode(errors="replace") for stream in (stdout, stderr)
+        )
+        output.line_times = stdout.line_times
+
+
+class _Stream:
+    """Collects output, notes when each line arrives and posts the events in it."""
+
+    def __init__(self, run: PointRun) -> None:
+        self.content = bytearray()
+        self.line_times: list[float] = []
+        self._run = run
+        self._scanned = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.content += chunk
+        if lines := chunk.count(b"\n"):
+            self.line_times += [self._run.clock()] * lines
+            complete = self.content.rindex(b"\n")
+            for event in _EVENT.findall(self.content[self._scanned : complete]):
+                self._run.post(event.decode())
+            self._scanned = complete

@@ -1,0 +1,71 @@
+"""What iommulab and its NPF worker say to each other."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from iommulab_analysis.records import Value
+
+from iommulab.ssh import Endpoint
+
+
+@dataclass(frozen=True)
+class Script:
+    """An experiment's file, at one scale and with the user's overrides."""
+
+    path: Path
+    scale: str
+    overrides: tuple[tuple[str, tuple[Value, ...]], ...] = ()
+
+
+@dataclass(frozen=True)
+class Describe:
+    script: Script
+
+
+@dataclass(frozen=True)
+class Description:
+    digest: str  # of all that runs, and not of the sweep: adding a value keeps the stored points
+    declared: frozenset[str]
+    points: list[dict[str, Value]]
+    repetitions: int | None
+    has_init: bool
+    summed_results: frozenset[str] | bool  # NPF's result_add
+
+
+@dataclass(frozen=True)
+class Target:
+    """One host, as NPF sees it."""
+
+    endpoint: Endpoint
+    folder: str
+    nic: dict[str, str]  # ifname, ip, mask, mac, pci
+    cpus: str | None = None  # scripts are confined to these
+
+
+@dataclass(frozen=True)
+class Execute:
+    script: Script
+    variables: dict[str, Value]
+    targets: dict[str, Target]
+    init: bool = False
+
+
+@dataclass
+class Output:
+    """One script's run. Times are seconds since the point began, on the controller's clock."""
+
+    role: str
+    name: str
+    command: str
+    stdout: str = ""
+    stderr: str = ""
+    line_times: list[float] = field(default_factory=list)  # when each line of stdout arrived
+    exit_status: int | None = None  # None: we ended it
+
+
+@dataclass
+class Execution:
+    outputs: list[Output] = field(default_factory=list)
+    events: dict[str, float] = field(default_factory=dict)
+    failure: str = ""
+    unmet_requirement: str = ""

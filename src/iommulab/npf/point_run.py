@@ -1,0 +1,64 @@
+"""The state that one point's scripts share: events, the deadline and the first failure."""
+
+import threading
+import time
+from collections import Counter
+
+from iommulab.npf.messages import Execution
+
+
+class PointRun:
+    """Stands in for NPF's EventBus, whose waits ignore timeouts and can miss the end of a run."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self.execution = Execution()
+        self.c = threading.Condition()  # NPF locks it by this name
+        self._began = time.monotonic()
+        self._posted: Counter[str] = Counter()
+        self._ended = False
+        self._deadline = threading.Timer(seconds or 0, self._expire, [seconds])
+        self._waiting_for: Counter[str] = Counter()
+        if seconds is not None:
+            self._deadline.start()
+
+    def clock(self) -> float:
+        return round(time.monotonic() - self._began, 4)
+
+    def post(self, event: str) -> None:
+        with self.c:
+            self._posted[event] += 1
+            self.execution.events.setdefault(event, self.clock())
+            self.c.notify_all()
+
+    def listen(self, event: str) -> None:
+        with self.c:
+            self._waiting_for[event] += 1
+            self.c.wait_for(lambda: self._ended or self._posted[event])
+            self._waiting_for[event] -= 1
+
+    def wait_for_termination(self, seconds: float) -> None:
+        with self.c:
+            self.c.wait_for(lambda: self._ended, seconds)
+
+    def is_terminated(self) -> bool:
+        return self._ended
+
+    def terminate(self) -> None:
+        with self.c:
+            self._ended = True
+            self.c.notify_all()
+
+    def fail(self, cause: str) -> None:
+        with self.c:
+            self.execution.failure = self.execution.failure or cause
+            self.terminate()
+
+    def close(self) -> None:
+        self._deadline.cancel()
+
+    def _expire(self, seconds: float) -> None:
+        with self.c:
+            awaited = ", ".join(+self._waiting_for)
+            self.fail(
+                f"timed out after {seconds:g} s" + (f", still waiting for EVENT {awaited}" if awaited else "")
+            )

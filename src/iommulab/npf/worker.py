@@ -1,0 +1,29 @@
+"""The process that hosts NPF. It answers requests until its parent hangs up."""
+
+import sys
+from multiprocessing.connection import Connection
+
+from iommulab.errors import LabError
+from iommulab.npf import execution, loading
+from iommulab.npf.messages import Describe
+
+
+def serve(pipe: Connection) -> None:
+    while True:
+        try:
+            request = pipe.recv()
+        except EOFError:
+            return
+        try:
+            if isinstance(request, Describe):
+                pipe.send(loading.describe(request.script))
+            else:
+                pipe.send(execution.execute(request))
+        except LabError as error:
+            pipe.send(error)
+        except (Exception, SystemExit) as error:
+            pipe.send(LabError(f"NPF failed: {type(error).__name__}: {error}"))
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))

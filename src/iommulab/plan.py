@@ -1,0 +1,82 @@
+"""Orders the runs: as few boots as the rounds allow, with repetitions interleaved."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from iommulab_analysis.records import Value
+
+from iommulab import variables
+from iommulab.errors import InputError
+from iommulab.experiments import Experiment
+from iommulab.testbeds.base import Testbed
+from iommulab.variants import BootConfig
+
+MOST_RUNS = 1_000_000
+_UNKNOWN_DURATION_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    experiment: Experiment
+    variables: dict[str, Value]
+    repetition: int  # from 1
+
+    def __str__(self) -> str:
+        point = variables.label(self.variables, self.experiment.swept)
+        return f"{self.experiment.name} {point} #{self.repetition}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One boot, and every run that it serves."""
+
+    round: int  # from 1
+    config: BootConfig
+    runs: list[PlannedRun]
+
+
+def schedule(experiments: Sequence[Experiment], rounds: int | None = None) -> list[Step]:
+    """A round boots each configuration once. By default it holds one repetition of every point.
+
+    Drift over the night then spreads over all variants, instead of looking like a difference between them.
+    """
+    if (count := sum(len(e.points) * e.repetitions for e in experiments)) > MOST_RUNS:
+        raise InputError(f"the sweep has {count:,} runs; the limit is {MOST_RUNS:,}")
+    points: dict[BootConfig, list[tuple[Experiment, dict[str, Value]]]] = defaultdict(list)
+    for experiment in experiments:
+        for point in experiment.points:
+            points[variables.boot_config(point)].append((experiment, point))
+    # The busiest configurations go first, so that most figures have data early.
+    configs = sorted(points, key=lambda config: -len(points[config]))
+    repetitions = max(experiment.repetitions for experiment in experiments)
+    rounds = min(rounds or repetitions, repetitions)
+    steps = []
+    for index in range(rounds):
+        own = range(index * repetitions // rounds + 1, (index + 1) * repetitions // rounds + 1)
+        shift = index % len(configs)  # no variant is always the first
+        for config in configs[shift:] + configs[:shift]:
+            runs = [PlannedRun(e, point, n) for n in own for e, point in points[config] if n <= e.repetitions]
+            if runs:
+                steps.append(Step(index + 1, config, runs))
+    return steps
+
+
+def keep(steps: Iterable[Step], wanted: Callable[[PlannedRun], bool]) -> list[Step]:
+    """The plan with only some of its runs. A boot that is left with none is dropped."""
+    thinned = (Step(step.round, step.config, [run for run in step.runs if wanted(run)]) for step in steps)
+    return [step for step in thinned if step.runs]
+
+
+def is_traced(run: PlannedRun, testbed: Testbed) -> bool:
+    return testbed.traces_iotlb and run.variables.get("COUNT_IOTLB") == "on"
+
+
+def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
+    duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
+    return (duration + testbed.run_overhead_seconds) * (2 if is_traced(run, testbed) else 1)
+
+
+def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
+    """An estimate, without building and provisioning."""
+    return sum(testbed.boot_seconds + sum(run_seconds(run, testbed) for run in step.runs) for step in steps)

@@ -1,0 +1,119 @@
+"""A point's settings on one host: MTU, offloads, cores and interrupts. They are set, then read back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from iommulab import host_state
+from iommulab.errors import MismatchError, NotMeasurableError
+from iommulab.facts import HostFacts, cpu_listing
+from iommulab.ssh import Endpoint
+from iommulab.variables import Variables
+
+_SHORT_NAMES = {"large-receive-offload": "lro", "tcp-segmentation-offload": "tso"}
+_CARRIER_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    mtu: int
+    features: dict[str, bool]
+    cpus: list[int]
+    spread_interrupts: bool  # over `cpus`; otherwise they stay where the boot put them
+
+
+class HostSettings:
+    """Whatever a point leaves unset goes back to how the boot had it, so no point inherits from another."""
+
+    def __init__(self, endpoint: Endpoint, facts: HostFacts) -> None:
+        self._endpoint, self._facts = endpoint, facts
+        self.at_boot = self.state = self._read(facts.online_cpus)
+
+    def wanted(self, variables: Variables) -> Settings:
+        name, boot = self._endpoint.name, self.at_boot
+        driver = self._facts.driver.get("driver", "the NIC")
+        mtu = int(variables.get("MTU", boot.mtu))
+        if not boot.mtu_range[0] <= mtu <= boot.mtu_range[1]:
+            raise NotMeasurableError(
+                f"{driver} on {name} takes MTUs from {boot.mtu_range[0]} to {boot.mtu_range[1]}"
+            )
+        features: dict[str, bool] = boot.proof()["features"]
+        for variable, names in host_state.OFFLOAD_FEATURES.items():
+            present = [feature for feature in names if feature in features]
+            if variables.get(variable) == "on":
+                usable = [f for f in present if features[f] or not boot.features[f]["fixed"]]
+                if not usable:
+                    raise NotMeasurableError(f"{driver} on {name} has no {variable}")
+                features[usable[0]] = True
+            elif variables.get(variable) == "off":
+                if any(features[feature] and boot.features[feature]["fixed"] for feature in present):
+                    raise NotMeasurableError(f"{driver} on {name} cannot turn {variable} off")
+                features |= dict.fromkeys(present, False)
+        cpus = sorted(self._facts.online_cpus, key=lambda cpu: cpu not in self._facts.near_cpus)
+        count = int(variables.get("CORES", len(cpus)))
+        if count > len(cpus):
+            raise NotMeasurableError(f"{name} has {len(cpus)} cores")
+        return Settings(mtu, features, sorted(cpus[:count]), "CORES" in variables)
+
+    def apply(self, wanted: Settings) -> None:
+        """Change what differs from the last read-back, and prove the result."""
+        nic, commands = self._facts.interface, []
+        if self.state.mtu != wanted.mtu:
+            commands.append(f"ip link set dev {nic} mtu {wanted.mtu}")
+        for feature, on in wanted.features.items():
+            if self.state.features[feature]["on"] != on:
+                commands.append(
+                    f"ethtool -K {nic} {_SHORT_NAMES.get(feature, feature)} {'on' if on else 'off'}"
+                )
+        if commands or not self.state.has_carrier:
+            self.state = self._read(wanted.cpus, "\n".join([*commands, self._await_carrier()]))
+        # Only now, because a driver that restarts may ask for its interrupts anew.
+        moves = [
+            f"echo {cpu_listing(cpus)} >/proc/irq/{irq}/smp_affinity_list || true"
+            for irq, cpus in self._placement(wanted).items()
+            if self.state.interrupts[irq] != cpus
+        ]
+        if moves or self.state.cpus != wanted.cpus:
+            self.state = self._read(wanted.cpus, "\n".join(moves))
+        self.verify(wanted)
+
+    def read_back(self, wanted: Settings) -> None:
+        self.state = self._read(wanted.cpus)
+
+    def verify(self, wanted: Settings) -> None:
+        state, found = self.state, self.state.proof()
+        comparisons: list[tuple[str, object, object]] = [
+            ("boot", self._facts.boot_id, state.boot_id),
+            ("IOMMU group type", self.at_boot.group_type, state.group_type),
+            ("link", "up", "up" if state.has_carrier else "down"),
+            ("MTU", wanted.mtu, state.mtu),
+            *((name, _word(on), _word(found["features"][name])) for name, on in wanted.features.items()),
+            ("cores", wanted.cpus, state.cpus),
+        ]
+        if wanted.spread_interrupts:
+            comparisons.append(("cores of the NIC's interrupts", self._placement(wanted), state.interrupts))
+        for what, asked, actual in comparisons:
+            if asked != actual:
+                raise MismatchError(f"{what} on {self._endpoint.name}", asked, actual)
+
+    def _placement(self, wanted: Settings) -> Mapping[int, list[int]]:
+        interrupts = self.state.interrupts
+        if wanted.spread_interrupts:
+            return {
+                irq: [wanted.cpus[index % len(wanted.cpus)]] for index, irq in enumerate(sorted(interrupts))
+            }
+        return {irq: self.at_boot.interrupts.get(irq, cpus) for irq, cpus in interrupts.items()}
+
+    def _await_carrier(self) -> str:
+        return f"""
+            until read -r carrier </sys/class/net/{self._facts.interface}/carrier && [ $carrier = 1 ]; do
+                [ $SECONDS -lt {_CARRIER_SECONDS} ] || break
+                sleep 0.1
+            done
+        """
+
+    def _read(self, cpus: list[int], first: str = "") -> host_state.State:
+        return host_state.read(self._endpoint, self._facts, cpus, first)
+
+
+def _word(on: bool) -> str:
+    return "on" if on else "off"

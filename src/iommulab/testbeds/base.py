@@ -1,0 +1,94 @@
+"""What the rest of iommulab may ask of a testbed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from iommulab_analysis.records import Series
+
+from iommulab.checks import Check
+from iommulab.inventory import Inventory
+from iommulab.ssh import Endpoint
+from iommulab.variables import Variables
+from iommulab.variants import BootConfig
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The kernel that a boot must come up on."""
+
+    id: str  # changes with its content
+    release: str
+    build: str  # as `uname -v` prints it
+    command_line: str | None = None  # where it is not ours to choose
+
+
+@dataclass
+class IotlbCounts:
+    source: str
+    totals: dict[str, int] = field(default_factory=dict)  # misses, hits, invalidations
+    series: Series = field(default_factory=dict)
+
+
+class Testbed(ABC):
+    """A DUT and a generator. Until `open` is called, nothing is started and no host is touched."""
+
+    __test__ = False
+
+    name: str
+    emulated: bool
+    default_scale: str
+    # For the planner's estimate, in seconds.
+    boot_seconds: float
+    run_overhead_seconds: float
+    # Whether counting IOTLB events slows the DUT, and so needs a pass of its own.
+    traces_iotlb = False
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+
+    @abstractmethod
+    def check_bootable(self, config: BootConfig) -> None:
+        """Raise InputError if this testbed cannot provide the configuration."""
+
+    def obstacle(self, variables: Variables) -> str | None:
+        """Why a point cannot be measured here, if that is known without asking a host."""
+        return None
+
+    def pending_builds(self) -> list[str]:
+        """What `open` would have to build."""
+        return []
+
+    @abstractmethod
+    def checks(self, scratch: Path) -> list[Check]:
+        """What the testbed has and lacks. Changes nothing."""
+
+    @abstractmethod
+    def open(self, scratch: Path, say: Callable[[str], None]) -> None:
+        """Get ready to boot. The methods below need this first."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The facts that make this testbed what it is. Change one and every point is new."""
+
+    @abstractmethod
+    def kernel(self, config: BootConfig) -> Kernel: ...
+
+    @abstractmethod
+    def nic_address(self, role: str) -> str:
+        """The MAC or PCI address of a host's test NIC."""
+
+    @abstractmethod
+    def boot(self, config: BootConfig) -> dict[str, Endpoint]:
+        """Bring the DUT up in a configuration, and return both hosts by role."""
+
+    def trace_iotlb(self, pci_address: str) -> AbstractContextManager[IotlbCounts]:
+        """Count one device's IOTLB events while the context lasts. Only where `traces_iotlb` is set."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def close(self) -> None:
+        """End whatever `open` and `boot` started."""

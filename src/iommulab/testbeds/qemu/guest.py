@@ -1,0 +1,137 @@
+"""One QEMU guest: its keys, its disk, its process and its monitor."""
+
+import asyncio
+import re
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from qemu.qmp import QMPClient, QMPError
+
+from iommulab import processes, text
+from iommulab.errors import LabError
+from iommulab.ssh import Connection, Endpoint
+from iommulab.testbeds.qemu.accelerator import QEMU
+
+_CONTROL_MAC = "52:54:00:00:00:01"
+_BOOT_SECONDS = 240
+# norandmaps: QEMU can reuse translated code only at the same address, so programs start much sooner.
+_COMMAND_LINE = (
+    "root=/dev/vda rootfstype=ext4 rw init=/sbin/iommulab-init console=ttyS0 quiet panic=-1 norandmaps"
+)
+
+
+class Guest:
+    """Its disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
+
+    def __init__(self, role: str, name: str, folder: Path, image: Path) -> None:
+        self._role, self._folder, self._image = role, folder, image
+        self._qemu: subprocess.Popen[bytes] | None = None
+        folder.mkdir()
+        for key in ("host_key", "user_key"):
+            self._run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "iommulab", "-f", key)
+        (folder / "known_hosts").write_text(f"{role} {(folder / 'host_key.pub').read_text()}")
+        self._run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", str(image / "root.img"), "disk")
+        self.endpoint = Endpoint(name, role, ("-F", str(folder / "ssh_config")), folder / "ssh", is_root=True)
+        self._connection = Connection(self.endpoint)
+
+    def is_up(self) -> bool:
+        return self._qemu is not None and self._qemu.poll() is None and self._connection.is_open()
+
+    def start(self, machine: Sequence[str], parameters: Sequence[str], link: int) -> None:
+        """Power on with the given machine and devices. `connect` waits for the boot."""
+        self.stop()
+        given = {
+            "hostname": f"string={self._role}",
+            "control_mac": f"string={_CONTROL_MAC}",
+            "host_key": "file=host_key",
+            "authorized_keys": "file=user_key.pub",
+        }
+        # fmt: off
+        argv = [
+            QEMU, "-name", f"iommulab-{self._role}", "-nodefaults", "-display", "none", "-no-reboot",
+            *machine,
+            "-serial", "file:console", "-qmp", f"unix:{self._folder / 'monitor'},server=on,wait=off",
+            "-kernel", str(self._image / "vmlinuz"), "-initrd", str(self._image / "initrd.img"),
+            "-append", " ".join([_COMMAND_LINE, *parameters]),
+            # Both virtio devices bypass the IOMMU, so only the test NIC is translated.
+            "-drive", "file=disk,format=qcow2,if=virtio,cache=unsafe",
+            # restrict: the guest reaches nothing. Port 0: any free one, so two runs cannot collide.
+            "-netdev", "user,id=control,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:0-:22",
+            "-device", f"virtio-net-pci,netdev=control,mac={_CONTROL_MAC},romfile=",
+        ]
+        # fmt: on
+        for name, source in given.items():
+            argv += ["-fw_cfg", f"name=opt/iommulab/{name},{source}"]
+        (self._folder / "console").write_text("")
+        with (self._folder / "qemu.log").open("wb") as log:
+            self._qemu = processes.start_tethered(
+                argv, cwd=self._folder, pass_fds=[link], stdout=log, stderr=log
+            )
+
+    def connect(self) -> None:
+        qemu = self._qemu
+        assert qemu
+
+        def listening() -> bool:
+            return "Server listening on" in text.read(self._folder / "console")
+
+        processes.poll(lambda: listening() or qemu.poll() is not None, _BOOT_SECONDS, period=0.1)
+        if not listening():
+            log = text.read(self._folder / "qemu.log") + text.read(self._folder / "console")
+            self.stop()
+            raise LabError(f"{self.endpoint.name} did not boot: {text.last_lines(log, 6)}")
+        forward = re.search(r"HOST_FORWARD\]\s+\d+\s+127\.0\.0\.1\s+(\d+)", self.monitor("info usernet"))
+        if not forward:
+            raise LabError(f"QEMU does not say which port leads to {self.endpoint.name}")
+        (self._folder / "ssh_config").write_text(
+            f"Hostname 127.0.0.1\nPort {forward[1]}\nUser root\nHostKeyAlias {self._role}\n"
+            f"IdentityFile {self._folder / 'user_key'}\nIdentitiesOnly yes\nIdentityAgent none\n"
+            f"UserKnownHostsFile {self._folder / 'known_hosts'}\nGlobalKnownHostsFile none\n"
+            # The default post-quantum exchange takes a second under emulation.
+            "KexAlgorithms curve25519-sha256\n"
+        )
+        self._connection.open()
+
+    def monitor(self, *commands: str) -> str:
+        """Run commands in QEMU's human monitor."""
+
+        async def converse() -> str:
+            client = QMPClient()
+            await client.connect(str(self._folder / "monitor"))
+            try:
+                replies = [
+                    await client.execute("human-monitor-command", {"command-line": c}) for c in commands
+                ]
+            finally:
+                await client.disconnect()
+            return "".join(map(str, replies))
+
+        try:
+            return asyncio.run(asyncio.wait_for(converse(), 30))
+        except (QMPError, OSError, EOFError) as error:
+            raise LabError(f"the QEMU monitor of {self.endpoint.name} does not answer: {error!r}") from None
+
+    def flush_disk(self) -> None:
+        if self.is_up():
+            with suppress(LabError):
+                self.endpoint.run("sync", timeout=20)
+
+    def stop(self) -> None:
+        self._connection.close()
+        if self._qemu and self._qemu.poll() is None:
+            # SIGTERM lets QEMU write out the overlay's tables.
+            self._qemu.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self._qemu.wait(10)
+        processes.stop(self._qemu)
+        self._qemu = None
+
+    def _run(self, *argv: str) -> None:
+        try:
+            subprocess.run(argv, cwd=self._folder, capture_output=True, text=True, check=True)
+        except FileNotFoundError:
+            raise LabError(f"{argv[0]} is not installed; run 'iommulab doctor'") from None
+        except subprocess.CalledProcessError as error:
+            raise LabError(f"{argv[0]} failed: {text.last_lines(error.stderr)}") from None

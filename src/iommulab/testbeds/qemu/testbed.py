@@ -1,0 +1,169 @@
+"""The pair of guests as a testbed."""
+
+import os
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from iommulab import text
+from iommulab.checks import Check
+from iommulab.errors import LabError
+from iommulab.inventory import Inventory
+from iommulab.ssh import Endpoint
+from iommulab.testbeds.base import IotlbCounts, Kernel, Testbed
+from iommulab.testbeds.qemu import accelerator, link, needs, trace
+from iommulab.testbeds.qemu.guest import Guest
+from iommulab.testbeds.qemu.image import Image, default_release
+from iommulab.variables import Variables
+from iommulab.variants import BootConfig
+
+_DUT_NICS = {
+    "vmxnet3": "vmxnet3",
+    "e1000e": "e1000e",
+    # Without these options, virtio bypasses the IOMMU.
+    "virtio-net": "virtio-net-pci,disable-legacy=on,iommu_platform=on",
+}
+_MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
+_DEFAULT_CPUS = {"dut": 2, "generator": 1}
+# An emulated link has no rate of its own. RATE is a share of this one, which overloads a DUT under TCG.
+_NOMINAL_LINK_BPS = 400_000_000
+
+
+class QemuTestbed(Testbed):
+    emulated = True  # under KVM too: the IOMMU and the NIC are still software
+    default_scale = "quick"
+    boot_seconds = 14
+    run_overhead_seconds = 1.6
+    traces_iotlb = True
+
+    def __init__(self, inventory: Inventory) -> None:
+        super().__init__(inventory)
+        self._nic = inventory.get("qemu_nic", "vmxnet3")
+        self._caching_mode = inventory.get("qemu_caching_mode", False)
+        self._cpus = {host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts}
+        self._memory_mib = {host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts}
+        packages = sorted({name for host in inventory.hosts for name in host.get("packages", ())})
+        self._image = Image(inventory.get("qemu_release", default_release()), packages)
+        self._link: link.Link | None = None
+        self._undo = ExitStack()
+        self.name = inventory.get("name", f"qemu-{self._nic}")
+
+    def check_bootable(self, config: BootConfig) -> None:
+        """Every configuration is: QEMU takes the kernel and its command line from us."""
+
+    def obstacle(self, variables: Variables) -> str | None:
+        if int(variables.get("CORES", 1)) > self._cpus["dut"]:
+            return f"the DUT has {self._cpus['dut']} cores"
+        offloads = [name for name in ("LRO", "TSO") if variables.get(name) == "on"]
+        if offloads and self._cable().kind == "socket":
+            return (
+                f"{offloads[0]} needs TAP, and the guests are linked by a socket ({self._cable().why_no_tap})"
+            )
+        return None
+
+    def pending_builds(self) -> list[str]:
+        return [] if self._image.folder.exists() else [f"the Debian {self._image.release} guest image"]
+
+    def checks(self, scratch: Path) -> list[Check]:
+        return needs.checks(self._image, self.inventory)
+
+    def open(self, scratch: Path, say: Callable[[str], None]) -> None:
+        self._qemu_version = accelerator.version()
+        if self._cable().kind == "socket":
+            say(f"linking the guests by a socket, without offloads: {self._cable().why_no_tap}")
+        self._image.build(scratch, say)
+        self._kernel = self._image.kernel()
+        asked = self.inventory.get("qemu_accelerator", "auto")
+        self._accelerator = accelerator.choose(asked, self._image.folder / "vmlinuz")
+        self._trace_fifo = scratch / "trace"
+        self._trace = self._undo.enter_context(closing(trace.TraceReader(self._trace_fifo)))
+        self._guests = {}
+        for host in self.inventory.hosts:
+            self._guests[host.role] = Guest(host.role, host.name, scratch / host.role, self._image.folder)
+            self._undo.callback(self._guests[host.role].stop)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "qemu",
+            "qemu": self._qemu_version,
+            "accelerator": self._accelerator,
+            "host_cpu": _host_cpu(),
+            "host_cores": os.cpu_count(),
+            "nic": self._nic,
+            "link": self._cable().kind,
+            "link_bps": self.inventory.get("link_rate", _NOMINAL_LINK_BPS),
+            "caching_mode": self._caching_mode,
+            "cpus": self._cpus,
+            "memory_mib": self._memory_mib,
+            "image": self._image.folder.name,
+        }
+
+    def kernel(self, config: BootConfig) -> Kernel:
+        return self._kernel
+
+    def nic_address(self, role: str) -> str:
+        return _MACS[role]
+
+    def boot(self, config: BootConfig) -> dict[str, Endpoint]:
+        parameters = {"dut": config.variant.parameters}
+        if not self._guests["generator"].is_up():
+            parameters["generator"] = ()
+        self._guests["dut"].flush_disk()
+        for role, words in parameters.items():
+            self._guests[role].start(self._machine(role), words, self._cable().descriptors[role])
+        for role in parameters:
+            self._guests[role].connect()
+        return {role: guest.endpoint for role, guest in self._guests.items()}
+
+    @contextmanager
+    def trace_iotlb(self, pci_address: str) -> Iterator[IotlbCounts]:
+        counts = IotlbCounts("qemu-trace")
+        dut = self._guests["dut"]
+        self._trace.begin(trace.source_id(pci_address))
+        # A QEMU without these events would otherwise seem to translate nothing.
+        if refusal := dut.monitor(*(f"trace-event {event} on" for event in trace.EVENTS)).strip():
+            raise LabError(f"QEMU cannot trace its IOMMU: {refusal}")
+        try:
+            yield counts
+        finally:
+            if dut.is_up():
+                dut.monitor(*(f"trace-event {event} off" for event in trace.EVENTS))
+            counts.totals, counts.series = self._trace.end()
+
+    def close(self) -> None:
+        self._undo.close()
+        self._link = None
+
+    def _cable(self) -> link.Link:
+        if self._link is None:
+            self._link = self._undo.enter_context(
+                closing(link.create(self.inventory.get("qemu_link", "auto")))
+            )
+        return self._link
+
+    def _machine(self, role: str) -> list[str]:
+        kvm = self._accelerator == "kvm"
+        # fmt: off
+        options = [
+            # Interrupt remapping under KVM needs the I/O APIC in QEMU.
+            "-machine", "q35,sata=off,smbus=off" + (",kernel-irqchip=split" if kvm else ""),
+            "-accel", self._accelerator, "-cpu", "host" if kvm else "qemu64",
+            "-smp", str(self._cpus[role]), "-m", str(self._memory_mib[role]),
+            "-netdev", f"{self._cable().kind},id=test,fd={self._cable().descriptors[role]}",
+        ]
+        # fmt: on
+        nic = "virtio-net-pci"
+        if role == "dut":
+            nic = _DUT_NICS[self._nic]
+            iommu = f"intel-iommu,intremap=on,aw-bits=48,caching-mode={'on' if self._caching_mode else 'off'}"
+            options += ["-device", iommu, "-D", str(self._trace_fifo)]
+        return [*options, "-device", f"{nic},netdev=test,mac={_MACS[role]},romfile="]
+
+
+def _host_cpu() -> str:
+    for line in text.read(Path("/proc/cpuinfo")).splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()

@@ -1,0 +1,62 @@
+"""Readers of single values from inventories, scripts and options. Each raises ValueError with the cause."""
+
+import difflib
+import re
+from collections.abc import Callable
+
+_SWITCH = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
+_RATE = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*([kKmMgGtT])(?:bit/s|bits?|b/s|bps|bE?)?")
+
+
+def switch(value: object) -> bool:
+    try:
+        return _SWITCH[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError("it must be on or off") from None
+
+
+def whole_number(least: int, most: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        digits = str(value).strip()
+        if not re.fullmatch(r"[0-9]+", digits) or not least <= int(digits) <= most:
+            raise ValueError(f"it must be a whole number from {least} to {most}")
+        return int(digits)
+
+    return read
+
+
+def positive_number(most: float) -> Callable[[object], int | float]:
+    def read(value: object) -> int | float:
+        digits = str(value).strip()
+        if not re.fullmatch(r"[0-9]*\.?[0-9]+", digits) or not 0 < float(digits) <= most:
+            raise ValueError(f"it must be a number above 0 and at most {most:g}")
+        return int(float(digits)) if float(digits).is_integer() else float(digits)
+
+    return read
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        word = str(value).strip().lower()
+        if word not in choices:
+            nearest = difflib.get_close_matches(word, choices, n=1)
+            hint = f"did you mean '{nearest[0]}'? It" if nearest else "it"
+            raise ValueError(f"{hint} must be one of {', '.join(choices)}")
+        return word
+
+    return read
+
+
+def plain_word(value: object) -> str:
+    """A word that means nothing to a shell, NPF, Jinja or a file system."""
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*", str(value)):
+        raise ValueError("it may hold only letters, digits and _ . + -, and must not start with . + or -")
+    return str(value)
+
+
+def bit_rate(value: object) -> int:
+    """Bits a second, from forms such as 100G, 100 Gbps and 100000Mb/s."""
+    match = _RATE.fullmatch(str(value).strip())
+    if not match or not float(match[1]):
+        raise ValueError("it must be a rate in bits with its prefix, such as 100G, 100 Gbps or 100000Mb/s")
+    return round(float(match[1]) * {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}[match[2].lower()])

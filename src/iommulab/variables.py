@@ -1,0 +1,85 @@
+"""The sweep variables that iommulab itself understands, and `--set`."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+
+from iommulab_analysis.records import Value
+
+from iommulab import values, variants
+from iommulab.errors import InputError
+
+Variables = Mapping[str, Value]
+
+# iommulab applies these to the hosts, so they mean something to every script.
+APPLIED = ("VARIANT", "KERNEL", "SETTING", "MTU", "LRO", "TSO", "CORES")
+
+
+def _on_or_off(value: object) -> str:
+    return "on" if values.switch(value) else "off"
+
+
+def _readers() -> dict[str, Callable[[object], Value]]:
+    return {
+        "VARIANT": values.one_of(*variants.catalogue()),
+        "KERNEL": values.one_of("distro", variants.CURRENT),
+        "SETTING": values.one_of("native"),
+        "MTU": values.whole_number(68, 65535),
+        "LRO": _on_or_off,
+        "TSO": _on_or_off,
+        "CORES": values.whole_number(1, 8192),
+        "RATE": values.positive_number(1000),
+        "DURATION": values.positive_number(7 * 24 * 3600),
+        "STREAMS": values.whole_number(1, 65535),
+        "COUNT_IOTLB": _on_or_off,
+    }
+
+
+def _checked(variables: Variables, place: str) -> dict[str, Value]:
+    readers = _readers()
+    checked = {}
+    for name, value in variables.items():
+        try:
+            checked[name] = readers[name](value) if name in readers else value
+        except ValueError as error:
+            raise InputError(f"{place}: {name} is '{value}': {error}") from None
+    return checked
+
+
+def complete(variables: Variables, place: str) -> dict[str, Value]:
+    """One point's variables, checked, in one spelling, and with the boot variables filled in."""
+    for name in variables:
+        if name != name.upper() and name.upper() in APPLIED:
+            raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
+    point = {"VARIANT": variants.CURRENT, "KERNEL": "distro", "SETTING": "native"} | _checked(
+        variables, place
+    )
+    if point["VARIANT"] == variants.CURRENT:
+        point["KERNEL"] = variants.CURRENT
+    elif point["KERNEL"] == variants.CURRENT:
+        raise InputError(f"{place}: KERNEL=current goes only with VARIANT=current")
+    return point
+
+
+def boot_config(variables: Variables) -> variants.BootConfig:
+    variant = variants.catalogue()[str(variables["VARIANT"])]
+    return variants.BootConfig(variant, str(variables["KERNEL"]), str(variables["SETTING"]))
+
+
+def parse_overrides(options: Iterable[str]) -> dict[str, list[Value]]:
+    """Read `--set NAME=V1,V2`. NPF treats values as code, so only plain words pass."""
+    overrides: dict[str, list[Value]] = {}
+    for option in options:
+        name, _, listed = (part.strip() for part in option.partition("="))
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or not listed:
+            raise InputError(f"--set {option}: expected NAME=VALUE or NAME=V1,V2")
+        for word in (word.strip() for word in listed.removeprefix("{").removesuffix("}").split(",")):
+            try:
+                values.plain_word(word.removeprefix("-"))
+            except ValueError as error:
+                raise InputError(f"--set: {name} is '{word}': {error}") from None
+            overrides.setdefault(name, []).append(_checked({name: word}, "--set")[name])
+    return overrides
+
+
+def label(variables: Variables, names: Iterable[str]) -> str:
+    return " ".join(f"{name}={variables[name]}" for name in names)

@@ -1,0 +1,1 @@
+"""One function for each figure. Each takes the results and returns a Plate."""

@@ -1,0 +1,206 @@
+"""A figure together with the numbers that it draws."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from iommulab_analysis import stats, style, table
+from iommulab_analysis.results import Selection
+
+_LABELS = {
+    "MTU": "MTU (bytes)",
+    "CORES": "Cores",
+    "VARIANT": "Mode",
+    "offered_bps": "Offered rate",
+    "throughput_bps": "Throughput",
+    "throughput_drop_percent": "Throughput drop against off (%)",
+    "cpu_percent": "DUT CPU (% of its cores in use)",
+    "iotlb_misses_per_mib": "IOTLB misses per MiB",
+    "iotlb_invalidations_per_mib": "IOTLB invalidations per MiB",
+}
+_DATA_COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "interval", "runs"]
+_RANGE, _BOOTSTRAP = "min to max", f"{stats.CONFIDENCE:.0%} bootstrap"
+
+
+class Plate:
+    """Each drawing method fills the next panel."""
+
+    def __init__(self, identifier: str, selection: Selection, panels: int, columns: int = 2) -> None:
+        style.apply()
+        self.id, self._selection = identifier, selection
+        runs = selection.runs
+        self.runs = runs.assign(offered_bps=runs.link_bps * runs.get("RATE", float("nan")) / 100)
+        columns = min(columns, panels)
+        rows, (width, height) = -(-panels // columns), style.PANEL_INCHES
+        size = (max(width * columns, 6), height * rows) if len(runs) else (width * 2, 1.1)
+        self.figure = Figure(figsize=size, layout="constrained")
+        self._axes = list(self.figure.subplots(rows, columns, squeeze=False).flat) if len(runs) else []
+        self._drawn: list[pd.DataFrame] = []
+        self._used = 0
+        if runs.empty:
+            message = textwrap.fill(f"{identifier} has no data. {selection.why_empty}"[:300], 100)
+            self.figure.text(0.5, 0.5, message, ha="center", va="center", color="#555555")
+
+    def lines(self, x: str, metric: str, runs: pd.DataFrame, split: Sequence[str] = ()) -> None:
+        """Medians over x, for each variant and each value of the `split` columns."""
+        if not self.runs.empty:
+            self._draw_lines(x, metric, stats.summarise(runs, ["VARIANT", *split, x], metric), split, _RANGE)
+
+    def drop_against_off(self, x: str) -> None:
+        if self.runs.empty:
+            return
+        rows = []
+        for (variant, position), own in self.runs[self.runs.VARIANT != "off"].groupby(["VARIANT", x]):
+            base = self.runs[(self.runs.VARIANT == "off") & (self.runs[x] == position)]
+            if len(base):
+                kept = stats.ratio(own.throughput_bps, base.throughput_bps)
+                drops = (100 * (1 - share) for share in (kept.value, kept.high, kept.low))
+                rows.append((variant, position, *drops, min(len(own), len(base))))
+        summary = pd.DataFrame(rows, columns=["VARIANT", x, "value", "low", "high", "runs"])
+        self._draw_lines(x, "throughput_drop_percent", summary, (), _BOOTSTRAP)
+
+    def bars(self, metric: str) -> None:
+        """One bar for each variant."""
+        if self.runs.empty:
+            return
+        summary = stats.summarise(self.runs, ["VARIANT"], metric)
+        summary = summary.sort_values("VARIANT", key=lambda names: names.map(style.variant_order))
+        axes = self._next_panel("VARIANT", metric, summary.assign(series=summary.VARIANT), _RANGE)
+        if summary.empty:
+            return
+        factor, axis_label = _unit(metric, summary.value)
+        scaled = summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")})
+        palette = {variant: style.look(variant).colour for variant in summary.VARIANT}
+        sns.barplot(
+            scaled, x="VARIANT", y="value", hue="VARIANT", palette=palette, saturation=1, width=0.6, ax=axes
+        )
+        axes.errorbar(
+            range(len(scaled)), scaled.value, _extents(scaled), fmt="none", ecolor="#222222", capsize=3
+        )
+        for position, row in enumerate(scaled.itertuples()):
+            label = f"{row.value:,.0f}" if row.value >= 100 else f"{row.value:.3g}"
+            axes.annotate(label, (position, row.high), (0, 3), textcoords="offset points", ha="center")
+        axes.set(xlabel=_LABELS["VARIANT"], ylabel=axis_label, ylim=(0, 1.15 * scaled.high.max() or 1))
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """What is drawn, in base units, with the testbed on every row."""
+        if not self._drawn:
+            return pd.DataFrame(columns=[*_DATA_COLUMNS, "campaign", "testbed", "emulated"])
+        origin = self.runs.iloc[0][["campaign", "testbed", "emulated"]]
+        return pd.concat(self._drawn, ignore_index=True).assign(**origin)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.figure.savefig(folder / f"{self.id}.pdf", metadata={"CreationDate": None})
+        self.figure.savefig(folder / f"{self.id}.png", dpi=150)
+        table.write_csv(self.data, folder / f"{self.id}.csv")
+
+    def _next_panel(self, x: str, metric: str, summary: pd.DataFrame, interval: str) -> Any:
+        axes, letter = self._axes[self._used], "abcdefgh"[self._used]
+        self._used += 1
+        if len(self._axes) > 1:
+            axes.set_title(f"({letter})", loc="left")
+        if summary.empty:
+            axes.set_axis_off()
+            message = textwrap.fill(f"{_LABELS[metric]}: none of the runs that this needs is stored.", 40)
+            axes.text(0.5, 0.5, message, ha="center", va="center", color="#555555", transform=axes.transAxes)
+        else:
+            rows = summary.assign(panel=letter, x_name=x, x=summary[x], metric=metric, interval=interval)
+            self._drawn.append(rows[_DATA_COLUMNS])
+        self._write_caption()
+        return axes
+
+    def _write_caption(self) -> None:
+        data = self.data
+        caption = f"{self.id}, on {self._selection.testbed}."
+        if len(data):
+            least, most = data.runs.min(), data.runs.max()
+            count = f"{least} to {most}" if least < most else str(most)
+            caption += (
+                f" Median of {count} runs; bars: {' or '.join(data.interval.unique())}."
+                if most > 1
+                else " One run a point."
+            )
+        if self.runs.emulated.any():
+            caption += " Under emulation, rates and CPU show at most a direction."
+        self.figure.supxlabel(
+            textwrap.fill(caption, int(self.figure.get_figwidth() * 16)), fontsize=8, color="#444444"
+        )
+
+    def _draw_lines(
+        self, x: str, metric: str, summary: pd.DataFrame, split: Sequence[str], interval: str
+    ) -> None:
+        keys = ["VARIANT", *split]
+        names = [", ".join(_series_part(key, row[key]) for key in keys) for row in summary.to_dict("records")]
+        summary = summary.assign(series=names)
+        axes = self._next_panel(x, metric, summary, interval)
+        if summary.empty:
+            return
+        (x_factor, x_label), (factor, y_label) = _unit(x, summary[x]), _unit(metric, summary.value)
+        summary = summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")})
+        kinds = sorted(set(map(tuple, summary[list(split)].to_numpy())))
+        for key, line in sorted(summary.groupby(keys), key=lambda item: style.variant_order(item[0][0])):
+            look, kind = style.look(key[0]), kinds.index(key[1:])
+            sns.lineplot(
+                x=line[x] / x_factor,
+                y=line.value,
+                label=line.series.iloc[0],
+                color=look.colour,
+                marker=look.marker,
+                markersize=5.5,
+                markeredgecolor=look.colour,
+                markerfacecolor="white" if kind % 2 else look.colour,
+                linestyle=(0, style.DASHES[kind % len(style.DASHES)]),
+                ax=axes,
+            )
+            axes.errorbar(
+                line[x] / x_factor,
+                line.value,
+                _extents(line),
+                fmt="none",
+                ecolor=look.colour,
+                capsize=2.5,
+                elinewidth=0.8,
+            )
+        positions = sorted(set(summary[x] / x_factor))
+        if len(positions) <= 6:
+            axes.set_xticks(positions)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        lowest, highest = (
+            min(0, summary[["value", "low"]].min().min()),
+            summary[["value", "high"]].max().max(),
+        )
+        axes.set(xlabel=x_label, ylabel=y_label, ylim=(1.15 * lowest, max(1.08 * highest, 0) or 1))
+        axes.legend(
+            loc="lower center",
+            bbox_to_anchor=(0.53, 1),
+            ncols=2,
+            fontsize=8,
+            handlelength=3,
+            borderaxespad=0.2,
+        )
+
+
+def _series_part(name: str, value: object) -> str:
+    if name == "VARIANT":
+        return str(value)
+    return f"{value:g}% load" if name == "RATE" else f"{name} {value}"
+
+
+def _unit(column: str, values: pd.Series) -> tuple[float, str]:
+    """The divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
+    if not column.endswith("_bps"):
+        return 1, _LABELS[column]
+    return (1e9, f"{_LABELS[column]} (Gb/s)") if values.max() >= 2e9 else (1e6, f"{_LABELS[column]} (Mb/s)")
+
+
+def _extents(summary: pd.DataFrame) -> list[pd.Series]:
+    return [(summary.value - summary.low).clip(lower=0), (summary.high - summary.value).clip(lower=0)]

@@ -1,5 +1,6 @@
 """Runs Ansible: playbooks through ansible-runner, and its reader of inventories."""
 
+import codecs
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ from iommulab import paths, text
 from iommulab.errors import InputError, LabError
 
 _FAILURE_EVENTS = ("runner_on_failed", "runner_on_unreachable")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _environment() -> dict[str, str]:
@@ -43,7 +45,11 @@ def list_inventory(path: Path) -> dict[str, Any]:
         check=False,
     )
     if process.returncode:
-        raise InputError(f"Ansible cannot read the inventory {path}:\n{text.decode(process.stderr).strip()}")
+        cause = text.decode(process.stderr).strip()
+        # Ansible's own message for these speaks of host ranges.
+        if path.is_file() and path.read_bytes().startswith(_BYTE_ORDER_MARKS):
+            cause += "\nThe file starts with a byte order mark; save it as plain UTF-8."
+        raise InputError(f"Ansible cannot read the inventory {path}:\n{cause}")
     listing: dict[str, Any] = json.loads(process.stdout, object_hook=lambda o: o.get("__ansible_unsafe", o))
     return listing
 

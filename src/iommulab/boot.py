@@ -80,6 +80,9 @@ class BootedPair:
         with ThreadPoolExecutor() as pool:
             return dict(zip((host.role for host in self.hosts), pool.map(action, self.hosts), strict=True))
 
+    def is_on_this_boot(self) -> bool:
+        return all(self.on_both(BootedHost.is_on_this_boot).values())
+
     def verify(self, variant: Variant, kernel: Kernel) -> None:
         verify(self.dut.facts, self.dut.settings.at_boot.group_type, variant, kernel)
 

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from iommulab_analysis.records import Boot, Run
-from iommulab_analysis.store import CampaignWriter
-
 from iommulab import plan, provision, text, variables, version
 from iommulab.boot import BootedPair
 from iommulab.errors import LabError
@@ -19,6 +16,8 @@ from iommulab.plan import PlannedRun, Step
 from iommulab.progress import Progress
 from iommulab.testbeds.base import Testbed
 from iommulab.variants import BootConfig
+from iommulab_analysis.records import Boot, Run
+from iommulab_analysis.store import CampaignWriter
 
 
 @dataclass
@@ -81,10 +80,11 @@ class CampaignRunner:
                     run, began = self._record(planned, boot=boot.id), time.monotonic()
                     raw = measurer.measure(planned, run)
                     run.seconds = round(time.monotonic() - began, 2)
+                    lost = run.status == "failed" and not pair.is_on_this_boot()
+                    if lost and (last_words := self._testbed.last_words()):
+                        run.reason += f" ({last_words})"
                     self._add(planned, run, raw)
-                    if run.status == "failed" and not all(
-                        pair.on_both(lambda h: h.is_on_this_boot()).values()
-                    ):
+                    if lost:
                         break
             finally:
                 if pair:

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab_analysis.records import RUN_COLUMNS, Value
-
 from iommulab import paths, variables
 from iommulab.errors import InputError, unknown
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
+from iommulab_analysis.records import RUN_COLUMNS, Value
 
 # For a script that sets no n_runs.
 REPETITIONS = {"smoke": 1, "quick": 3, "paper": 5}

@@ -7,13 +7,12 @@ import math
 from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 
-from iommulab_analysis.records import Series
-
 from iommulab.errors import LabError, MismatchError
 from iommulab.npf.messages import Execution, Output
 from iommulab.testbeds.base import IotlbCounts
 from iommulab.tools import WORKLOAD_METRICS, host_sampler, result_lines
 from iommulab.variables import Variables
+from iommulab_analysis.records import Series
 
 _ETHERNET_OVERHEAD = 22  # header, VLAN tag and checksum
 _MIB = 2**20

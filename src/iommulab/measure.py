@@ -3,8 +3,6 @@
 import dataclasses
 from typing import Any
 
-from iommulab_analysis.records import Run
-
 from iommulab import judge, plan
 from iommulab.boot import BootedPair
 from iommulab.errors import LabError, NotMeasurableError
@@ -14,6 +12,7 @@ from iommulab.plan import PlannedRun
 from iommulab.settings import Settings
 from iommulab.testbeds.base import Testbed
 from iommulab.variants import MODE_OF_GROUP_TYPE
+from iommulab_analysis.records import Run
 
 _MOST_WARNING_LINES = 200
 
@@ -55,7 +54,7 @@ class Measurer:
             reading = self._run_passes(planned, wanted, raw)
         except LabError:
             # The kernel's log may explain the failure, if the hosts still answer.
-            if all(pair.on_both(lambda host: host.is_on_this_boot()).values()):
+            if pair.is_on_this_boot():
                 pair.on_both(lambda host: host.settings.read_back(wanted[host.role]))
             raise
         pair.on_both(lambda host: host.settings.read_back(wanted[host.role]))

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from iommulab_analysis.records import Value
-
 from iommulab import variables
 from iommulab.errors import InputError
 from iommulab.experiments import Experiment
 from iommulab.testbeds.base import Testbed
 from iommulab.variants import BootConfig
+from iommulab_analysis.records import Value
 
 MOST_RUNS = 1_000_000
 _UNKNOWN_DURATION_SECONDS = 10

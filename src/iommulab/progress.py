@@ -5,13 +5,13 @@ import sys
 import time
 from typing import Self
 
-from iommulab_analysis.records import Run
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn
 from rich.progress import Progress as Bar
 from rich.table import Column
 
 from iommulab import text
+from iommulab_analysis.records import Run
 
 
 class Progress:

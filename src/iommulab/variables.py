@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from iommulab_analysis.records import Value
-
 from iommulab import values, variants
 from iommulab.errors import InputError
+from iommulab_analysis.records import Value
 
 Variables = Mapping[str, Value]
 

@@ -6,12 +6,12 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from iommulab.cli.arguments import parse
+from iommulab.cli import arguments
 from iommulab.errors import LabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = parse(argv)
+    options = arguments.parse(argv)
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Unwind as on Ctrl-C, so that the hosts are put back. Under nohup, SIGHUP stays ignored.
         if signal.getsignal(number) == signal.SIG_DFL:

@@ -1,11 +1,10 @@
 import sys
 from argparse import Namespace
 
-from iommulab_analysis import table
-from iommulab_analysis.store import campaigns_in
-
 from iommulab.cli import results
 from iommulab.errors import InputError
+from iommulab_analysis import table
+from iommulab_analysis.store import campaigns_in
 
 
 def main(options: Namespace) -> int:

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from iommulab_analysis.store import REFERENCE, campaigns_in
-
 from iommulab import paths
 from iommulab.cli import output
 from iommulab.errors import InputError
+from iommulab_analysis.store import REFERENCE, campaigns_in
 
 DEFAULT_FOLDER = Path("results")
 

@@ -1,8 +1,6 @@
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab_analysis.store import CampaignWriter, is_campaign
-
 from iommulab import report
 from iommulab.campaign import CampaignRunner
 from iommulab.cli import output
@@ -10,6 +8,7 @@ from iommulab.cli.results import DEFAULT_FOLDER
 from iommulab.cli.sweep import prepare
 from iommulab.errors import InputError, LabError
 from iommulab.progress import Progress
+from iommulab_analysis.store import CampaignWriter, is_campaign
 
 
 def main(options: Namespace) -> int:

@@ -1,6 +1,7 @@
 """Has NPF parse and expand a script, and refuses what it would get wrong in silence."""
 
 import argparse
+import difflib
 import functools
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import npf.cmdline
 import npf.parsing
+from npf.models.variables.RangeVariable import RangeVariable
 from npf.models.variables.variable import Variable
 from npf.tests.test import Test
 
@@ -74,7 +76,9 @@ def describe(script: Script) -> Description:
     for name, listed in script.overrides:
         if name in declared or name in APPLIED:
             test.variables.override(name, list(listed))
+    _refuse_misspelt(test, declared, script.path)
     try:
+        _check_ranges(test)
         if (count := len(test.variables)) > MOST_POINTS:
             raise InputError(f"{script.path}: the sweep has {count:,} points; the limit is {MOST_POINTS:,}")
         points = [
@@ -95,6 +99,31 @@ def describe(script: Script) -> Description:
         has_init=any(part.init_files or any(s.type == "init" for s in part.scripts) for part in parts(test)),
         summed_results=added in (["TRUE"], ["1"]) or frozenset(added),
     )
+
+
+def _refuse_misspelt(test: Any, declared: set[str], path: Path) -> None:
+    """A sweep over VARAINT would measure one configuration under several names."""
+    sections = (
+        section for part in parts(test) for section in (*part.scripts, *part.files, *part.late_variables)
+    )
+    used = " ".join(f"{section.content} {getattr(section, 'params', '')}" for section in sections)
+    for name in sorted(declared):
+        if (
+            name.upper() not in APPLIED
+            and name not in used
+            and difflib.get_close_matches(name, APPLIED, 1, 0.8)
+        ):
+            raise unknown("variable", name, APPLIED, str(path))
+
+
+def _check_ranges(test: Any) -> None:
+    """NPF would expand a range that never reaches its end until the memory is full."""
+    for outer in test.variables.vlist.values():
+        for variable in getattr(outer, "vlist", {"": outer}).values():
+            if not isinstance(variable, RangeVariable) or variable.step == "":
+                continue
+            if variable.step <= (1 if variable.log else 0) or (variable.log and variable.a < 0):
+                raise ValueError(f"{variable.name} never reaches {variable.b}")
 
 
 def _digest(test: Any) -> str:
@@ -122,11 +151,10 @@ def _refuse_unsupported(test: Any, path: Path) -> None:
     if not any(script.type == "script" for part in parts(test) for script in part.scripts):
         raise InputError(f"{path}: there is no %script section to run")
     for part in parts(test):
-        for section in part.sections:
-            if section.name in _UNSUPPORTED_SECTIONS:
-                raise InputError(
-                    f"{path}: %{section.name} is not supported: {_UNSUPPORTED_SECTIONS[section.name]}"
-                )
+        # A %pyexit section bears the name that the script gives it.
+        for kind in ("pyexit" if s in part.pyexits else s.name for s in part.sections):
+            if kind in _UNSUPPORTED_SECTIONS:
+                raise InputError(f"{path}: %{kind} is not supported: {_UNSUPPORTED_SECTIONS[kind]}")
         if any(script.get_deps() for script in part.scripts):
             raise InputError(f"{path}: deps= is not supported; list packages in iommulab_packages")
         for section in (*part.scripts, *part.files, *part.init_files):

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from iommulab_analysis.records import Value
-
 from iommulab.ssh import Endpoint
+from iommulab_analysis.records import Value
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from iommulab_analysis.records import Series
-
 from iommulab.checks import Check
 from iommulab.inventory import Inventory
 from iommulab.ssh import Endpoint
 from iommulab.variables import Variables
 from iommulab.variants import BootConfig
+from iommulab_analysis.records import Series
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,10 @@ class Testbed(ABC):
     @abstractmethod
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
         """Bring the DUT up in a configuration, and return both hosts by role."""
+
+    def last_words(self) -> str:
+        """What a host that has died left on its console, where the testbed can see that."""
+        return ""
 
     def trace_iotlb(self, pci_address: str) -> AbstractContextManager[IotlbCounts]:
         """Count one device's IOTLB events while the context lasts. Only where `traces_iotlb` is set."""

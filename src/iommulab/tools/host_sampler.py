@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from iommulab_analysis.records import Series
-
 from iommulab.errors import ToolError
+from iommulab_analysis.records import Series
 
 NAME = "host-sampler"
 

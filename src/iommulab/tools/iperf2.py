@@ -39,7 +39,10 @@ def parse(output: str) -> dict[str, Any]:
     rows = table or _csv_rows(output.split())
     if not rows:
         raise ToolError("iperf2 printed no report")
-    by_stream: dict[str, list[_Row]] = defaultdict(list, {name: [] for name in _CONNECTED.findall(output)})
+    connected = _CONNECTED.findall(output)
+    if len(set(connected)) < len(connected):
+        raise ToolError("the output holds more than one iperf2 run")
+    by_stream: dict[str, list[_Row]] = defaultdict(list, {name: [] for name in connected})
     for row in rows:
         by_stream[row.stream].append(row)
     has_intervals = any(row.start > 0 for row in rows)

@@ -6,9 +6,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from iommulab_analysis.records import RUN_COLUMNS, Series
-
 from iommulab.errors import ToolError
+from iommulab_analysis.records import RUN_COLUMNS, Series
 
 _LINE = re.compile(
     r"(?:^|(?<=\s))(?:(?:\w+-)?(?P<time>\d+(?:\.\d+)?)-)?RESULT(?:-(?P<name>\S+))?(?!\S)(?P<rest>.*)"

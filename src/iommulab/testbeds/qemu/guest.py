@@ -94,6 +94,16 @@ class Guest:
         )
         self._connection.open()
 
+    def last_words(self) -> str:
+        """Why QEMU ended; nothing while it runs."""
+        if not self._qemu or self._qemu.poll() is None:
+            return ""
+        console = text.read(self._folder / "console")
+        crashes = re.findall(r"(?:BUG: |RIP: |Kernel panic).*", console)
+        log = "\n".join([*dict.fromkeys(crashes), text.read(self._folder / "qemu.log")])
+        cause = text.last_lines(log if log.strip() else console, 4)
+        return f"the QEMU of {self.endpoint.name} ended with status {self._qemu.returncode}: {cause}"
+
     def monitor(self, *commands: str) -> str:
         """Run commands in QEMU's human monitor."""
 

@@ -27,8 +27,9 @@ _DUT_NICS = {
 }
 _MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
 _DEFAULT_CPUS = {"dut": 2, "generator": 1}
-# An emulated link has no rate of its own. RATE is a share of this one, which overloads a DUT under TCG.
-_NOMINAL_LINK_BPS = 400_000_000
+# An emulated link has no rate of its own. RATE is a share of this one. Under TCG at MTU 1,500, a DUT keeps
+# up with about half of it.
+_NOMINAL_LINK_BPS = 600_000_000
 
 
 class QemuTestbed(Testbed):
@@ -116,6 +117,9 @@ class QemuTestbed(Testbed):
         for role in parameters:
             self._guests[role].connect()
         return {role: guest.endpoint for role, guest in self._guests.items()}
+
+    def last_words(self) -> str:
+        return "; ".join(filter(None, (guest.last_words() for guest in self._guests.values())))
 
     @contextmanager
     def trace_iotlb(self, pci_address: str) -> Iterator[IotlbCounts]:

@@ -1,0 +1,96 @@
+import csv
+import io
+import math
+
+import pandas as pd
+import pytest
+from helpers import cli, make_run
+
+from iommulab_analysis import stats, summaries
+from iommulab_analysis.figures import mainline, peerj23
+from iommulab_analysis.results import Results
+from iommulab_analysis.store import CampaignWriter
+
+
+def store(folder, runs):
+    with CampaignWriter(folder) as writer:
+        for run in runs:
+            writer.add_run(run)
+    return Results(folder)
+
+
+def rate_runs(variant, throughputs, **variables):
+    return [
+        make_run(
+            experiment="peerj23/rate",
+            variables={"VARIANT": variant, "RATE": 50, "MTU": 1500} | variables,
+            repetition=repetition,
+            metrics={"throughput_bps": throughput},
+        )
+        for repetition, throughput in enumerate(throughputs, 1)
+    ]
+
+
+def test_a_figure_draws_the_median_with_min_and_max(tmp_path):
+    plate = peerj23.fig1(store(tmp_path, rate_runs("lazy", [10e6, 90e6, 20e6])))
+    (row,) = plate.data.itertuples()
+    assert (row.series, row.x, row.value, row.low, row.high, row.runs) == ("lazy", 5e8, 20e6, 10e6, 90e6, 3)
+    assert plate.figure.axes[0].lines[0].get_xydata().tolist() == [[500, 20]]
+    assert row.emulated
+    assert "synthetic (emulated)" in plate.figure.get_supxlabel()
+
+
+def test_the_drop_is_against_off_at_the_same_rate(tmp_path):
+    runs = rate_runs("off", [99, 100, 101]) + rate_runs("lazy", [79, 80, 81]) + rate_runs("off", [9], RATE=10)
+    (row,) = peerj23.fig2(store(tmp_path, runs)).data.itertuples()
+    assert row.value == pytest.approx(20)
+    assert 18 < row.low < row.value < row.high < 22
+
+
+def test_one_run_gives_a_ratio_but_no_interval():
+    estimate = stats.ratio([1], [2, 2])
+    assert estimate.value == 0.5
+    assert math.isnan(estimate.low)
+
+
+def test_runs_under_other_conditions_are_never_pooled(tmp_path):
+    runs = rate_runs("lazy", [10, 10], CORES=1) + rate_runs("lazy", [500], CORES=2)
+    assert peerj23.fig1(store(tmp_path, runs)).data[["high", "runs"]].to_numpy().tolist() == [[10, 2]]
+
+
+def test_a_figure_without_data_says_why(tmp_path):
+    results = store(tmp_path, [make_run(status="not_measurable", reason="e1000e has no LRO")])
+    assert "e1000e has no LRO" in mainline.modes(results).figure.texts[0].get_text()
+    assert "iommulab run peerj23/tso" in peerj23.fig7(results).figure.texts[0].get_text()
+
+
+def test_a_failure_is_listed_until_it_is_measured(tmp_path):
+    failed = make_run(status="failed", reason="timed out")
+    assert summaries.problems(store(tmp_path, [failed])).status.tolist() == ["failed"]
+    assert summaries.problems(store(tmp_path, [make_run(metrics={"throughput_bps": 1})])).empty
+
+
+def test_export_leaves_what_was_not_measured_empty(tmp_path):
+    zero = make_run(
+        variables={"VARIANT": "off", "MTU": 1500, "SIZE": "big"}, metrics={"iotlb_misses_per_mib": 0}
+    )
+    store(tmp_path, [zero, make_run(variables={"SIZE": 1}, status="failed", reason="=1+1")])
+    first, second = csv.DictReader(io.StringIO(cli("export", "--results", tmp_path).out))
+    assert (first["MTU"], first["iotlb_misses_per_mib"], first["throughput_bps"]) == ("1500", "0", "")
+    assert (second["MTU"], second["iotlb_misses_per_mib"], second["reason"]) == ("", "", "'=1+1")
+
+    assert cli("export", "--results", tmp_path, "--out", tmp_path / "runs.parquet").code == 0
+    assert pd.read_parquet(tmp_path / "runs.parquet").SIZE.tolist() == ["big", "1"]
+
+
+def test_the_report_shows_failures_and_own_results_as_text(tmp_path):
+    own = make_run(
+        experiment="mine", testbed="<b>$x$", variables={"VARIANT": "off"}, metrics={"widgets": 42.5}
+    )
+    store(tmp_path / "campaign", [make_run(status="failed", reason="<script>alert(1)</script>"), own])
+    assert cli("report", "--results", tmp_path / "campaign", "--out", tmp_path / "my report").code == 0
+    page = (tmp_path / "my report/index.html").read_text()
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<td>widgets</td>" in page
+    assert "<script" not in page
+    assert "<b>" not in page

@@ -1,0 +1,74 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from helpers import IOMMULAB, ROOT, cli, write
+
+
+def test_plan_shares_boots_and_names_what_cannot_be_measured():
+    outcome = cli(
+        "plan", "modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2", "--json"
+    )
+    planned = json.loads(outcome.out)
+    assert [(boot["round"], boot["runs"]) for boot in planned["boots"]] == [(1, 4)] * 4 + [(2, 4)] * 4
+    assert {point["reason"] for point in planned["not_measurable"]} == {"the DUT has 2 cores"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "mdoes"], "did you mean 'modes'"),
+        (["run", "nowhere.npf"], "no such file"),
+        (["run", "--set", "VARIANT=stirct"], "did you mean 'strict'"),
+        (["run", "--scale", "quik"], "did you mean 'quick'"),
+        (["run", "--repetitions", "0"], "whole number"),
+        (["run", "--campaign", "../elsewhere"], "only letters"),
+        (["run", "-i", "nowhere.yml"], "no inventory at"),
+        (["run", "modes", "-i", ROOT / "inventories/two-servers.yml"], "VARIANT=current"),
+        (["export", "--results", "nowhere"], "no campaign"),
+        (["export", "--format", "parquet"], "--out"),
+        (["parse", "iperf", "-"], "did you mean 'iperf2'"),
+        (["parse", "iperf2", "nowhere"], "cannot read"),
+    ],
+)
+def test_bad_input_exits_2_and_writes_nothing(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli(*arguments)
+    assert (outcome.code, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_doctor_gives_the_remedy_for_a_missing_program(tmp_path):
+    environment = os.environ | {"PATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    doctor = subprocess.run(
+        [*IOMMULAB, "doctor"], env=environment, capture_output=True, text=True, check=False
+    )
+    assert doctor.returncode == 1
+    assert "apt-get install qemu-system-x86" in doctor.stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(tmp_path, terminal):
+    program = f"""
+import sys
+sys.path.append({str(ROOT / "tests")!r})
+from helpers import make_run
+from iommulab.progress import Progress
+with Progress() as progress:
+    progress.begin(2, 600, 0)
+    progress.stored("first", make_run())
+    progress.doing("second")
+"""
+    reader, writer = pty.openpty() if terminal else os.pipe()
+    environment = {key: value for key, value in os.environ.items() if key != "CI"} | {"TERM": "xterm"}
+    subprocess.run(
+        [sys.executable, write(tmp_path / "p.py", program)], stderr=writer, env=environment, check=True
+    )
+    shown = os.read(reader, 1 << 16).decode()
+    assert "10 min left" in shown
+    assert ("\x1b[" in shown, "[1/2] first: ok" in shown) == (terminal, not terminal)

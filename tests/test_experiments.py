@@ -1,0 +1,121 @@
+import subprocess
+import sys
+
+import pytest
+from helpers import write
+
+from iommulab import experiments, variables
+from iommulab.errors import InputError
+
+SCRIPT = "%script@dut\necho RESULT 1\n"
+
+
+def load(npf, path, scale="quick", overrides=()):
+    files = experiments.find([str(path)])
+    return experiments.load(npf, files, scale, variables.parse_overrides(overrides))[0]
+
+
+def values(experiment, name):
+    return list(dict.fromkeys(point[name] for point in experiment.points))
+
+
+@pytest.mark.parametrize("name", experiments.shipped())
+def test_shipped_experiments_grow_with_the_scale(npf, name):
+    smoke, quick, paper = (load(npf, name, scale) for scale in ("smoke", "quick", "paper"))
+    assert len(smoke.points) <= len(quick.points) <= len(paper.points)
+    assert (smoke.repetitions, quick.repetitions, paper.repetitions) == (1, 3, 5)
+    assert (values(paper, "DURATION"), values(paper, "STREAMS")) == ([60], [384])
+
+
+def test_stock_npf_expands_the_shipped_scripts_where_they_lie(npf, tmp_path):
+    program = """
+import sys
+from iommulab.npf.loading import Test, options
+for path in sys.argv[1:]:
+    print(len(Test(path, options(), tags=["quick"]).variables.expand()))
+"""
+    shipped = experiments.shipped()
+    counts = subprocess.check_output(
+        [sys.executable, "-c", program, *shipped.values()], cwd=tmp_path, text=True
+    )
+    assert list(map(int, counts.split())) == [len(load(npf, name).points) for name in shipped]
+
+
+def test_names_find_shipped_experiments():
+    assert list(experiments.find(["rate"])) == ["peerj23/rate"]
+    assert list(experiments.find(["mainline", "mainline/modes"])) == ["mainline/cores", "mainline/modes"]
+    with pytest.raises(InputError, match="did you mean 'modes'"):
+        experiments.find(["mdoes"])
+
+
+def test_set_replaces_a_sweep_and_one_of_two_covariables(npf):
+    mtu = load(npf, "mtu", overrides=["MTU=1500", "VARIANT=STRICT", "DURATION=5", "TSO=true"])
+    assert [(p["VARIANT"], p["MTU"], p["RATE"], p["DURATION"], p["TSO"]) for p in mtu.points] == [
+        ("strict", 1500, 100, 5, "on"),
+        ("strict", 1500, 50, 5, "on"),
+    ]
+
+
+def test_a_script_without_a_variant_measures_the_host_as_it_is(npf, tmp_path):
+    own = load(npf, write(tmp_path / "own.npf", f"%config\nn_runs=7\n{SCRIPT}"))
+    assert own.points == [{"VARIANT": "current", "KERNEL": "current", "SETTING": "native"}]
+    assert (own.name, own.repetitions) == ("own", 7)
+
+
+def test_the_digest_follows_what_runs_and_not_the_sweep(npf, tmp_path):
+    def digest(name, sweep, included):
+        write(tmp_path / name / "part.npf", f"%script@generator\n{included}\n")
+        script = write(tmp_path / name / "e.npf", f"%variables\nA={sweep}\n%include part.npf\n{SCRIPT}")
+        return load(npf, script).description.digest
+
+    assert digest("a", "{1,2}", "true") == digest("b", "{1,2,3}", "true") != digest("c", "{1,2}", "false")
+
+
+def test_a_script_as_people_save_it_reads_the_same(npf, tmp_path):
+    tidy = load(npf, write(tmp_path / "tidy.npf", f"%variables\nVARIANT={{off,lazy}}\nLRO=on\n{SCRIPT}"))
+    untidy = tmp_path / "my scripts/untidy.npf"
+    untidy.parent.mkdir()
+    content = f"// größe\n%variables \n\tVARIANT = {{off, lazy}}\t// both\nLRO=ON  \n{SCRIPT}"
+    untidy.write_bytes(content.replace("\n", "\r\n").encode("utf-8-sig"))
+    loaded = load(npf, untidy)
+    assert (loaded.points, loaded.description.digest) == (tidy.points, tidy.description.digest)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"%variables\nVARIANT=lazzy\n{SCRIPT}", "did you mean 'lazy'"),
+        (f"%variables\nMTU=0\n{SCRIPT}", "MTU is '0'"),
+        (f"%variables\nmtu=9000\n{SCRIPT}", "capitals"),
+        (f"%variables\nVARAINT={{off,lazy}}\n{SCRIPT}", "did you mean 'VARIANT'"),
+        (f"%variables\nA=[1-100000]\nB=[1-100000]\n{SCRIPT}", "limit"),
+        (f"%variables\nA=[1-5#0]\n{SCRIPT}", "impossible"),
+        (f"%variables\nA=[1*8#1]\n{SCRIPT}", "impossible"),
+        (f"%info\nhello\n%varaibles\n{SCRIPT}", r"bad\.npf:3: Unknown section"),
+        ("%script@server\ntrue\n", "unknown role 'server'"),
+        ("%script@dut\nping ${client:0:ip}\n", "unknown role 'client'"),
+        ("%script@dut\nping ${generator:1:ip}\n", "only NIC 0"),
+        (f"%include counters/hots.npf\n{SCRIPT}", "did you mean 'counters/host.npf'"),
+        (f"{SCRIPT}%pyexit\nRESULTS['x'] = 1\n", "%pyexit is not supported"),
+        ("", "no %script"),
+    ],
+)
+def test_a_bad_script_is_refused_with_its_name_and_the_cause(npf, tmp_path, content, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        load(npf, write(tmp_path / "bad.npf", content))
+    assert "bad.npf" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("STREAM=2", "did you mean 'STREAMS'"),
+        ("X=$(reboot)", "only letters"),
+        ("X=a;b", "only letters"),
+        ("LRO=maybe", "on or off"),
+        ("MTU", "NAME=VALUE"),
+    ],
+)
+def test_a_bad_override_is_refused(npf, option, message):
+    with pytest.raises(InputError, match=message):
+        load(npf, "modes", overrides=[option])

@@ -1,0 +1,77 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iommulab import plan, variables
+from iommulab.errors import InputError
+from iommulab.experiments import Experiment
+from iommulab.npf.messages import Script
+
+MODES = ["off", "passthrough", "strict", "lazy"]
+
+
+def experiment(name, modes, sizes, repetitions):
+    points = [
+        variables.complete({"VARIANT": mode, "SIZE": size}, name) for mode in modes for size in range(sizes)
+    ]
+    return Experiment(name, Script(Path(name), "quick"), None, points, repetitions)
+
+
+shapes = st.tuples(
+    st.lists(st.sampled_from(MODES), min_size=1, unique=True), st.integers(1, 3), st.integers(1, 5)
+)
+sweeps = st.lists(shapes, min_size=1, max_size=4).map(
+    lambda listed: [experiment(f"e{index}", *shape) for index, shape in enumerate(listed)]
+)
+rounds = st.none() | st.integers(1, 6)
+
+
+def key(run):
+    return run.experiment.name, run.variables["VARIANT"], run.variables["SIZE"], run.repetition
+
+
+@given(sweeps, rounds)
+def test_every_run_is_planned_once_on_a_boot_of_its_variant(experiments, rounds):
+    steps = plan.schedule(experiments, rounds)
+    assert Counter(key(run) for step in steps for run in step.runs) == Counter(
+        (e.name, point["VARIANT"], point["SIZE"], repetition + 1)
+        for e in experiments
+        for point in e.points
+        for repetition in range(e.repetitions)
+    )
+    assert all(run.variables["VARIANT"] == step.config.variant.name for step in steps for run in step.runs)
+
+
+@given(sweeps, rounds)
+def test_a_round_boots_each_configuration_once(experiments, rounds):
+    steps = plan.schedule(experiments, rounds)
+    assert len({(step.round, step.config) for step in steps}) == len(steps)
+    most = max(e.repetitions for e in experiments)
+    assert steps[-1].round == min(rounds or most, most)
+
+
+@given(sweeps, rounds)
+def test_repetitions_are_interleaved(experiments, rounds):
+    steps = plan.schedule(experiments, rounds)
+    for sequence in [step.runs for step in steps] if rounds else [[run for s in steps for run in s.runs]]:
+        repetitions = [run.repetition for run in sequence]
+        assert repetitions == sorted(repetitions)
+
+
+def test_no_variant_is_always_first():
+    steps = plan.schedule([experiment("e", MODES, 1, 4)])
+    assert {step.config.variant.name for step in steps[::4]} == set(MODES)
+
+
+def test_a_boot_with_nothing_left_to_do_is_dropped():
+    steps = plan.schedule([experiment("e", MODES, 2, 1)])
+    (left,) = plan.keep(steps, lambda run: run.variables["VARIANT"] == "lazy")
+    assert len(left.runs) == 2
+
+
+def test_too_many_runs_are_refused():
+    with pytest.raises(InputError, match="limit"):
+        plan.schedule([experiment("e", MODES, 30, 10_000)])

@@ -1,0 +1,161 @@
+import json
+
+import pytest
+from helpers import FIXTURES, ROOT, cli, fixture
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iommulab.errors import ToolError
+from iommulab.tools import PARSERS, ethtool, host_sampler, iperf2, result_lines
+
+SAMPLES = ROOT.parent / "shared/samples"
+
+
+@pytest.mark.parametrize(
+    ("name", "streams", "bits_per_s", "total_bytes"),
+    [
+        ("iperf2-server.txt", 4, 218_186_459, 64_880_880),
+        ("iperf2-client-intervals.txt", 2, 17e6, 4.25 * 2**20),
+        ("iperf2-client-csv.txt", 2, 8_484_527 + 8_426_146, 2 * 2_228_284),
+        ("iperf2-client-one-stream-mbytes.txt", 1, 1.06 * 2**20 * 8, 1.13 * 2**20),
+    ],
+)
+def test_iperf2_totals(name, streams, bits_per_s, total_bytes):
+    report = iperf2.parse(fixture(name))
+    assert report["streams"] == streams
+    assert report["total_bits_per_s"] == pytest.approx(bits_per_s)
+    assert report["total_bytes"] == pytest.approx(total_bytes)
+
+
+def test_a_refused_iperf2_run_exits_1_with_the_cause():
+    outcome = cli("parse", "iperf2", FIXTURES / "iperf2-refused.txt")
+    assert (outcome.code, outcome.out) == (1, "")
+    assert "Connection refused" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "name", ["iperf2-server.txt", "iperf2-client-intervals.txt", "iperf2-client-one-stream-mbytes.txt"]
+)
+def test_an_iperf2_table_cut_off_anywhere_gives_no_number(name):
+    whole = fixture(name).rstrip()
+    for length in range(len(whole)):
+        with pytest.raises(ToolError):
+            iperf2.parse(whole[:length])
+
+
+def test_iperf2_csv_cut_off_after_its_first_interval_gives_no_number():
+    whole = fixture("iperf2-client-csv.txt").rstrip()
+    for length in range(whole.index("1.0-2.0"), len(whole)):
+        with pytest.raises(ToolError):
+            iperf2.parse(whole[:length])
+
+
+def test_two_iperf2_runs_in_one_file_are_refused():
+    with pytest.raises(ToolError, match="more than one"):
+        iperf2.parse(fixture("iperf2-server.txt") * 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_output_saved_on_windows_reads_the_same(tmp_path, encoding):
+    saved = tmp_path / "saved output.txt"
+    saved.write_bytes(fixture("iperf2-client-csv.txt").replace("\n", " \r\n").encode(encoding))
+    assert cli("parse", "iperf2", saved) == cli("parse", "iperf2", FIXTURES / "iperf2-client-csv.txt")
+
+
+def test_ethtool_keeps_the_counters_of_each_vmxnet3_queue_apart():
+    counters = ethtool.parse(fixture("ethtool-S-vmxnet3.txt"))["counters"]
+    assert counters["Rx Queue 0: ucast pkts rx"] == 107_364
+    assert counters["Rx Queue 1: ucast pkts rx"] == 0
+
+
+def test_ethtool_features():
+    features = ethtool.parse(fixture("ethtool-k-vmxnet3.txt"))["features"]
+    assert features["tcp-segmentation-offload"] == {"on": True, "fixed": False}
+    assert features["rx-gro-hw"] == {"on": False, "fixed": True}
+
+
+@given(st.sampled_from(sorted(FIXTURES.glob("*.txt"))), st.sampled_from(sorted(PARSERS)), st.data())
+def test_damaged_output_is_read_as_json_or_refused(path, tool, data):
+    whole = path.read_text()
+    start = data.draw(st.integers(0, len(whole)))
+    damaged = whole[:start] + data.draw(st.text(max_size=8)) + whole[start + data.draw(st.integers(0, 40)) :]
+    try:
+        parsed = PARSERS[tool](damaged)
+    except ToolError as refusal:
+        assert str(refusal)
+    else:
+        assert json.loads(json.dumps(parsed, allow_nan=False)) == parsed
+
+
+def public_samples():
+    if not SAMPLES.exists():
+        return [pytest.param(None, None, marks=pytest.mark.skip(reason="the public samples are absent"))]
+    files = json.loads((SAMPLES / "expected.json").read_text())["files"]
+    return [pytest.param(name, entry, id=name) for name, entry in files.items() if entry["tool"] in PARSERS]
+
+
+@pytest.mark.parametrize(("name", "expected"), public_samples())
+def test_public_samples(name, expected):
+    outcome = cli("parse", expected["tool"], SAMPLES / name)
+    if expected["verdict"] in ("reject", "accept_fragment"):
+        assert (outcome.code, outcome.out) == (1, "")
+        return
+    parsed = json.loads(outcome.out)
+    for key, value in expected["values"].items():
+        if key == "retries":
+            continue
+        found = parsed[key.removesuffix("_approx")]
+        assert ({part: found[part] for part in value} if isinstance(value, dict) else found) == value
+
+
+@pytest.mark.parametrize(
+    ("line", "metrics"),
+    [
+        ("RESULT-DROPS 0", {"drops": 0}),
+        ("RESULT-X 1K", {"x": 1000}),
+        ("RESULT-X 1 KiB", {"x": 1024}),
+        ("RESULT-X 1e3", {"x": 1000}),
+        ("RESULT-X 7 misses", {"x": 7}),
+        ("RESULT-X 9.4 Gbps", {"x": 9.4e9}),
+        ("RESULT-LATENCY-P99 35us", {"latency_p99": 35e-6}),
+        ("RESULT -2.5", {"result": -2.5}),
+        ("RESULT-STATUS 3", {"result_status": 3}),
+        ("RESULT-X 1\nRESULT-X 2", {"x": 2}),
+        ("NO_RESULT 3\nRESULTS 4", {}),
+    ],
+)
+def test_result_lines(line, metrics):
+    assert result_lines.parse(line).metrics == metrics
+
+
+@pytest.mark.parametrize("value", ["", "nan", "1,5", "1.2.3", "12:30", "1e999", "5 mbps"])
+def test_a_result_that_is_no_plain_number_is_refused(value):
+    with pytest.raises(ToolError):
+        result_lines.parse(f"RESULT-X {value}")
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_any_printed_float_comes_back_exactly(value):
+    assert result_lines.parse(f"RESULT-X {value!r}").metrics == {"x": value}
+
+
+def test_summed_and_timed_results():
+    results = result_lines.parse("RESULT-A 1\nRESULT-A 2\n0.25-RESULT-B 5\nTIME-0.5-RESULT-B 0", {"A"})
+    assert results.metrics == {"a": 3}
+    assert results.series == {"b": {"time_s": [0.25, 0.5], "value": [5, 0]}}
+
+
+def test_host_samples_give_the_chosen_cores_share_and_drop_a_cut_sample():
+    lines = fixture("host-sampler.txt").splitlines()[:30]
+    samples = host_sampler.parse("\n".join(lines), [0.0] * len(lines), cpus=[0])
+    assert len(samples) == 2
+    metrics = host_sampler.metrics(samples)
+    assert metrics["cpu_percent"] == pytest.approx(100 * 12 / 31)
+    assert (metrics["iommu_pages"], metrics["rx_packets_per_s"]) == (283, 0)
+    assert "rx_frame_bytes" not in metrics
+
+
+def test_a_counter_that_was_reset_is_left_out():
+    before = host_sampler.Sample(0, 0, counters={"rx_packets": 9, "rx_bytes": 900})
+    after = host_sampler.Sample(1, 1, counters={"rx_packets": 2, "rx_bytes": 200})
+    assert host_sampler.metrics([before, after]) == {"sampled_s": 1}

@@ -59,11 +59,14 @@ class HostSettings:
         nic, commands = self._facts.interface, []
         if self.state.mtu != wanted.mtu:
             commands.append(f"ip link set dev {nic} mtu {wanted.mtu}")
-        for feature, on in wanted.features.items():
-            if self.state.features[feature]["on"] != on:
-                commands.append(
-                    f"ethtool -K {nic} {_SHORT_NAMES.get(feature, feature)} {'on' if on else 'off'}"
-                )
+        switches = [
+            f"ethtool -K {nic} {_SHORT_NAMES.get(feature, feature)} {_word(on)}"
+            for feature, on in wanted.features.items()
+            if self.state.features[feature]["on"] != on
+        ]
+        if switches:
+            # Started without LRO, QEMU's vmxnet3 drops merged frames until it is restarted.
+            commands += [*switches, f"ip link set dev {nic} down", f"ip link set dev {nic} up"]
         if commands or not self.state.has_carrier:
             self.state = self._read(wanted.cpus, "\n".join([*commands, self._await_carrier()]))
         # Only now, because a driver that restarts may ask for its interrupts anew.

@@ -17,8 +17,10 @@ from iommulab.testbeds.qemu.accelerator import QEMU
 _CONTROL_MAC = "52:54:00:00:00:01"
 _BOOT_SECONDS = 240
 # norandmaps: QEMU can reuse translated code only at the same address, so programs start much sooner.
+# maxcpus: init starts the other cores, and says why.
 _COMMAND_LINE = (
-    "root=/dev/vda rootfstype=ext4 rw init=/sbin/iommulab-init console=ttyS0 quiet panic=-1 norandmaps"
+    "root=/dev/vda rootfstype=ext4 rw init=/sbin/iommulab-init console=ttyS0 quiet panic=-1 norandmaps "
+    "maxcpus=1"
 )
 
 
@@ -79,9 +81,9 @@ class Guest:
 
         processes.poll(lambda: listening() or qemu.poll() is not None, _BOOT_SECONDS, period=0.1)
         if not listening():
-            log = text.read(self._folder / "qemu.log") + text.read(self._folder / "console")
+            cause = self._complaints()
             self.stop()
-            raise LabError(f"{self.endpoint.name} did not boot: {text.last_lines(log, 6)}")
+            raise LabError(f"{self.endpoint.name} did not boot: {cause}")
         forward = re.search(r"HOST_FORWARD\]\s+\d+\s+127\.0\.0\.1\s+(\d+)", self.monitor("info usernet"))
         if not forward:
             raise LabError(f"QEMU does not say which port leads to {self.endpoint.name}")
@@ -98,11 +100,14 @@ class Guest:
         """Why QEMU ended; nothing while it runs."""
         if not self._qemu or self._qemu.poll() is None:
             return ""
+        status = self._qemu.returncode
+        return f"the QEMU of {self.endpoint.name} ended with status {status}: {self._complaints()}"
+
+    def _complaints(self) -> str:
         console = text.read(self._folder / "console")
-        crashes = re.findall(r"(?:BUG: |RIP: |Kernel panic).*", console)
+        crashes = re.findall(r"(?:BUG: |Oops: |RIP: |Kernel panic).*", console)
         log = "\n".join([*dict.fromkeys(crashes), text.read(self._folder / "qemu.log")])
-        cause = text.last_lines(log if log.strip() else console, 4)
-        return f"the QEMU of {self.endpoint.name} ended with status {self._qemu.returncode}: {cause}"
+        return text.last_lines(log if log.strip() else console, 5)
 
     def monitor(self, *commands: str) -> str:
         """Run commands in QEMU's human monitor."""

@@ -13,8 +13,9 @@ smoke: system .venv/installed
 figures: .venv/installed
 	$(BIN)/iommulab report $(if $(RESULTS),--results "$(RESULTS)") $(ARGS)
 
+# One worker has the guests, and the other does the rest while their image is built.
 test: system .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -56,17 +56,14 @@ class HostSettings:
 
     def apply(self, wanted: Settings) -> None:
         """Change what differs from the last read-back, and prove the result."""
-        nic, commands = self._facts.interface, []
+        commands, features = [], self.state.proof()["features"]
         if self.state.mtu != wanted.mtu:
-            commands.append(f"ip link set dev {nic} mtu {wanted.mtu}")
-        switches = [
-            f"ethtool -K {nic} {_SHORT_NAMES.get(feature, feature)} {_word(on)}"
-            for feature, on in wanted.features.items()
-            if self.state.features[feature]["on"] != on
-        ]
-        if switches:
-            # Started without LRO, QEMU's vmxnet3 drops merged frames until it is restarted.
-            commands += [*switches, f"ip link set dev {nic} down", f"ip link set dev {nic} up"]
+            # The NIC restarts with the offloads of its boot: started without LRO, QEMU's vmxnet3 drops
+            # every frame that needs more than one buffer.
+            commands += self._switches(features, self.at_boot.proof()["features"])
+            features = self.at_boot.proof()["features"]
+            commands.append(f"ip link set dev {self._facts.interface} mtu {wanted.mtu}")
+        commands += self._switches(features, wanted.features)
         if commands or not self.state.has_carrier:
             self.state = self._read(wanted.cpus, "\n".join([*commands, self._await_carrier()]))
         # Only now, because a driver that restarts may ask for its interrupts anew.
@@ -87,8 +84,8 @@ class HostSettings:
         comparisons: list[tuple[str, object, object]] = [
             ("boot", self._facts.boot_id, state.boot_id),
             ("IOMMU group type", self.at_boot.group_type, state.group_type),
-            ("link", "up", "up" if state.has_carrier else "down"),
             ("MTU", wanted.mtu, state.mtu),
+            ("link", "up", "up" if state.has_carrier else "down"),
             *((name, _word(on), _word(found["features"][name])) for name, on in wanted.features.items()),
             ("cores", wanted.cpus, state.cpus),
         ]
@@ -97,6 +94,13 @@ class HostSettings:
         for what, asked, actual in comparisons:
             if asked != actual:
                 raise MismatchError(f"{what} on {self._endpoint.name}", asked, actual)
+
+    def _switches(self, old: Mapping[str, bool], new: Mapping[str, bool]) -> list[str]:
+        return [
+            f"ethtool -K {self._facts.interface} {_SHORT_NAMES.get(feature, feature)} {_word(on)}"
+            for feature, on in new.items()
+            if old[feature] != on
+        ]
 
     def _placement(self, wanted: Settings) -> Mapping[int, list[int]]:
         interrupts = self.state.interrupts

@@ -14,7 +14,7 @@ from helpers import IOMMULAB, write
 from iommulab import processes
 from iommulab_analysis.store import Campaign, is_campaign
 
-pytestmark = pytest.mark.guests
+pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
 PATIENCE_SECONDS = 1200
 

@@ -14,7 +14,7 @@ from iommulab import inventory, paths, processes, testbeds, variables
 from iommulab.testbeds.qemu import accelerator
 from iommulab_analysis.store import Campaign
 
-pytestmark = pytest.mark.guests
+pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
 SCRIPTS = {
     "own": """%variables

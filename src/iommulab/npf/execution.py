@@ -15,7 +15,7 @@ from npf.tests.build import Build
 
 from iommulab import text
 from iommulab.npf import loading
-from iommulab.npf.executor import OpenSshExecutor
+from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Execution, Target
 from iommulab.npf.point_run import PointRun
 
@@ -67,7 +67,7 @@ def execute(request: Execute) -> Execution:
             variables,
             allowed_types={"init"} if request.init else {"script", "exit"},
             m=multiprocessing.dummy.Manager(),  # threads, which spares a process for each point
-            test_folder="point",
+            test_folder=TEST_FOLDER,
             v_internals={},
         )
         return run.execution

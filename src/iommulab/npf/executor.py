@@ -15,6 +15,7 @@ from iommulab.npf.point_run import PointRun
 from iommulab.ssh import SSH_FAILED
 
 MOST_OUTPUT_BYTES = 8 << 20
+TEST_FOLDER = "point"
 _GRACE_SECONDS = 10
 _SIDE_SCRIPT_SECONDS = 60
 _EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
@@ -51,6 +52,8 @@ class OpenSshExecutor:
         return True
 
     def exec(self, cmd: str, **settings: Any) -> tuple[int, str, str, int]:
+        # NPF would run %exit one folder below the point's other scripts and files.
+        cmd = cmd.removeprefix(f"mkdir -p {TEST_FOLDER} && cd {TEST_FOLDER};\n")
         is_main_script = settings.get("event") is not None
         is_requirement = not is_main_script and "event" in settings
         # NPF passes sudo=false on as a string, which is true.

@@ -1,26 +1,15 @@
 ---
-- name: Find the Debian mirrors that this machine uses
-  ansible.builtin.command:
-    argv:
-      - apt-get
-      - indextargets
-      - --format
-      - deb $(REPO_URI) $(RELEASE) main
-      - "Origin: Debian"
-      - "Created-By: Packages"
-  register: guest_image_sources
-  changed_when: false
-  # A machine without apt, or without this release, leaves the choice to mmdebstrap.
-  failed_when: false
+- name: Choose the mirrors
+  ansible.builtin.include_role:
+    name: debian_mirrors
+  vars:
+    debian_mirrors_release: "{{ guest_image_release }}"
 
 - name: Build the root file system
   ansible.builtin.command:
-    argv: "{{ guest_image_command + guest_image_mirrors }}"
+    argv: "{{ guest_image_command + debian_mirrors_found }}"
     creates: "{{ guest_image_folder }}/root.tar"
   vars:
-    guest_image_mirrors: >-
-      {{ guest_image_sources.stdout_lines | default([])
-         | select('search', ' ' ~ guest_image_release ~ '(-security|-updates)? main$') | unique | list }}
     guest_image_command:
       - mmdebstrap
       - --variant=apt

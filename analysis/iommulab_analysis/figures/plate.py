@@ -106,7 +106,7 @@ class Plate:
         axes, letter = self._axes[self._used], "abcdefgh"[self._used]
         self._used += 1
         if len(self._axes) > 1:
-            axes.set_title(f"({letter})", loc="left")
+            axes.set_title(f"({letter})", loc="left", x=-0.14)  # clear of a wide legend
         if summary.empty:
             axes.set_axis_off()
             message = textwrap.fill(f"{_LABELS[metric]}: none of the runs that this needs is stored.", 40)

@@ -47,6 +47,7 @@ def test_the_shipped_inventories_name_their_testbeds():
     [
         ("iommulab_qemu_nick: e1000e", "did you mean 'iommulab_qemu_nic'"),
         ("iommulab_qemu_nic: e1000", "did you mean 'e1000e'"),
+        ("iommulab_name:", "has no value"),
         ("iommulab_nic: 52:54:00:12:34:56", "put it in quotes"),
         ("iommulab_nic: eth0", "MAC or PCI"),
         ("iommulab_address: 198.18.0.1/24", "two addresses of one network"),

@@ -1,14 +1,16 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
-from helpers import FIXTURES, ROOT, cli, fixture
+from helpers import FIXTURES, cli, fixture
 from hypothesis import given
 from hypothesis import strategies as st
 
 from iommulab.errors import ToolError
 from iommulab.tools import PARSERS, ethtool, host_sampler, iperf2, result_lines
 
-SAMPLES = ROOT.parent / "shared/samples"
+SAMPLES = Path(os.environ.get("IOMMULAB_SAMPLES", "no samples"))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ def test_damaged_output_is_read_as_json_or_refused(path, tool, data):
 
 def public_samples():
     if not SAMPLES.exists():
-        return [pytest.param(None, None, marks=pytest.mark.skip(reason="the public samples are absent"))]
+        return [pytest.param(None, None, marks=pytest.mark.skip(reason="IOMMULAB_SAMPLES names no folder"))]
     files = json.loads((SAMPLES / "expected.json").read_text())["files"]
     return [pytest.param(name, entry, id=name) for name, entry in files.items() if entry["tool"] in PARSERS]
 

@@ -126,6 +126,8 @@ def _host(path: Path, listing: Mapping[str, Any], role: str) -> InventoryHost:
     variables = dict(listing["_meta"]["hostvars"].get(names[0], {}))
     place = f"{path}: {names[0]}"
     for key, value in variables.items():
+        if key in _READERS and value is None:
+            raise InputError(f"{place}: {key} has no value")
         if key in _READERS:
             try:
                 variables[key] = _READERS[key](value)

@@ -1,0 +1,6 @@
+---
+- name: Install a kernel on the DUT
+  hosts: dut
+  gather_facts: false
+  roles:
+    - kernel_install

@@ -1,15 +1,22 @@
 import contextlib
 import io
+import json
+import re
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from iommulab import variants
 from iommulab.cli import main
 from iommulab_analysis.records import Run
+from iommulab_analysis.store import Campaign
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "tests/fixtures"
 REFERENCE = ROOT / "results/reference"
+BOOTABLE = [name for name in variants.catalogue() if name != variants.CURRENT]
 IOMMULAB = [sys.executable, "-m", "iommulab"]
 
 
@@ -28,6 +35,39 @@ def cli(*arguments):
         except SystemExit as leaving:
             code = leaving.code
     return Outcome(code, out.getvalue(), err.getvalue())
+
+
+def run_campaign(folder, *arguments):
+    """One repetition, on real guests."""
+    command = [*IOMMULAB, "run", *arguments, "--repetitions", "1", "--campaign", "test", "--no-report"]
+    subprocess.run(command, cwd=folder, timeout=3600, check=False)
+    return Campaign(folder / "results/test")
+
+
+def warnings_of(run):
+    """But for those that say only that the host was busy and held the guest up."""
+    return [
+        line for line in run.kernel_warnings if not re.search("hrtimer: interrupt took|clocksource", line)
+    ]
+
+
+def qemu_inventory(folder, variable):
+    return write(
+        folder / "lab.ini", f"[dut]\na\n[generator]\nb\n[all:vars]\niommulab_testbed=qemu\n{variable}\n"
+    )
+
+
+def servers_inventory(path, testbed, endpoints, dut_nic=None, ssh_options=()):
+    """Running guests, described as two servers."""
+    groups = {}
+    for role, endpoint in endpoints.items():
+        host = {
+            "ansible_host": endpoint.destination,
+            "ansible_ssh_common_args": shlex.join([*endpoint.options, *ssh_options]),
+            "iommulab_nic": dut_nic if role == "dut" and dut_nic else testbed.nic_address(role),
+        }
+        groups[role] = {"hosts": {f"server-{role}": host}}
+    return write(path, json.dumps(groups))
 
 
 def fixture(name):

@@ -24,7 +24,8 @@ def test_shipped_experiments_grow_with_the_scale(npf, name):
     smoke, quick, paper = (load(npf, name, scale) for scale in ("smoke", "quick", "paper"))
     assert len(smoke.points) <= len(quick.points) <= len(paper.points)
     assert (smoke.repetitions, quick.repetitions, paper.repetitions) == (1, 3, 5)
-    assert (values(paper, "DURATION"), values(paper, "STREAMS")) == ([60], [384])
+    if name.startswith("peerj23"):
+        assert (values(paper, "DURATION"), values(paper, "STREAMS")) == ([60], [384])
 
 
 def test_stock_npf_expands_the_shipped_scripts_where_they_lie(npf, tmp_path):
@@ -38,7 +39,7 @@ for path in sys.argv[1:]:
     counts = subprocess.check_output(
         [sys.executable, "-c", program, *shipped.values()], cwd=tmp_path, text=True
     )
-    assert list(map(int, counts.split())) == [len(load(npf, name).points) for name in shipped]
+    assert list(map(int, counts.split())) == [len(load(npf, name).description.points) for name in shipped]
 
 
 def test_names_find_shipped_experiments():

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from iommulab import boot, judge, variants
 from iommulab.errors import LabError, MismatchError
+from iommulab.kernels.identity import Kernel
 from iommulab.npf.messages import Execution, Output
-from iommulab.testbeds.base import IotlbCounts, Kernel
+from iommulab.testbeds.base import IotlbCounts
 from iommulab.testbeds.qemu import trace
 
 KERNEL = Kernel("id", "6.12.1", "#1 SMP")
@@ -44,13 +45,13 @@ vtd_inv_desc_iotlb_global iotlb invalidate global
 def test_a_wrong_boot_says_what_was_asked_and_found(found, group_type, message):
     right = {"release": "6.12.1", "build": "#1 SMP", "command_line": STRICT}
     strict = variants.catalogue()["strict"]
-    boot.verify(SimpleNamespace(**right), "DMA", strict, KERNEL)
+    boot.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
     with pytest.raises(MismatchError, match=message):
-        boot.verify(SimpleNamespace(**right | found), group_type, strict, KERNEL)
+        boot.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
 
 
 def test_merged_frames_belie_lro_off():
-    merged = judge.Reading({"rx_frame_bytes": 21_000})
+    merged = judge.Reading(series={"host": {"rx_bytes": [500, 210_500], "rx_packets": [5, 15]}})
     judge.check_frame_sizes(merged, {"LRO": "on"}, 1500)
     with pytest.raises(MismatchError, match="21000 bytes"):
         judge.check_frame_sizes(merged, {"LRO": "off"}, 1500)

@@ -16,7 +16,7 @@ from iommulab_analysis.display import FIGURES_VARIABLE
 from iommulab_analysis.results import RESULTS_VARIABLE, Results
 
 # In the page's order.
-NOTEBOOKS = ("overview", "peerj23", "testbed")
+NOTEBOOKS = ("overview", "peerj23", "designs", "testbed")
 
 
 def write(notebooks: Path, results: Path, out: Path) -> None:

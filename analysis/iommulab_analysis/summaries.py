@@ -1,6 +1,6 @@
 """The report's tables: what ran, what did not, and on what."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -52,6 +52,22 @@ def own_experiments(results: Results) -> pd.DataFrame:
                     )
     columns = ["campaign", "emulated", "experiment", "point", "metric", "median", "min", "max", "runs"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each point of one experiment."""
+    runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
+    swept, rows = _swept(results, runs), []
+    for _, point in runs.groupby(["campaign", "point"], sort=False):
+        first = point.iloc[0]
+        row = {"testbed": first.testbed + " (emulated)" * bool(first.emulated), "point": _label(first, swept)}
+        found = point.reindex(columns=metrics).astype(float).median().dropna()
+        rows.append(row | {name: _rounded(value) for name, value in found.items()} | {"runs": len(point)})
+    return pd.DataFrame(rows, columns=["testbed", "point", *metrics, "runs"])
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def provenance(results: Results) -> pd.DataFrame:

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 from iommulab import facts, provision
 from iommulab.errors import LabError, MismatchError
 from iommulab.inventory import InventoryHost
+from iommulab.kernels.identity import Kernel
 from iommulab.npf.messages import Target
 from iommulab.settings import HostSettings, Settings
 from iommulab.ssh import Endpoint
-from iommulab.testbeds.base import Kernel, Testbed
-from iommulab.variants import MODE_OF_GROUP_TYPE, Variant
+from iommulab.testbeds.base import Testbed
+from iommulab.variants import MODE_OF_GROUP_TYPE, Variant, name_found
 
 _Result = TypeVar("_Result")
 
@@ -31,6 +32,7 @@ class BootedHost:
         state = self.settings.at_boot
         return dataclasses.asdict(self.facts) | {
             "iommu_group_type": state.group_type,
+            "lab_report": state.lab_report,
             "kernel_warnings": state.kernel_warnings,
         }
 
@@ -84,7 +86,8 @@ class BootedPair:
         return all(self.on_both(BootedHost.is_on_this_boot).values())
 
     def verify(self, variant: Variant, kernel: Kernel) -> None:
-        verify(self.dut.facts, self.dut.settings.at_boot.group_type, variant, kernel)
+        state = self.dut.settings.at_boot
+        verify(self.dut.facts, state.group_type, state.lab_report, variant, kernel)
 
     def put_back(self) -> None:
         def try_to(host: BootedHost) -> None:
@@ -100,7 +103,9 @@ def describe_mode(group_type: str) -> str:
     return f"{MODE_OF_GROUP_TYPE.get(group_type, 'an unknown mode')} (group type {group_type})"
 
 
-def verify(dut: facts.HostFacts, group_type: str, variant: Variant, kernel: Kernel) -> None:
+def verify(
+    dut: facts.HostFacts, group_type: str, report: Mapping[str, str], variant: Variant, kernel: Kernel
+) -> None:
     """Raise MismatchError unless the DUT runs this kernel in this variant."""
     if (dut.release, dut.build) != (kernel.release, kernel.build):
         raise MismatchError("kernel", f"{kernel.release} {kernel.build}", f"{dut.release} {dut.build}")
@@ -113,7 +118,14 @@ def verify(dut: facts.HostFacts, group_type: str, variant: Variant, kernel: Kern
             raise MismatchError(
                 "kernel command line", parameter, found or f"nothing of it in '{dut.command_line}'"
             )
-    if variant.group_type and variant.group_type != group_type:
+    if not variant.group_type:
+        return
+    if variant.group_type != group_type:
         raise MismatchError(
             "IOMMU mode of the NIC", describe_mode(variant.group_type), describe_mode(group_type)
         )
+    if bool(report) != bool(variant.designs):
+        raise MismatchError("variant of the NIC's domain", variant.name, name_found(group_type, report))
+    for key, asked in variant.report.items():
+        if report.get(key) != asked:
+            raise MismatchError(f"{key} of the NIC's domain", asked, report.get(key, "none"))

@@ -28,8 +28,13 @@ class Experiment:
     @functools.cached_property
     def swept(self) -> list[str]:
         """The variables that tell its points apart, the variant first."""
-        names = [name for name in self.points[0] if len({point[name] for point in self.points}) > 1]
-        return list(dict.fromkeys(["VARIANT", *names]))
+        return [name for name, listed in self.values.items() if name == "VARIANT" or len(listed) > 1]
+
+    @functools.cached_property
+    def values(self) -> dict[str, list[Value]]:
+        """Each variable's values. A tunable is only in the points whose variant takes it."""
+        names = dict.fromkeys(name for point in self.points for name in point)
+        return {name: list(dict.fromkeys(p[name] for p in self.points if name in p)) for name in names}
 
 
 def shipped() -> dict[str, Path]:
@@ -86,4 +91,6 @@ def load(
     for name in overrides:
         if name not in known:
             raise unknown("variable", name, known, "--set")
+        if not any(name in experiment.values for experiment in experiments):
+            raise InputError(f"--set {name}: none of these variants takes it; see 'iommulab variants'")
     return experiments

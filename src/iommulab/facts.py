@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from iommulab.ssh import Endpoint
+from iommulab.tools import ethtool
 
 # Written by the link role.
 LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
@@ -73,14 +74,13 @@ def read(host: Endpoint, packages: list[str]) -> HostFacts:
     )
     speed = found.pop("speed_mbps")
     driver = dict(re.findall(r"^(driver|version|firmware-version): (.+)", found.pop("driver"), re.MULTILINE))
-    rings = re.findall(r"^(RX|TX):\s+(\d+)", found.pop("rings").partition("Current")[2], re.MULTILINE)
     return HostFacts(
         online_cpus=cpu_list(found.pop("online_cpus")),
         near_cpus=cpu_list(found.pop("near_cpus")),
         pci_id=":".join(word.removeprefix("0x") for word in found.pop("pci_id").split()),
         link_bps=int(speed) * 10**6 if speed.isdigit() else None,
         driver=driver,
-        rings={name.lower(): int(size) for name, size in rings},
+        rings=ethtool.rings(found.pop("rings"))[1],
         packages=dict(re.findall(r"^(\S+)\t(\S+)", found.pop("packages"), re.MULTILINE)),
         **found,
     )

@@ -12,12 +12,18 @@ from iommulab.tools import ethtool
 # virtio-net and bnxt merge received frames under the name rx-gro-hw.
 OFFLOAD_FEATURES = {"LRO": ("large-receive-offload", "rx-gro-hw"), "TSO": ("tcp-segmentation-offload",)}
 
+LAB_FOLDER = "/sys/kernel/debug/iommu_lab"
+
 
 @dataclass(frozen=True)
 class State:
     boot_id: str
     group_type: str
+    lab_report: dict[str, str]  # the designs and parameters in force; empty in mainline's modes
+    counting: bool | None  # None on a kernel without the counters
     has_carrier: bool
+    rx_ring: int | None
+    largest_rx_ring: int | None
     mtu: int
     mtu_range: tuple[int, int]
     features: dict[str, dict[str, bool]]
@@ -30,6 +36,7 @@ class State:
         names = (name for names in OFFLOAD_FEATURES.values() for name in names if name in self.features)
         return {
             "mtu": self.mtu,
+            "rx_ring": self.rx_ring,
             "features": {name: self.features[name]["on"] for name in names},
             "cpus": self.cpus,
             "interrupts": {str(irq): cpus for irq, cpus in self.effective_interrupts.items()},
@@ -45,6 +52,11 @@ def read(endpoint: Endpoint, facts: HostFacts, cpus: list[int], first: str = "")
         {
             "boot_id": "show /proc/sys/kernel/random/boot_id",
             "group": f"if [ -e {group} ]; then show {group}/type; else echo none; fi",
+            "lab": f"""
+                cd -P {group} 2>/dev/null && cd {LAB_FOLDER}/${{PWD##*/}} 2>/dev/null && cat variant || true
+            """,
+            "counting": f"[ ! -e {LAB_FOLDER}/counting ] || show {LAB_FOLDER}/counting",
+            "rings": f"ethtool -g {nic} 2>/dev/null || true",
             "link": f"ip -json -details link show dev {nic}",
             "features": f"ethtool -k {nic}",
             "cpus": f"taskset -c {cpu_listing(cpus)} grep Cpus_allowed_list /proc/self/status",
@@ -65,9 +77,14 @@ def read(endpoint: Endpoint, facts: HostFacts, cpus: list[int], first: str = "")
     )
     link = json.loads(found["link"])[0]
     interrupts = [line.split() for line in found["interrupts"].splitlines()]
+    largest_rings, rings = ethtool.rings(found["rings"])
     return State(
         boot_id=found["boot_id"],
         group_type=found["group"],
+        lab_report=dict(line.split() for line in found["lab"].splitlines()),
+        counting=found["counting"] == "1" if found["counting"] else None,
+        rx_ring=rings.get("rx"),
+        largest_rx_ring=largest_rings.get("rx"),
         has_carrier="LOWER_UP" in link["flags"],
         mtu=link["mtu"],
         mtu_range=(link.get("min_mtu") or 68, link.get("max_mtu") or 65535),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from iommulab import ansible, paths, values
+from iommulab import ansible, debian, paths, values
 from iommulab.errors import InputError, unknown
 
 ROLES = ("dut", "generator")
@@ -51,7 +51,11 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_qemu_caching_mode": values.switch,
     "iommulab_qemu_link": values.one_of("auto", "tap", "socket"),
     "iommulab_qemu_accelerator": values.one_of("auto", "kvm", "tcg"),
-    "iommulab_qemu_release": values.one_of("bookworm", "trixie"),
+    "iommulab_qemu_release": values.one_of(*debian.RELEASES),
+    "iommulab_qemu_iommu": values.one_of("intel", "amd"),
+    "iommulab_kernel_source": str,
+    "iommulab_kernel_config": str,
+    "iommulab_kernel_builder": values.plain_word,
 }
 
 
@@ -84,6 +88,13 @@ class Inventory:
         """A variable of the testbed as a whole, which either host may carry."""
         return self.dut.get(key, self.generator.get(key, default))
 
+    def file(self, key: str) -> Path:
+        """A variable that names a file or folder, relative to the inventory."""
+        path = (self.path.parent / Path(self.get(key)).expanduser()).resolve()
+        if not path.exists():
+            raise InputError(f"{self.path}: iommulab_{key}: there is no {path}")
+        return path
+
 
 def load(path: Path | None = None) -> Inventory:
     """Read and check an inventory; the default is the QEMU pair."""
@@ -97,7 +108,10 @@ def load(path: Path | None = None) -> Inventory:
             f"{path}: iommulab_address must give two addresses of one network, "
             f"not {dut.address} and {generator.address}"
         )
-    return Inventory(path, dut, generator)
+    inventory = Inventory(path, dut, generator)
+    if (builder := inventory.get("kernel_builder")) and builder not in _members(listing, "all"):
+        raise unknown("host", builder, _members(listing, "all"), f"{path}: iommulab_kernel_builder")
+    return inventory
 
 
 def _locate(path: Path | None) -> Path:

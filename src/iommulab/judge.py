@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from iommulab.errors import LabError, MismatchError
 from iommulab.npf.messages import Execution, Output
 from iommulab.testbeds.base import IotlbCounts
-from iommulab.tools import WORKLOAD_METRICS, host_sampler, result_lines
+from iommulab.tools import WORKLOAD_METRICS, dma_sampler, host_sampler, result_lines, samples
+from iommulab.tools.samples import Sample
 from iommulab.variables import Variables
 from iommulab_analysis.records import Series
 
 _ETHERNET_OVERHEAD = 22  # header, VLAN tag and checksum
 _MIB = 2**20
+_TOO_SHORT = "the measured interval holds fewer than two samples"
 
 
 @dataclass
@@ -42,8 +44,12 @@ def read(execution: Execution, cpus: Collection[int], summed_results: Container[
     if not reading.metrics and not reading.series:
         raise LabError("no script printed a result")
     for output in execution.outputs:
+        if output.name in (host_sampler.NAME, dma_sampler.NAME) and output.exit_status is not None:
+            raise LabError(f"the {output.name.replace('-', ' ')} ended before the workload")
         if output.name == host_sampler.NAME:
-            _add_samples(reading, output, execution.events, cpus)
+            _add_host_samples(reading, output, execution.events, cpus)
+        elif output.name == dma_sampler.NAME:
+            _add_dma_samples(reading, output, execution.events)
     return reading
 
 
@@ -52,16 +58,30 @@ def _whole_lines(output: Output) -> str:
     return output.stdout if output.exit_status is not None else output.stdout.rpartition("\n")[0]
 
 
-def _add_samples(reading: Reading, output: Output, events: dict[str, float], cpus: Collection[int]) -> None:
-    if output.exit_status is not None:
-        raise LabError("the host sampler ended before the workload")
-    samples = host_sampler.parse(output.stdout, output.line_times, cpus)
-    reading.series["host"] = series = host_sampler.series(samples)
+def _measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:
     start, stop = events.get("measure_start", 0), events.get("measure_stop", math.inf)
-    inside = [sample for sample, time in zip(samples, series["time_s"], strict=True) if start <= time <= stop]
-    reading.add(host_sampler.metrics(inside))
+    return [sample for sample, time in zip(taken, samples.times(taken), strict=True) if start <= time <= stop]
+
+
+def _add_dma_samples(reading: Reading, output: Output, events: dict[str, float]) -> None:
+    taken = samples.parse(output.stdout, output.line_times)
+    if not taken:
+        reading.unmeasured["dma_maps"] = "only the lab kernel's own variants have these counters"
+        return
+    reading.series["dma"] = dma_sampler.series(taken)
+    reading.add(dma_sampler.metrics(_measured(taken, events), taken[-1], dma_sampler.designs(output.stdout)))
+    if "dma_maps" not in reading.metrics:
+        reading.unmeasured["dma_maps"] = _TOO_SHORT
+
+
+def _add_host_samples(
+    reading: Reading, output: Output, events: dict[str, float], cpus: Collection[int]
+) -> None:
+    taken = host_sampler.parse(output.stdout, output.line_times, cpus)
+    reading.series["host"] = host_sampler.series(taken)
+    reading.add(host_sampler.metrics(_measured(taken, events)))
     if "cpu_percent" not in reading.metrics:
-        reading.unmeasured["cpu_percent"] = "the measured interval holds fewer than two samples"
+        reading.unmeasured["cpu_percent"] = _TOO_SHORT
     elif "iommu_pages" not in reading.metrics:
         reading.unmeasured["iommu_pages"] = "this kernel has no nr_iommu_pages"
 
@@ -69,12 +89,19 @@ def _add_samples(reading: Reading, output: Output, events: dict[str, float], cpu
 def check_frame_sizes(reading: Reading, variables: Variables, mtu: int) -> None:
     """A NIC can report an offload as off and still pass merged frames."""
     for offload, way in (("LRO", "rx"), ("TSO", "tx")):
-        size = reading.metrics.get(f"{way}_frame_bytes", 0)
-        # The slack is for packet and byte counters that are read a moment apart.
-        if variables.get(offload) == "off" and size > 1.25 * (mtu + _ETHERNET_OVERHEAD):
+        # Bytes and packets are read a moment apart. The run's ends are quiet, unlike the measured interval's.
+        host = reading.series.get("host", {})
+        moved, packets = (_growth(host.get(f"{way}_{unit}", [])) for unit in ("bytes", "packets"))
+        size = moved / packets if packets else 0
+        if variables.get(offload) == "off" and size > 1.5 * (mtu + _ETHERNET_OVERHEAD):
             raise MismatchError(
                 f"{way} frames with {offload} off", f"at most MTU {mtu}", f"a mean of {size:.0f} bytes"
             )
+
+
+def _growth(counter: list[int | None]) -> int:
+    known = [count for count in counter if count is not None]
+    return known[-1] - known[0] if known else 0
 
 
 def iotlb_metrics(counts: IotlbCounts, traced: Reading) -> Reading:

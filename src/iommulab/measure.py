@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from iommulab import judge, plan
+from iommulab import judge, plan, variants
 from iommulab.boot import BootedPair
 from iommulab.errors import LabError, NotMeasurableError
 from iommulab.npf.client import Npf
@@ -11,7 +11,6 @@ from iommulab.npf.messages import Execute, Execution, Output
 from iommulab.plan import PlannedRun
 from iommulab.settings import Settings
 from iommulab.testbeds.base import Testbed
-from iommulab.variants import MODE_OF_GROUP_TYPE
 from iommulab_analysis.records import Run
 
 _MOST_WARNING_LINES = 200
@@ -63,11 +62,12 @@ class Measurer:
                 host.settings.verify(wanted[host.role])
             except LabError as error:
                 raise LabError(f"after the run, {error}") from None
-        group_type = pair.dut.settings.state.group_type
+        state = pair.dut.settings.state
         run.proof = {
             "kernel": pair.dut.facts.release,
-            "iommu_group_type": group_type,
-            "iommu_mode": MODE_OF_GROUP_TYPE.get(group_type, group_type),
+            "iommu_group_type": state.group_type,
+            "iommu_mode": variants.name_found(state.group_type, state.lab_report),
+            "lab_report": state.lab_report,
             "link_bps": self._link_bps,
         } | {host.role: host.settings.state.proof() for host in pair.hosts}
         if "iotlb_source" in raw:

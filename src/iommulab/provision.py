@@ -20,6 +20,18 @@ def packages(host: InventoryHost) -> list[str]:
 
 def provision(testbed: Testbed, endpoints: Mapping[str, Endpoint], scratch: Path) -> int:
     """Return how many tasks changed something."""
+    changed = ansible.run_playbook("provision", scratch, _inventories(testbed, endpoints, scratch))
+    for endpoint in endpoints.values():
+        endpoint.run("sync")  # a host that panics later must not lose this
+    return changed
+
+
+def install_kernel(testbed: Testbed, endpoints: Mapping[str, Endpoint], scratch: Path, package: Path) -> None:
+    inventories = _inventories(testbed, endpoints, scratch)
+    ansible.run_playbook("kernel_install", scratch, inventories, {"kernel_install_package": str(package)})
+
+
+def _inventories(testbed: Testbed, endpoints: Mapping[str, Endpoint], scratch: Path) -> list[Path]:
     groups = {}
     for host in testbed.inventory.hosts:
         endpoint = endpoints[host.role]
@@ -36,7 +48,4 @@ def provision(testbed: Testbed, endpoints: Mapping[str, Endpoint], scratch: Path
     # A second inventory, after the user's: it adds only what the testbed worked out.
     derived = scratch / "derived-inventory.json"
     derived.write_text(json.dumps(groups))
-    changed = ansible.run_playbook("provision", scratch, [testbed.inventory.path, derived])
-    for endpoint in endpoints.values():
-        endpoint.run("sync")  # a host that panics later must not lose this
-    return changed
+    return [testbed.inventory.path, derived]

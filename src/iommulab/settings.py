@@ -1,4 +1,4 @@
-"""A point's settings on one host: MTU, offloads, cores and interrupts. They are set, then read back."""
+"""A point's settings on one host: MTU, ring, offloads, cores and counters. They are set, then read back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,6 +19,9 @@ class Settings:
     features: dict[str, bool]
     cpus: list[int]
     spread_interrupts: bool  # over `cpus`; otherwise they stay where the boot put them
+    rx_ring: int | None  # None: as the boot had it, though a driver may round that for the MTU
+    restart: bool
+    counting: bool | None
 
 
 class HostSettings:
@@ -27,6 +30,7 @@ class HostSettings:
     def __init__(self, endpoint: Endpoint, facts: HostFacts) -> None:
         self._endpoint, self._facts = endpoint, facts
         self.at_boot = self.state = self._read(facts.online_cpus)
+        self._ring_asked = self.at_boot.rx_ring
 
     def wanted(self, variables: Variables) -> Settings:
         name, boot = self._endpoint.name, self.at_boot
@@ -52,17 +56,33 @@ class HostSettings:
         count = int(variables.get("CORES", len(cpus)))
         if count > len(cpus):
             raise NotMeasurableError(f"{name} has {len(cpus)} cores")
-        return Settings(mtu, features, sorted(cpus[:count]), "CORES" in variables)
+        ring = int(variables["RX_RING"]) if "RX_RING" in variables else None
+        if ring and ring > (boot.largest_rx_ring or 0):
+            limit = (
+                f"at most {boot.largest_rx_ring} RX descriptors" if boot.largest_rx_ring else "no ring size"
+            )
+            raise NotMeasurableError(f"{driver} on {name} takes {limit}")
+        return Settings(
+            mtu,
+            features,
+            sorted(cpus[:count]),
+            spread_interrupts="CORES" in variables,
+            rx_ring=ring,
+            restart=variables.get("RESTART_NIC") == "on",
+            counting=True if boot.lab_report and variables.get("COUNT_DMA") == "on" else boot.counting,
+        )
 
     def apply(self, wanted: Settings) -> None:
         """Change what differs from the last read-back, and prove the result."""
         commands, features = [], self.state.proof()["features"]
-        if self.state.mtu != wanted.mtu:
+        if self.state.counting != wanted.counting:
+            # Now, while the link is idle: this patches the kernel's code.
+            commands.append(f"echo {int(bool(wanted.counting))} >{host_state.LAB_FOLDER}/counting")
+        if restarts := self._restarts(wanted):
             # The NIC restarts with the offloads of its boot: started without LRO, QEMU's vmxnet3 drops
             # every frame that needs more than one buffer.
-            commands += self._switches(features, self.at_boot.proof()["features"])
+            commands += [*self._switches(features, self.at_boot.proof()["features"]), *restarts]
             features = self.at_boot.proof()["features"]
-            commands.append(f"ip link set dev {self._facts.interface} mtu {wanted.mtu}")
         commands += self._switches(features, wanted.features)
         if commands or not self.state.has_carrier:
             self.state = self._read(wanted.cpus, "\n".join([*commands, self._await_carrier()]))
@@ -84,7 +104,10 @@ class HostSettings:
         comparisons: list[tuple[str, object, object]] = [
             ("boot", self._facts.boot_id, state.boot_id),
             ("IOMMU group type", self.at_boot.group_type, state.group_type),
+            ("DMA designs", self.at_boot.lab_report, state.lab_report),
+            ("DMA counters", wanted.counting, state.counting),
             ("MTU", wanted.mtu, state.mtu),
+            ("RX ring", wanted.rx_ring or state.rx_ring, state.rx_ring),
             ("link", "up", "up" if state.has_carrier else "down"),
             *((name, _word(on), _word(found["features"][name])) for name, on in wanted.features.items()),
             ("cores", wanted.cpus, state.cpus),
@@ -94,6 +117,22 @@ class HostSettings:
         for what, asked, actual in comparisons:
             if asked != actual:
                 raise MismatchError(f"{what} on {self._endpoint.name}", asked, actual)
+
+    def _restarts(self, wanted: Settings) -> list[str]:
+        nic, commands = self._facts.interface, []
+        ring, new_mtu = wanted.rx_ring or self.at_boot.rx_ring, self.state.mtu != wanted.mtu
+        if new_mtu:
+            commands.append(f"ip link set dev {nic} mtu {wanted.mtu}")
+        # vmxnet3 rounds its ring up for each MTU, which would add up from point to point.
+        if ring != self._ring_asked or (ring != self.state.rx_ring and (new_mtu or wanted.rx_ring)):
+            commands.append(f"ethtool -G {nic} rx {ring} || true")
+            self._ring_asked = ring
+        if wanted.restart:
+            commands += [f"ip link set dev {nic} down", f"ip link set dev {nic} up"]
+        if wanted.restart and self.at_boot.lab_report:
+            group = f"$(readlink /sys/bus/pci/devices/{self._facts.pci}/iommu_group)"
+            commands.append(f"echo 1 >{host_state.LAB_FOLDER}/$(basename {group})/drain")
+        return commands
 
     def _switches(self, old: Mapping[str, bool], new: Mapping[str, bool]) -> list[str]:
         return [

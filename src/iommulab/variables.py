@@ -3,24 +3,49 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from iommulab import values, variants
+from iommulab import kernels, values, variants
 from iommulab.errors import InputError
 from iommulab_analysis.records import Value
 
 Variables = Mapping[str, Value]
 
-# iommulab applies these to the hosts, so they mean something to every script.
-APPLIED = ("VARIANT", "KERNEL", "SETTING", "MTU", "LRO", "TSO", "CORES")
+# A core's queue, with its one empty slot, must fit in one per-CPU allocation.
+_LARGEST_PERCPU_QUEUE = 511
 
 
 def _on_or_off(value: object) -> str:
     return "on" if values.switch(value) else "off"
 
 
+def _capacity(value: object) -> Value:
+    if str(value).strip().lower() == "unbounded":
+        return "unbounded"
+    try:
+        return values.whole_number(1, 2**31)(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, or unbounded") from None
+
+
+# The lab kernel's boot parameters. A variant takes those that the catalogue lists for it.
+_TUNABLES: dict[str, Callable[[object], Value]] = {
+    "EIOVAR_K": _capacity,
+    "QUEUE_SIZE": values.whole_number(1, 65536),
+    "QUEUE_TIMEOUT_MS": values.whole_number(1, 3_600_000),
+    "QUOTA": values.whole_number(1, 2**24),
+    "LIFETIME_MS": values.whole_number(1, 3_600_000),
+    "CACHE_SIZE": values.whole_number(1, 2**24),
+    "NEXTFIT_PAGES": values.whole_number(8192, 2**24),
+    "DEFER_IN_CACHING_MODE": _on_or_off,
+}
+
+# iommulab applies these to the hosts, so they mean something to every script.
+APPLIED = ("VARIANT", "KERNEL", "SETTING", "MTU", "LRO", "TSO", "CORES", "RX_RING", "RESTART_NIC", *_TUNABLES)
+
+
 def _readers() -> dict[str, Callable[[object], Value]]:
-    return {
+    return _TUNABLES | {
         "VARIANT": values.one_of(*variants.catalogue()),
-        "KERNEL": values.one_of("distro", variants.CURRENT),
+        "KERNEL": values.one_of("distro", *kernels.BUILT, variants.CURRENT),
         "SETTING": values.one_of("native"),
         "MTU": values.whole_number(68, 65535),
         "LRO": _on_or_off,
@@ -29,7 +54,10 @@ def _readers() -> dict[str, Callable[[object], Value]]:
         "RATE": values.positive_number(1000),
         "DURATION": values.positive_number(7 * 24 * 3600),
         "STREAMS": values.whole_number(1, 65535),
+        "RX_RING": values.whole_number(1, 2**20),
+        "RESTART_NIC": _on_or_off,
         "COUNT_IOTLB": _on_or_off,
+        "COUNT_DMA": _on_or_off,
     }
 
 
@@ -49,18 +77,30 @@ def complete(variables: Variables, place: str) -> dict[str, Value]:
     for name in variables:
         if name != name.upper() and name.upper() in APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
-    point = {"VARIANT": variants.CURRENT, "KERNEL": "distro", "SETTING": "native"} | _checked(
-        variables, place
-    )
-    if point["VARIANT"] == variants.CURRENT:
+    given = _checked(variables, place)
+    variant = variants.catalogue()[str(given.get("VARIANT", variants.CURRENT))].tuned(given)
+    point: dict[str, Value] = {
+        "VARIANT": variant.name,
+        "KERNEL": "lab" if variant.designs else "distro",
+        "SETTING": "native",
+    }
+    # Without the tunables that it does not take, a variant is measured once in a sweep over them.
+    point |= {name: value for name, value in given.items() if name not in _TUNABLES} | dict(variant.tunables)
+    if variant.name == variants.CURRENT:
         point["KERNEL"] = variants.CURRENT
     elif point["KERNEL"] == variants.CURRENT:
         raise InputError(f"{place}: KERNEL=current goes only with VARIANT=current")
+    elif variant.designs and point["KERNEL"] not in kernels.PATCHED:
+        raise InputError(f"{place}: VARIANT={variant.name} needs KERNEL=lab, not {point['KERNEL']}")
+    if "percpu" in variant.designs and int(point["QUEUE_SIZE"]) > _LARGEST_PERCPU_QUEUE:
+        raise InputError(
+            f"{place}: VARIANT={variant.name} takes a QUEUE_SIZE of at most {_LARGEST_PERCPU_QUEUE}"
+        )
     return point
 
 
 def boot_config(variables: Variables) -> variants.BootConfig:
-    variant = variants.catalogue()[str(variables["VARIANT"])]
+    variant = variants.catalogue()[str(variables["VARIANT"])].tuned(variables)
     return variants.BootConfig(variant, str(variables["KERNEL"]), str(variables["SETTING"]))
 
 
@@ -81,4 +121,4 @@ def parse_overrides(options: Iterable[str]) -> dict[str, list[Value]]:
 
 
 def label(variables: Variables, names: Iterable[str]) -> str:
-    return " ".join(f"{name}={variables[name]}" for name in names)
+    return " ".join(f"{name}={variables[name]}" for name in names if name in variables)

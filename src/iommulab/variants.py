@@ -1,33 +1,87 @@
 """The catalogue of variants, from kernels/variants.yml."""
 
+import dataclasses
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
 from iommulab import paths
+from iommulab.errors import InputError
+from iommulab_analysis.records import Value
 
 CURRENT = "current"
 
 # What the NIC's iommu_group/type says about the mode. Nothing in the kernel's log is as reliable.
 MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
+LAYERS = ("allocator", "invalidation", "reuse")
+
+_KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "off": "0", "on": "1"}
 
 
 @dataclass(frozen=True)
 class Variant:
     name: str
     summary: str
-    parameters: tuple[str, ...]
+    mode_parameters: tuple[str, ...]
     group_type: str | None  # None accepts any
+    designs: tuple[str, ...] = ()  # one for each layer; none for mainline's modes
+    tunables: tuple[tuple[str, Value], ...] = ()
+    vendor: str | None = None
+    source: str | None = None
+
+    @property
+    def report(self) -> dict[str, str]:
+        """What the lab kernel must report for the NIC's domain, under its boot parameters' names."""
+        tuned = {name.lower(): _KERNEL_WORDS.get(value, str(value)) for name, value in self.tunables}
+        return dict(zip(LAYERS, self.designs, strict=False)) | tuned
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return (*self.mode_parameters, *(f"iommu_lab.{key}={value}" for key, value in self.report.items()))
+
+    def tuned(self, variables: Mapping[str, Value]) -> "Variant":
+        tunables = tuple((name, variables.get(name, default)) for name, default in self.tunables)
+        return dataclasses.replace(self, tunables=tunables)
+
+    def check_vendor(self, vendor: str) -> None:
+        if self.vendor not in (None, vendor):
+            raise InputError(
+                f"VARIANT={self.name} needs the {self.vendor} IOMMU driver, and the DUT's IOMMU is {vendor}"
+            )
 
 
 @functools.cache
 def catalogue() -> dict[str, Variant]:
-    rows = yaml.safe_load(paths.shipped("kernels/variants.yml").read_text(encoding="utf-8"))
-    return {
-        row["name"]: Variant(row["name"], row["summary"], tuple(row["parameters"]), row["group_type"])
-        for row in rows
-    }
+    listed = yaml.safe_load(paths.shipped("kernels/variants.yml").read_text(encoding="utf-8"))
+    rows = {row["name"]: row for row in listed}
+    return {name: _variant(row, rows[row.get("mode", name)]) for name, row in rows.items()}
+
+
+def _variant(row: dict[str, Any], mode: dict[str, Any]) -> Variant:
+    tunables = dict(row.get("tunables", {}))
+    if row.get("mode") == "lazy":
+        tunables["DEFER_IN_CACHING_MODE"] = "off"
+    return Variant(
+        row["name"],
+        row["summary"],
+        tuple(mode["parameters"]),
+        mode["group_type"],
+        tuple(row.get("designs", ())),
+        tuple(tunables.items()),
+        row.get("vendor"),
+        row.get("source"),
+    )
+
+
+def name_found(group_type: str, report: Mapping[str, str]) -> str:
+    """The variant that a domain is in, by its own account."""
+    if not report:
+        return MODE_OF_GROUP_TYPE.get(group_type, group_type)
+    designs = tuple(report.get(layer, "?") for layer in LAYERS)
+    return next((v.name for v in catalogue().values() if v.designs == designs), "+".join(designs))
 
 
 @dataclass(frozen=True)
@@ -38,5 +92,14 @@ class BootConfig:
     kernel: str
     setting: str
 
+    @property
+    def label(self) -> str:
+        """The variant, and the tunables that differ from its defaults."""
+        defaults = catalogue()[self.variant.name].tunables
+        changed = (
+            f"{name}={value}" for name, value in self.variant.tunables if (name, value) not in defaults
+        )
+        return " ".join([self.variant.name, *changed])
+
     def __str__(self) -> str:
-        return self.variant.name if self.kernel == CURRENT else f"{self.variant.name} on {self.kernel}"
+        return self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"

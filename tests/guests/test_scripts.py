@@ -1,14 +1,12 @@
 """A user's own scripts on two guests that an ordinary inventory describes as servers."""
 
-import json
-import shlex
 import subprocess
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import IOMMULAB, cli, write
+from helpers import IOMMULAB, cli, servers_inventory, write
 
 from iommulab import inventory, paths, processes, testbeds, variables
 from iommulab.testbeds.qemu import accelerator
@@ -63,20 +61,6 @@ true
 }
 
 
-def servers_inventory(path, guests, dut_nic=None, ssh_options=()):
-    groups = {}
-    for role, endpoint in guests.endpoints.items():
-        nic = dut_nic if role == "dut" and dut_nic else guests.testbed.nic_address(role)
-        arguments = shlex.join([*endpoint.options, *ssh_options])
-        host = {
-            "ansible_host": endpoint.destination,
-            "ansible_ssh_common_args": arguments,
-            "iommulab_nic": nic,
-        }
-        groups[role] = {"hosts": {f"server-{role}": host}}
-    return write(path, json.dumps(groups))
-
-
 @pytest.fixture(scope="module")
 def guests():
     with (
@@ -92,7 +76,7 @@ def guests():
 def runs(guests, tmp_path_factory):
     home = tmp_path_factory.mktemp("own scripts")
     scripts = [write(home / f"{name}.npf", content) for name, content in SCRIPTS.items()]
-    lab = servers_inventory(home / "lab.json", guests)
+    lab = servers_inventory(home / "lab.json", guests.testbed, guests.endpoints)
     command = [
         *IOMMULAB,
         "run",
@@ -163,14 +147,22 @@ def test_the_hosts_are_left_with_no_process_file_or_setting_of_the_run(guests, r
 
 def test_an_unknown_host_key_is_refused_whatever_the_inventory_says(guests, tmp_path):
     lax = ["-o", f"UserKnownHostsFile={tmp_path}/none", "-o", "StrictHostKeyChecking=no"]
-    outcome = cli("doctor", "-i", servers_inventory(tmp_path / "lab.json", guests, ssh_options=lax))
+    outcome = cli(
+        "doctor",
+        "-i",
+        servers_inventory(tmp_path / "lab.json", guests.testbed, guests.endpoints, ssh_options=lax),
+    )
     assert outcome.code == 1
     assert "Host key verification failed" in outcome.out
 
 
 def test_the_nic_that_carries_ssh_is_refused(guests, tmp_path):
     outcome = cli(
-        "doctor", "-i", servers_inventory(tmp_path / "lab.json", guests, dut_nic="52:54:00:00:00:01")
+        "doctor",
+        "-i",
+        servers_inventory(
+            tmp_path / "lab.json", guests.testbed, guests.endpoints, dut_nic="52:54:00:00:00:01"
+        ),
     )
     assert outcome.code == 1
     assert "carries SSH" in outcome.out

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from iommulab import values
+from iommulab import kernels, values
 
 _Value = TypeVar("_Value")
 
@@ -68,6 +68,15 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     command("doctor", "say what each host has and lacks; changes nothing", "testbed", "json")
     command("plan", "list the points, boots and expected time; touches no host", "testbed", "sweep", "json")
+    build = command("build", "build kernels for the DUT, unless they are cached", "testbed", "json")
+    build.add_argument(
+        "kernels",
+        nargs="*",
+        type=_checked(values.one_of(*kernels.BUILT)),
+        metavar="KERNEL",
+        help="lab (the default), stock or lab-debug",
+    )
+    build.add_argument("--install", action="store_true", help="install them on a server; it is not rebooted")
     run = command("run", "measure; run it again to resume", "testbed", "sweep", "results", "json")
     run.add_argument(
         "--campaign", type=_checked(values.plain_word), metavar="NAME", help="default: TESTBED-SCALE"

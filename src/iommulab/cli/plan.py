@@ -23,7 +23,7 @@ def main(options: Namespace) -> int:
     ]
     output.print_table([("experiment", "points", "repetitions", "sweep"), *rows])
     print()
-    boots = [(boot["round"], boot["variant"], boot["kernel"], boot["runs"]) for boot in summary["boots"]]
+    boots = [(boot["round"], boot["label"], boot["kernel"], boot["runs"]) for boot in summary["boots"]]
     output.print_table([("round", "variant", "kernel", "runs"), *boots])
     print()
     for point in summary["not_measurable"]:
@@ -47,7 +47,7 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
                 "name": e.name,
                 "points": len(e.points),
                 "repetitions": e.repetitions,
-                "sweep": {name: list(dict.fromkeys(point[name] for point in e.points)) for name in e.swept},
+                "sweep": {name: e.values[name] for name in e.swept},
             }
             for e in sweep.experiments
         ],
@@ -55,6 +55,7 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             {
                 "round": s.round,
                 "variant": s.config.variant.name,
+                "label": s.config.label,
                 "kernel": s.config.kernel,
                 "runs": len(s.runs),
             }
@@ -66,7 +67,7 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             for point in e.points
             if (reason := testbed.obstacle(point))
         ],
-        "builds": testbed.pending_builds(),
+        "builds": testbed.pending_builds(sweep.kernels),
         "runs": sum(len(step.runs) for step in steps),
         "seconds": round(plan.seconds(steps, testbed)),
     }

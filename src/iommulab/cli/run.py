@@ -37,6 +37,8 @@ def main(options: Namespace) -> int:
 
         with CampaignWriter(folder) as store:
             sweep.testbed.open(sweep.scratch, progress.say)
+            for kernel in sweep.kernels:
+                sweep.testbed.build_kernel(kernel, sweep.scratch, progress.say)
             runner = CampaignRunner(sweep.testbed, sweep.npf, store, progress, sweep.scratch)
             runner.run(sweep.steps, refresh_report)
         sweep.testbed.close()

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab import experiments, inventory, plan, processes, testbeds, variables
+from iommulab import experiments, inventory, kernels, plan, processes, testbeds, variables
 from iommulab.npf.client import Npf
 from iommulab.testbeds.base import Testbed
 
@@ -19,6 +19,11 @@ class Sweep:
     steps: list[plan.Step]
     npf: Npf
     scratch: Path
+
+    @property
+    def kernels(self) -> list[str]:
+        """Those that iommulab has to build for it."""
+        return sorted({step.config.kernel for step in self.steps}.intersection(kernels.BUILT))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What the rest of iommulab may ask of a testbed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,20 +9,11 @@ from typing import Any
 
 from iommulab.checks import Check
 from iommulab.inventory import Inventory
+from iommulab.kernels.identity import Kernel
 from iommulab.ssh import Endpoint
 from iommulab.variables import Variables
 from iommulab.variants import BootConfig
 from iommulab_analysis.records import Series
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """The kernel that a boot must come up on."""
-
-    id: str  # changes with its content
-    release: str
-    build: str  # as `uname -v` prints it
-    command_line: str | None = None  # where it is not ours to choose
 
 
 @dataclass
@@ -57,9 +48,15 @@ class Testbed(ABC):
         """Why a point cannot be measured here, if that is known without asking a host."""
         return None
 
-    def pending_builds(self) -> list[str]:
-        """What `open` would have to build."""
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        """What would have to be built to boot these kernels."""
         return []
+
+    @abstractmethod
+    def build_kernel(
+        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
+    ) -> Path:
+        """Build a kernel for the DUT unless it is cached, and return its folder."""
 
     @abstractmethod
     def checks(self, scratch: Path) -> list[Check]:
@@ -74,7 +71,8 @@ class Testbed(ABC):
         """The facts that make this testbed what it is. Change one and every point is new."""
 
     @abstractmethod
-    def kernel(self, config: BootConfig) -> Kernel: ...
+    def kernel(self, config: BootConfig) -> Kernel:
+        """One that iommulab builds needs `build_kernel` first."""
 
     @abstractmethod
     def nic_address(self, role: str) -> str:

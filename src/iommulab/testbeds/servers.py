@@ -10,8 +10,10 @@ from iommulab import provision, text
 from iommulab.checks import Check
 from iommulab.errors import InputError, LabError
 from iommulab.inventory import Inventory, InventoryHost
+from iommulab.kernels.build import KernelBuild
+from iommulab.kernels.identity import Kernel
 from iommulab.ssh import Connection, Endpoint
-from iommulab.testbeds.base import Kernel, Testbed
+from iommulab.testbeds.base import Testbed
 from iommulab.variants import CURRENT, BootConfig
 
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -83,6 +85,20 @@ class ServersTestbed(Testbed):
             if check.status == "missing":
                 raise LabError(f"{check.host}: {check.subject}: {check.finding}; {check.remedy}")
         self.emulated = bool(self._surveys["dut"]["hypervisor"])
+
+    def build_kernel(
+        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
+    ) -> Path:
+        if not self._endpoints:
+            self.open(scratch, say)
+        config = self._endpoints["dut"].run(
+            "cat /boot/config-$(uname -r) 2>/dev/null || zcat /proc/config.gz"
+        )
+        folder = KernelBuild(name, self.inventory, config).build(scratch, say)
+        if install:
+            say(f"installing the {name} kernel on {self.inventory.dut.name}")
+            provision.install_kernel(self, self._endpoints, scratch, folder / "linux-image.deb")
+        return folder
 
     def describe(self) -> dict[str, Any]:
         hosts = {

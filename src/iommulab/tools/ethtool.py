@@ -25,6 +25,16 @@ def features(output: str) -> dict[str, dict[str, bool]]:
     return found
 
 
+def rings(output: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The greatest sizes and the present ones, from `ethtool -g`. Empty for a NIC that has none to show."""
+    greatest, _, present = output.partition("Current")
+    return _ring_sizes(greatest), _ring_sizes(present)
+
+
+def _ring_sizes(part: str) -> dict[str, int]:
+    return {name.lower(): int(size) for name, size in re.findall(r"^(RX|TX):\s+(\d+)", part, re.MULTILINE)}
+
+
 def _counters(output: str) -> dict[str, int]:
     counters: dict[str, int] = {}
     queue = ""

@@ -28,7 +28,7 @@ class Guest:
     """Its disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
 
     def __init__(self, role: str, name: str, folder: Path, image: Path) -> None:
-        self._role, self._folder, self._image = role, folder, image
+        self._role, self._folder = role, folder
         self._qemu: subprocess.Popen[bytes] | None = None
         folder.mkdir()
         for key in ("host_key", "user_key"):
@@ -41,8 +41,8 @@ class Guest:
     def is_up(self) -> bool:
         return self._qemu is not None and self._qemu.poll() is None and self._connection.is_open()
 
-    def start(self, machine: Sequence[str], parameters: Sequence[str], link: int) -> None:
-        """Power on with the given machine and devices. `connect` waits for the boot."""
+    def start(self, machine: Sequence[str], kernel: Path, parameters: Sequence[str], link: int) -> None:
+        """Power on with the given machine, and the kernel in that folder. `connect` waits for the boot."""
         self.stop()
         given = {
             "hostname": f"string={self._role}",
@@ -55,7 +55,7 @@ class Guest:
             QEMU, "-name", f"iommulab-{self._role}", "-nodefaults", "-display", "none", "-no-reboot",
             *machine,
             "-serial", "file:console", "-qmp", f"unix:{self._folder / 'monitor'},server=on,wait=off",
-            "-kernel", str(self._image / "vmlinuz"), "-initrd", str(self._image / "initrd.img"),
+            "-kernel", str(kernel / "vmlinuz"),
             "-append", " ".join([_COMMAND_LINE, *parameters]),
             # Both virtio devices bypass the IOMMU, so only the test NIC is translated.
             "-drive", "file=disk,format=qcow2,if=virtio,cache=unsafe",
@@ -64,6 +64,8 @@ class Guest:
             "-device", f"virtio-net-pci,netdev=control,mac={_CONTROL_MAC},romfile=",
         ]
         # fmt: on
+        if (kernel / "initrd.img").exists():
+            argv += ["-initrd", str(kernel / "initrd.img")]
         for name, source in given.items():
             argv += ["-fw_cfg", f"name=opt/iommulab/{name},{source}"]
         (self._folder / "console").write_text("")

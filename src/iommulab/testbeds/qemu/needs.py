@@ -9,6 +9,7 @@ from iommulab import paths, text
 from iommulab.checks import Check, program
 from iommulab.errors import LabError
 from iommulab.inventory import Inventory
+from iommulab.kernels import build
 from iommulab.testbeds.qemu import accelerator, link
 from iommulab.testbeds.qemu.image import BUILD_PROGRAMS, Image
 
@@ -20,6 +21,8 @@ def checks(image: Image, inventory: Inventory) -> list[Check]:
     found = [program(accelerator.QEMU, "qemu-system-x86"), program("qemu-img", "qemu-utils")]
     found.append(_accelerator(inventory.get("qemu_accelerator", "auto")))
     found.append(_link(inventory.get("qemu_link", "auto")))
+    if not inventory.get("kernel_builder"):
+        found.append(build.check_controller())
     if image.folder.exists():
         return [*found, Check("controller", "guest image", "ok", str(image.folder))]
     found.append(Check("controller", "guest image", "ok", "not built yet; the first run builds it"))

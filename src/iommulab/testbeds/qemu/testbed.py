@@ -2,22 +2,25 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from iommulab import text
+from iommulab import debian, text
 from iommulab.checks import Check
-from iommulab.errors import LabError
+from iommulab.errors import InputError, LabError
 from iommulab.inventory import Inventory
+from iommulab.kernels import identity
+from iommulab.kernels.build import KernelBuild
+from iommulab.kernels.identity import Kernel
 from iommulab.ssh import Endpoint
-from iommulab.testbeds.base import IotlbCounts, Kernel, Testbed
+from iommulab.testbeds.base import IotlbCounts, Testbed
 from iommulab.testbeds.qemu import accelerator, link, needs, trace
 from iommulab.testbeds.qemu.guest import Guest
-from iommulab.testbeds.qemu.image import Image, default_release
+from iommulab.testbeds.qemu.image import Image
 from iommulab.variables import Variables
-from iommulab.variants import BootConfig
+from iommulab.variants import CURRENT, BootConfig
 
 _DUT_NICS = {
     "vmxnet3": "vmxnet3",
@@ -37,22 +40,24 @@ class QemuTestbed(Testbed):
     default_scale = "quick"
     boot_seconds = 14
     run_overhead_seconds = 1.6
-    traces_iotlb = True
 
     def __init__(self, inventory: Inventory) -> None:
         super().__init__(inventory)
         self._nic = inventory.get("qemu_nic", "vmxnet3")
+        self._vendor = inventory.get("qemu_iommu", "intel")
+        self.traces_iotlb = self._vendor == "intel"
         self._caching_mode = inventory.get("qemu_caching_mode", False)
         self._cpus = {host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts}
         self._memory_mib = {host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts}
         packages = sorted({name for host in inventory.hosts for name in host.get("packages", ())})
-        self._image = Image(inventory.get("qemu_release", default_release()), packages)
+        self._image = Image(inventory.get("qemu_release", debian.default_release()), packages)
         self._link: link.Link | None = None
         self._undo = ExitStack()
-        self.name = inventory.get("name", f"qemu-{self._nic}")
+        self._kernels: dict[str, tuple[Path, Kernel]] = {}
+        self.name = inventory.get("name", f"qemu-{self._nic}{'-amd' if self._vendor == 'amd' else ''}")
 
     def check_bootable(self, config: BootConfig) -> None:
-        """Every configuration is: QEMU takes the kernel and its command line from us."""
+        config.variant.check_vendor(self._vendor)
 
     def obstacle(self, variables: Variables) -> str | None:
         if int(variables.get("CORES", 1)) > self._cpus["dut"]:
@@ -64,8 +69,20 @@ class QemuTestbed(Testbed):
             )
         return None
 
-    def pending_builds(self) -> list[str]:
-        return [] if self._image.folder.exists() else [f"the Debian {self._image.release} guest image"]
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        image = [] if self._image.folder.exists() else [f"the Debian {self._image.release} guest image"]
+        return image + [
+            f"the {name} kernel" for name in kernels if not KernelBuild(name, self.inventory).is_built()
+        ]
+
+    def build_kernel(
+        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
+    ) -> Path:
+        if install:
+            raise InputError("a QEMU guest needs no installed kernel; leave out --install")
+        folder = KernelBuild(name, self.inventory).build(scratch, say)
+        self._kernels[name] = folder, identity.of_image(folder / "vmlinuz")
+        return folder
 
     def checks(self, scratch: Path) -> list[Check]:
         return needs.checks(self._image, self.inventory)
@@ -75,7 +92,8 @@ class QemuTestbed(Testbed):
         if self._cable().kind == "socket":
             say(f"linking the guests by a socket, without offloads: {self._cable().why_no_tap}")
         self._image.build(scratch, say)
-        self._kernel = self._image.kernel()
+        distro = self._image.folder, identity.of_image(self._image.folder / "vmlinuz")
+        self._kernels |= {"distro": distro, CURRENT: distro}
         asked = self.inventory.get("qemu_accelerator", "auto")
         self._accelerator = accelerator.choose(asked, self._image.folder / "vmlinuz")
         self._trace_fifo = scratch / "trace"
@@ -95,6 +113,7 @@ class QemuTestbed(Testbed):
             "nic": self._nic,
             "link": self._cable().kind,
             "link_bps": self.inventory.get("link_rate", _NOMINAL_LINK_BPS),
+            "iommu": self._vendor,
             "caching_mode": self._caching_mode,
             "cpus": self._cpus,
             "memory_mib": self._memory_mib,
@@ -102,19 +121,19 @@ class QemuTestbed(Testbed):
         }
 
     def kernel(self, config: BootConfig) -> Kernel:
-        return self._kernel
+        return self._kernels[config.kernel][1]
 
     def nic_address(self, role: str) -> str:
         return _MACS[role]
 
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
-        parameters = {"dut": config.variant.parameters}
+        boots = {"dut": (self._kernels[config.kernel][0], config.variant.parameters)}
         if not self._guests["generator"].is_up():
-            parameters["generator"] = ()
+            boots["generator"] = (self._image.folder, ())
         self._guests["dut"].flush_disk()
-        for role, words in parameters.items():
-            self._guests[role].start(self._machine(role), words, self._cable().descriptors[role])
-        for role in parameters:
+        for role, (kernel, words) in boots.items():
+            self._guests[role].start(self._machine(role), kernel, words, self._cable().descriptors[role])
+        for role in boots:
             self._guests[role].connect()
         return {role: guest.endpoint for role, guest in self._guests.items()}
 
@@ -162,7 +181,12 @@ class QemuTestbed(Testbed):
         if role == "dut":
             nic = _DUT_NICS[self._nic]
             iommu = f"intel-iommu,intremap=on,aw-bits=48,caching-mode={'on' if self._caching_mode else 'off'}"
-            options += ["-device", iommu, "-D", str(self._trace_fifo)]
+            options += [
+                "-device",
+                iommu if self._vendor == "intel" else "amd-iommu,intremap=off",
+                "-D",
+                str(self._trace_fifo),
+            ]
         return [*options, "-device", f"{nic},netdev=test,mac={_MACS[role]},romfile="]
 
 

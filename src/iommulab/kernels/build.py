@@ -1,0 +1,89 @@
+"""One kernel's recipe, built by Ansible and cached by content."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from iommulab import ansible, cache, kernels, paths, processes, text
+from iommulab.checks import Check
+from iommulab.errors import LabError
+from iommulab.inventory import Inventory
+from iommulab.kernels import source
+
+_PROGRAMS = ("bc", "bison", "ccache", "flex", "gcc", "make", "patch")
+_HEADERS = {"gelf.h": "libelf-dev", "openssl/evp.h": "libssl-dev"}
+_ROLE = "roles/kernel_build/files/*"
+
+
+class KernelBuild:
+    """For a guest, or with `server_config` a package for the server that has this configuration."""
+
+    def __init__(self, name: str, inventory: Inventory, server_config: str | None = None) -> None:
+        self.name, self._inventory, self._server_config = name, inventory, server_config
+        self._source = source.of_inventory(inventory)
+        patched, is_guest = name in kernels.PATCHED, server_config is None
+        self._patches = sorted(paths.shipped("kernels/patches").glob("*.patch")) if patched else []
+        wanted = {
+            "guest": is_guest,
+            "server": not is_guest,
+            "common": True,
+            "lab": patched,
+            "lab-guest": patched and is_guest,
+            "debug": name == "lab-debug",
+        }
+        self._fragments = [paths.shipped(f"kernels/config/{part}.config") for part in wanted if wanted[part]]
+        if inventory.get("kernel_config"):
+            self._fragments.append(inventory.file("kernel_config"))
+
+    def is_built(self) -> bool:
+        return self._source.is_at_hand() and self._folder().exists()
+
+    def build(self, scratch: Path, say: Callable[[str], None]) -> Path:
+        """The folder with vmlinuz, config and, for a server, linux-image.deb."""
+        self._source.fetch(scratch, say)
+        folder = self._folder()
+        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, say))
+        return folder
+
+    def _folder(self) -> Path:
+        files = (*self._patches, *self._fragments, *sorted(paths.shipped("").glob(_ROLE)))
+        recipe = text.digest(self._source.content(), self._server_config, [text.read(f) for f in files])
+        return paths.cache() / "kernels" / f"{self.name}-{recipe[:12]}"
+
+    def _make(self, output: Path, suffix: str, scratch: Path, say: Callable[[str], None]) -> None:
+        settings: dict[str, object] = {
+            "kernel_build_source": str(self._source.tarball(scratch)),
+            "kernel_build_patches": list(map(str, self._patches)),
+            "kernel_build_fragments": list(map(str, self._fragments)),
+            "kernel_build_output": str(output),
+            "kernel_build_suffix": f"-{suffix}",
+        }
+        if self._server_config is not None:
+            (scratch / "server.config").write_text(self._server_config)
+            settings |= {"kernel_build_base_config": str(scratch / "server.config"), "kernel_build_deb": True}
+        if builder := self._inventory.get("kernel_builder"):
+            settings["kernel_builder"] = builder
+        else:
+            settings["kernel_build_folder"] = str(_prepare_controller())
+        say(f"building the {self.name} kernel on {builder or 'the controller'}; this takes a while, once")
+        inventories = [self._inventory.path] if builder else []
+        ansible.run_playbook("kernel_build", scratch, inventories, settings)
+
+
+def check_controller() -> Check:
+    missing = [name for name in _PROGRAMS if not processes.find_program(name)]
+    missing += [package for header, package in _HEADERS.items() if not Path("/usr/include", header).exists()]
+    if not missing:
+        return Check("controller", "kernel build", "ok", "its tools are installed")
+    finding = f"only the distribution's kernel can be measured without {', '.join(missing)}"
+    return Check("controller", "kernel build", "note", finding, f"apt-get install {' '.join(missing)}")
+
+
+def _prepare_controller() -> Path:
+    if (check := check_controller()).remedy:
+        raise LabError(f"cannot build a kernel here: {check.remedy}")
+    folder = paths.cache() / "build"
+    # Only a killed build leaves its tree, and the cache's lock keeps other builds out.
+    for abandoned in folder.glob("tree-*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    return folder

@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 OPTIONS = $(if $(INVENTORY),-i "$(INVENTORY)") $(if $(RESULTS),--results "$(RESULTS)")
 
-.PHONY: reproduce smoke figures test lint constraints system
+.PHONY: reproduce smoke figures test test-kernels test-kernels-debug lint constraints system kernel-tools
 
-reproduce: system .venv/installed
+reproduce: kernel-tools .venv/installed
 	$(BIN)/iommulab run $(OPTIONS) $(if $(SCALE),--scale "$(SCALE)") $(ARGS)
 
 smoke: system .venv/installed
@@ -15,7 +15,14 @@ figures: .venv/installed
 
 # One worker has the guests, and the other does the rest while their image is built.
 test: system .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels $(ARGS)
+
+test-kernels: kernel-tools .venv/installed-dev
+	@scripts/install-system-packages build-essential cpio debhelper git kmod rsync
+	$(BIN)/pytest tests/kernels -m kernels $(ARGS)
+
+test-kernels-debug: kernel-tools .venv/installed-dev
+	$(BIN)/pytest tests/kernels -m debug_kernel $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -32,6 +39,9 @@ constraints: .venv/installed
 
 system:
 	@scripts/install-system-packages
+
+kernel-tools:
+	@scripts/install-system-packages bc bison ccache flex gcc libc6-dev libelf-dev libssl-dev patch xz-utils
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON")'

@@ -1,0 +1,96 @@
+"""The roles that fetch, build and install kernels, and the series itself."""
+
+import json
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, cli, qemu_inventory, run_campaign, servers_inventory, write
+
+from iommulab import debian, inventory, processes, testbeds, variables
+from iommulab.kernels.source import DebianPackage
+
+pytestmark = pytest.mark.kernels
+
+PATCHES = sorted((ROOT / "kernels/patches").glob("*.patch"))
+
+
+def built(*arguments):
+    outcome = cli("build", "--json", *arguments)
+    assert outcome.code == 0, outcome.err
+    return Path(*json.loads(outcome.out).values()), outcome.err
+
+
+def test_an_unchanged_kernel_is_not_built_again():
+    folder, _ = built("lab")
+    assert built("lab") == (folder, "")
+    assert "the lab kernel" not in json.loads(cli("plan", "nextfit", "--json").out)["builds"]
+
+
+@pytest.mark.parametrize("release", debian.RELEASES)
+def test_the_series_applies_and_passes_checkpatch(release, tmp_path):
+    source = DebianPackage(release)
+    source.fetch(tmp_path, print)
+    (tmp_path / "source").symlink_to(source.tarball(tmp_path))
+    (tmp_path / "patches").mkdir()
+    (tmp_path / "patches/all").symlink_to(ROOT / "kernels/patches")
+    try:
+        subprocess.run([ROOT / "roles/kernel_build/files/unpack"], cwd=tmp_path, check=True)
+        assert (tmp_path / "linux/drivers/iommu/lab/test-policies.c").exists()
+        # Only a person can give a sign-off.
+        check = ["scripts/checkpatch.pl", "--no-signoff", "--terse", *PATCHES]
+        verdicts = subprocess.run(check, cwd=tmp_path / "linux", capture_output=True, text=True, check=False)
+    finally:
+        subprocess.run(["rm", "-rf", tmp_path / "linux"], check=True)
+    assert "ERROR" not in verdicts.stdout
+    assert verdicts.stdout.count("total: 0 errors") > 0
+
+
+def test_a_patch_that_does_not_apply_is_named(tmp_path):
+    tree = write(tmp_path / "my tree/Kbuild", "").parent
+    git = ["git", "-C", tree, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    subprocess.run(["tar", "-cf", "tree.tar", "my tree"], cwd=tmp_path, check=True)
+    for source in ("my tree", "tree.tar"):
+        outcome = cli("build", "-i", qemu_inventory(tmp_path, f"iommulab_kernel_source={source}"))
+        assert outcome.code == 1
+        assert f"{PATCHES[0].name} does not apply" in outcome.err
+
+    write(tree / "Kbuild", "edited")
+    outcome = cli("build", "-i", qemu_inventory(tmp_path, "iommulab_kernel_source=my tree"))
+    assert (outcome.code, "uncommitted changes" in outcome.err) == (2, True)
+
+
+def test_an_option_that_kconfig_drops_is_named(tmp_path):
+    write(tmp_path / "mine.config", "CONFIG_ARM_SMMU_V3=y\r\nCONFIG_VETH=y\n")
+    outcome = cli("build", "-i", qemu_inventory(tmp_path, "iommulab_kernel_config=mine.config"))
+    assert outcome.code == 1
+    assert "Kconfig dropped CONFIG_ARM_SMMU_V3=y (it is n)" in outcome.err
+    assert "VETH" not in outcome.err
+
+
+def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
+    stock, lab = (set((built(name)[0] / "config").read_text().splitlines()) for name in ("stock", "lab"))
+    assert stock ^ lab == {"CONFIG_IOMMU_LAB=y", "CONFIG_IOMMU_LAB_KUNIT_TEST=y"}
+    script = (
+        "%variables\nVARIANT=lazy\nKERNEL=stock\n%script\necho RESULT $(grep -c iommu_lab /proc/kallsyms)\n"
+    )
+    (run,) = run_campaign(tmp_path, write(tmp_path / "e.npf", script)).runs()
+    assert ("-stock-" in run.proof["kernel"], run.metrics) == (True, {"result": 0})
+
+
+def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path):
+    own = (built("lab")[0] / "config").read_text()
+    with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(inventory.load())) as testbed:
+        testbed.open(scratch, print)
+        endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "off"}, "")))
+        dut = endpoints["dut"]
+        # Debian's configuration would take hours, and the guest's initramfs hook wants modules.
+        dut.run(f"rm /etc/kernel/postinst.d/*\ncat >/boot/config-$(uname -r) <<'END'\n{own}END")
+        folder, _ = built(
+            "lab", "--install", "-i", servers_inventory(tmp_path / "lab.json", testbed, endpoints)
+        )
+        installed = dut.run(f"cat /boot/config-*-{folder.name}; test -s /boot/vmlinuz-*-{folder.name}")
+    assert {"CONFIG_VMXNET3=y", "CONFIG_IOMMU_LAB=y"} <= set(installed.splitlines())

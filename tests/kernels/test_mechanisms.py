@@ -1,0 +1,103 @@
+"""Each design does in a real guest what its paper says of its counts."""
+
+import pytest
+from helpers import qemu_inventory, run_campaign, warnings_of, write
+
+pytestmark = pytest.mark.kernels
+
+COUNTED = """RATE=100
+%include workloads/iperf2-rx.npf
+%include counters/dma.npf
+"""
+
+
+@pytest.fixture(scope="module")
+def campaign(campaign_on):
+    return campaign_on("lab")
+
+
+def only(campaign, experiment, **variables):
+    (run,) = (
+        run
+        for run in campaign.runs()
+        if run.experiment.endswith(experiment) and variables.items() <= run.variables.items()
+    )
+    return run
+
+
+def test_every_run_succeeds_without_a_warning(campaign):
+    assert {(run.status, run.reason, *warnings_of(run)) for run in campaign.runs()} == {("ok", "")}
+
+
+def test_the_tree_searches_and_eiovar_does_not(campaign):
+    assert only(campaign, "allocators", VARIANT="rbtree-strict").metrics["iova_search_steps"] >= 50
+    assert only(campaign, "allocators", VARIANT="eiovar-strict").metrics["iova_search_steps"] < 1
+
+
+def test_the_search_trace_agrees_with_the_mean(campaign):
+    run = only(campaign, "search-trace")
+    steps = campaign.raw(run.id)["timed"]["series"]["result:search_steps"]["value"]
+    assert len(steps) > 1000
+    assert sum(steps) / len(steps) == pytest.approx(run.metrics["iova_search_steps"], rel=0.5)
+
+
+def test_eiovar_serves_k_of_each_250(campaign):
+    small, large = (only(campaign, "capacity", EIOVAR_K=k, MTU=1600).metrics for k in (64, 250))
+    assert small["freelist_hit_percent"] == pytest.approx(100 * 64 / 250, abs=3)
+    assert small["freelist_peak_ranges"] == 64
+    assert large["iova_search_steps"] < 1 < small["iova_search_steps"]
+
+
+@pytest.mark.parametrize("quota", [256, 4096])
+def test_optimistic_reuses_mappings_within_its_quota(campaign, quota):
+    kept = only(campaign, "reuse", VARIANT="optimistic", QUOTA=quota).metrics
+    assert kept["reuse_hit_percent"] > only(campaign, "reuse", VARIANT="shared").metrics["reuse_hit_percent"]
+    assert 0 < kept["stale_mappings_peak"] <= quota
+
+
+def test_optimistic_keeps_a_mapping_for_most_of_its_lifetime_and_no_longer(campaign):
+    kept = only(campaign, "lifetime").metrics
+    assert 0.2 <= kept["stale_window_s"] <= 0.25
+    assert kept["stale_overdue_percent"] == 0
+
+
+def test_strict_designs_leave_nothing_stale_and_persistent_never_invalidates(campaign):
+    for name in ("magazine-strict", "shared"):
+        assert only(campaign, "reuse", VARIANT=name).metrics["stale_mappings_peak"] == 0
+    persistent = only(campaign, "reuse", VARIANT="persistent").metrics
+    assert persistent["iotlb_invalidations"] == 0
+    assert persistent["stale_mappings_peak"] > 0
+
+
+def test_nextfit_flushes_only_on_wrapping(campaign):
+    run = only(campaign, "nextfit")
+    assert run.metrics["dma_full_flushes"] == run.metrics["iova_wraps"] > 0
+    assert run.metrics["dma_range_invalidations"] == 0
+    # QEMU's own count, against the wraps of the same pass. The samples leave out its first and last moment.
+    wraps = campaign.raw(run.id)["traced"]["series"]["dma"]["wraps"]
+    assert run.metrics["iotlb_invalidations"] == pytest.approx(wraps[-1] - wraps[0], abs=1)
+
+
+def test_kmalloc_needs_more_page_tables_than_magazines(campaign):
+    kmalloc, magazine = (
+        only(campaign, "scalable", VARIANT=f"{name}-percpu").metrics for name in ("kmalloc", "magazine")
+    )
+    assert kmalloc["page_table_pages"] > magazine["page_table_pages"] >= 4
+    assert kmalloc["iova_fallback_percent"] == 0
+
+
+def test_the_map_benchmark_sees_the_cost_of_a_strict_unmap(campaign):
+    strict, queued = (
+        only(campaign, "map-benchmark", VARIANT=f"magazine-{name}", THREADS=1).metrics
+        for name in ("strict", "percpu")
+    )
+    assert strict["unmap_latency_s"] > queued["unmap_latency_s"] > 0
+
+
+def test_caching_mode_defers_only_with_the_switch(tmp_path):
+    script = f"%variables\nVARIANT=rbtree-deferred\nDEFER_IN_CACHING_MODE={{off,on}}\n{COUNTED}"
+    lab = qemu_inventory(tmp_path, "iommulab_qemu_caching_mode=on")
+    refused, allowed = run_campaign(tmp_path, write(tmp_path / "e.npf", script), "-i", lab).runs()
+    assert (refused.status, refused.metrics) == ("failed", {})
+    assert "found strict" in refused.reason
+    assert allowed.metrics["dma_full_flushes"] > 0 == allowed.metrics["dma_range_invalidations"]

@@ -24,8 +24,9 @@ def campaign_on(tmp_path_factory):
     @functools.cache
     def run(kernel):
         home = tmp_path_factory.mktemp(kernel)
-        # A small space, so that nextfit wraps under load.
-        sweep = f"VARIANT={{{','.join(BOOTABLE)}}}\nKERNEL={kernel}\nNEXTFIT_PAGES=16384\nMIB=4\n"
+        # A small space, so that nextfit wraps under load. The debug kernel is many times slower.
+        sizes = "NEXTFIT_PAGES=16384\nMIB=4" if kernel == "lab" else "NEXTFIT_PAGES=8192\nMIB=1"
+        sweep = f"VARIANT={{{','.join(BOOTABLE)}}}\nKERNEL={kernel}\n{sizes}\n"
         script = Path(__file__).with_name("integrity.npf").read_text()
         scripts = [write(home / "integrity.npf", f"%variables\n{sweep}{script}")]
         if kernel == "lab":

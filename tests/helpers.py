@@ -3,12 +3,11 @@ import io
 import json
 import re
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from iommulab import variants
+from iommulab import processes, variants
 from iommulab.cli import main
 from iommulab_analysis.records import Run
 from iommulab_analysis.store import Campaign
@@ -40,7 +39,7 @@ def cli(*arguments):
 def run_campaign(folder, *arguments):
     """One repetition, on real guests."""
     command = [*IOMMULAB, "run", *arguments, "--repetitions", "1", "--campaign", "test", "--no-report"]
-    subprocess.run(command, cwd=folder, timeout=3600, check=False)
+    processes.start_tethered(list(map(str, command)), cwd=folder).wait(3600)
     return Campaign(folder / "results/test")
 
 

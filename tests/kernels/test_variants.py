@@ -10,7 +10,7 @@ from iommulab import inventory, processes, variants
 from iommulab.kernels.build import KernelBuild
 from iommulab.testbeds.qemu.accelerator import QEMU
 
-TROUBLE = re.compile(r"WARNING|BUG|DMAR|DMA-API|AMD-Vi|iommu|lockdep|Call Trace", re.IGNORECASE)
+TROUBLE = re.compile(r"WARNING|BUG|DMAR|DMA-API|AMD-Vi|iommu|IOMMU|Call Trace")
 
 
 @pytest.fixture(

@@ -52,6 +52,11 @@ def test_iperf2_csv_cut_off_after_its_first_interval_gives_no_number():
             iperf2.parse(whole[:length])
 
 
+def test_a_stream_may_end_on_a_round_time():
+    output = fixture("iperf2-server.txt").replace("0.0000-2.1155", "0.0000-2.5000")
+    assert iperf2.parse(output)["total_bytes"] == 64880880
+
+
 def test_two_iperf2_runs_in_one_file_are_refused():
     with pytest.raises(ToolError, match="more than one"):
         iperf2.parse(fixture("iperf2-server.txt") * 2)

@@ -45,7 +45,8 @@ def parse(output: str) -> dict[str, Any]:
     by_stream: dict[str, list[_Row]] = defaultdict(list, {name: [] for name in connected})
     for row in rows:
         by_stream[row.stream].append(row)
-    has_intervals = any(row.start > 0 for row in rows)
+    # One stream can end on a round time by chance; all of them do so only on an interval's timer.
+    has_intervals = any(row.start > 0 for row in rows) or all(row.ends_on_a_tick for row in rows)
     finals = {name: _final(name, own, has_intervals) for name, own in by_stream.items()}
     summed = finals.pop(_SUM, None)
     if table and len(finals) > 1 and summed is None:
@@ -84,7 +85,7 @@ def _final(name: str, rows: list[_Row], has_intervals: bool) -> _Row:
         raise ToolError("the output holds more than one iperf2 run")
     if len(from_zero) == 2 and rows[-1].start == 0:
         return rows[-1]
-    if len(rows) == 1 and from_zero and not has_intervals and not rows[0].ends_on_a_tick:
+    if len(rows) == 1 and from_zero and not has_intervals:
         return rows[0]
     raise ToolError(f"iperf2's output ends before the final row of stream {name}")
 
@@ -99,7 +100,6 @@ def _table_row(match: re.Match[str]) -> _Row:
     in_bits = match["unit"] == "bits"
     rate = _scaled(match["rate"], match["rate_prefix"], 1000 if in_bits else 1024) * (1 if in_bits else 8)
     amount = round(_scaled(match["amount"], match["amount_prefix"], 1024))
-    # With four decimals, only an interval's timer ends on such a round time.
     on_a_tick = bool(re.fullmatch(r"\d+\.[05]000", match["end"]))
     return _Row(match["stream"], float(match["start"]), float(match["end"]), amount, rate, on_a_tick)
 

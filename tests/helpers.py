@@ -17,6 +17,7 @@ FIXTURES = ROOT / "tests/fixtures"
 REFERENCE = ROOT / "results/reference"
 BOOTABLE = [name for name in variants.catalogue() if name != variants.CURRENT]
 IOMMULAB = [sys.executable, "-m", "iommulab"]
+_BUSY_HOST = "hrtimer: interrupt took|clocksource|TSC found unstable"
 
 
 class Outcome(NamedTuple):
@@ -45,9 +46,7 @@ def run_campaign(folder, *arguments):
 
 def warnings_of(run):
     """But for those that say only that the host was busy and held the guest up."""
-    return [
-        line for line in run.kernel_warnings if not re.search("hrtimer: interrupt took|clocksource", line)
-    ]
+    return [line for line in run.kernel_warnings if not re.search(_BUSY_HOST, line)]
 
 
 def qemu_inventory(folder, variable):

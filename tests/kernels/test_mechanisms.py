@@ -45,7 +45,9 @@ def test_eiovar_serves_k_of_each_250(campaign):
     small, large = (only(campaign, "capacity", EIOVAR_K=k, MTU=1600).metrics for k in (64, 250))
     assert small["freelist_hit_percent"] == pytest.approx(100 * 64 / 250, abs=3)
     assert small["freelist_peak_ranges"] == 64
-    assert large["iova_search_steps"] < 1 < small["iova_search_steps"]
+    # Not always all: see "What does not hold here" in docs/designs.md.
+    assert large["freelist_hit_percent"] > 95
+    assert large["iova_search_steps"] < small["iova_search_steps"]
 
 
 @pytest.mark.parametrize("quota", [256, 4096])

@@ -93,7 +93,7 @@ def check_frame_sizes(reading: Reading, variables: Variables, mtu: int) -> None:
         host = reading.series.get("host", {})
         moved, packets = (_growth(host.get(f"{way}_{unit}", [])) for unit in ("bytes", "packets"))
         size = moved / packets if packets else 0
-        if variables.get(offload) == "off" and size > 1.5 * (mtu + _ETHERNET_OVERHEAD):
+        if variables.get(offload) == "off" and size > 1.25 * (mtu + _ETHERNET_OVERHEAD):
             raise MismatchError(
                 f"{way} frames with {offload} off", f"at most MTU {mtu}", f"a mean of {size:.0f} bytes"
             )

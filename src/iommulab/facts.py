@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from iommulab import queues
 from iommulab.errors import LabError
 from iommulab.ssh import Endpoint
 from iommulab.tools import ethtool
+from iommulab.virt import placement
 
 # Written by the link role.
 LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
@@ -22,6 +24,9 @@ _COMMANDS = {
     "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
     "online_cpus": "cat /sys/devices/system/cpu/online",
     "near_cpus": "cat $device/local_cpulist 2>/dev/null || true",
+    "topology": f"{placement.LISTING} 2>/dev/null || true",
+    "address": f"grep -m1 ^address= {LINK_SCRIPT} || true",
+    "channels": "ethtool -l $nic 2>/dev/null || true",
     "pci": "echo ${device##*/}",
     "pci_id": "cat $device/vendor $device/device 2>/dev/null || true",  # none for a paravirtual NIC
     "mac": "cat /sys/class/net/$nic/address",
@@ -51,6 +56,15 @@ class HostFacts:
     driver: dict[str, str]
     rings: dict[str, int]
     packages: dict[str, str]
+    topology: str = ""  # CPU,core,package for each CPU, parted by blanks
+    most_queues: int = 1
+    address: str = ""  # the one that LINK_SCRIPT gives the NIC, without its prefix
+
+    @property
+    def cpus(self) -> list[placement.Cpu]:
+        """The online ones. One whose place is unknown counts as a core of its own."""
+        known = {cpu.number: cpu for cpu in placement.parse(self.topology.replace(" ", "\n"))}
+        return [known.get(number, placement.Cpu(number, -1 - number, 0)) for number in self.online_cpus]
 
 
 def cpu_list(listing: str) -> list[int]:
@@ -84,7 +98,11 @@ def read(host: Endpoint, packages: list[str]) -> HostFacts:
             )
     speed = found.pop("speed_mbps")
     driver = dict(re.findall(r"^(driver|version|firmware-version): (.+)", found.pop("driver"), re.MULTILINE))
+    address = re.search(r"\d+(\.\d+){3}", found.pop("address"))
     return HostFacts(
+        topology=" ".join(re.findall(r"^\d\S*", found.pop("topology"), re.MULTILINE)),
+        most_queues=queues.most(found.pop("channels")),
+        address=address[0] if address else "",
         online_cpus=cpu_list(found.pop("online_cpus")),
         near_cpus=cpu_list(found.pop("near_cpus")),
         pci_id=":".join(word.removeprefix("0x") for word in found.pop("pci_id").split()),

@@ -1,15 +1,18 @@
 """What can change on a host between two runs, read from the host itself."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from iommulab import cores, interrupts, queues
 from iommulab.facts import HostFacts, cpu_list, cpu_listing
+from iommulab.queues import Queues
 from iommulab.shell import Shell
 from iommulab.tools import ethtool, page_pool_report, tc
+from iommulab.virt.placement import Cpu
 
-# The features behind each offload variable. `on` takes the first that the NIC has; `off` clears all.
-# virtio-net and bnxt merge received frames under the name rx-gro-hw.
+# The features behind each offload variable. `on` takes one that is on, or else the first that the NIC has.
+# `off` clears all. virtio-net and bnxt merge received frames under the name rx-gro-hw.
 OFFLOAD_FEATURES = {"LRO": ("large-receive-offload", "rx-gro-hw"), "TSO": ("tcp-segmentation-offload",)}
 
 LAB_FOLDER = "/sys/kernel/debug/iommu_lab"
@@ -36,6 +39,11 @@ class State:
     dropper: tc.Dropper | None
     received_bytes: int
     tcp: dict[str, int]
+    topology: list[Cpu] = field(default_factory=list)  # of `cpus`
+    queues: Queues = field(default_factory=Queues)
+    interrupt_names: dict[int, str] = field(default_factory=dict)
+    queue_of_interrupt: dict[int, int] = field(default_factory=dict)
+    address: str | None = None  # the test address, while the NIC has it
 
     def proof(self) -> dict[str, Any]:
         names = (name for names in OFFLOAD_FEATURES.values() for name in names if name in self.features)
@@ -48,6 +56,13 @@ class State:
             "page_pool_pages": self.page_pool.counters["pages_in_use"] if self.page_pool else None,
             "drop_one_in": self.dropper.one_in if self.dropper else None,
             "interrupts": {str(irq): cpus for irq, cpus in self.effective_interrupts.items()},
+            "physical_cores": len(cores.physical(self.topology)),
+            "packages": sorted({cpu.package for cpu in self.topology}),
+            "queues": self.queues.count,
+            "rss_queues": self.queues.rss,
+            "queue_of_interrupt": {str(irq): queue for irq, queue in self.queue_of_interrupt.items()},
+            "queue_senders": {str(queue): cpus for queue, cpus in self.queues.senders.items() if cpus},
+            "address": self.address,
         }
 
 
@@ -69,28 +84,26 @@ def read(shell: Shell, facts: HostFacts, cpus: list[int], first: str = "") -> St
             "lab": f"{enter_lab_domain(facts)} && cat variant || true",
             "counting": f"[ ! -e {LAB_FOLDER}/counting ] || show {LAB_FOLDER}/counting",
             "rings": f"ethtool -g {nic} 2>/dev/null || true",
-            "link": f"ip -json -details -statistics link show dev {nic}",
+            "link": f"ip -json -details -statistics address show dev {nic}",
             "page_pool": f"[ ! -e {LAB_FOLDER} ] || {{ echo reports; cat {pools} 2>/dev/null || true; }}",
             "dropper": f"tc -statistics filter show {tc.place(nic)} 2>/dev/null || true",
             "tcp": 'while read -r key values; do [ $key != Tcp: ] || echo "$values"; done </proc/net/snmp',
             "features": f"ethtool -k {nic}",
             "cpus": f"taskset -c {cpu_listing(cpus)} grep Cpus_allowed_list /proc/self/status",
-            "interrupts": f"""
-                [ ! -e {device}/irq ] || read -r legacy <{device}/irq
-                [ -d {device}/msi_irqs ] && irqs=({device}/msi_irqs/*) || irqs=($legacy)
-                for irq in "${{irqs[@]##*/}}"; do
-                    read -r handlers </sys/kernel/irq/$irq/actions && [ -n "$handlers" ] || continue
-                    read -r allowed </proc/irq/$irq/smp_affinity_list
-                    read -r effective </proc/irq/$irq/effective_affinity_list || effective=$allowed
-                    echo "$irq $allowed ${{effective:-$allowed}}"
-                done
-            """,
+            "interrupts": interrupts.listing(nic, facts.pci),
+            **(queues.questions(nic) if facts.most_queues > 1 else {}),
             "warnings": "dmesg --level emerg,alert,crit,err,warn",
         },
         first=f'show() {{ read -r line <"$1"; echo "$line"; }}\n{first}',
     )
     link = json.loads(found["link"])[0]
-    interrupts = [line.split() for line in found["interrupts"].splitlines()]
+    vectors = [line.split(maxsplit=3) for line in found["interrupts"].splitlines()]
+    names = {int(irq): name for irq, _, _, name in vectors}
+    own_queues = Queues()
+    if "channels" in found:
+        own_queues = queues.parse(found["channels"], found["rss"], found["senders"])
+    confined = cpu_list(found["cpus"].split()[-1])
+    addresses = [entry.get("local") for entry in link["addr_info"]]
     largest_rings, rings = ethtool.rings(found["rings"])
     tcp_names, tcp_counts = (line.split() for line in found["tcp"].splitlines())
     return State(
@@ -104,13 +117,18 @@ def read(shell: Shell, facts: HostFacts, cpus: list[int], first: str = "") -> St
         mtu=link["mtu"],
         mtu_range=(link.get("min_mtu") or 68, link.get("max_mtu") or 65535),
         features=ethtool.features(found["features"]),
-        cpus=cpu_list(found["cpus"].split()[-1]),
-        interrupts={int(irq): cpu_list(allowed) for irq, allowed, _ in interrupts},
-        effective_interrupts={int(irq): cpu_list(effective) for irq, _, effective in interrupts},
+        cpus=confined,
+        interrupts={int(irq): cpu_list(allowed) for irq, allowed, _, _ in vectors},
+        effective_interrupts={int(irq): cpu_list(effective) for irq, _, effective, _ in vectors},
         kernel_warnings=found["warnings"].splitlines(),
         has_xdp="xdp" in link,
         page_pool=page_pool_report.parse(found["page_pool"]) if found["page_pool"] else None,
         dropper=tc.parse(found["dropper"]),
         received_bytes=link["stats64"]["rx"]["bytes"],
         tcp=dict(zip(tcp_names, map(int, tcp_counts), strict=True)),
+        topology=[cpu for cpu in facts.cpus if cpu.number in confined],
+        queues=own_queues,
+        interrupt_names=names,
+        queue_of_interrupt=interrupts.queues_served(names, nic, own_queues.count),
+        address=facts.address if facts.address in addresses else None,
     )

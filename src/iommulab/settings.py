@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iommulab import drops, host_state, page_pool
+from iommulab import cores, drops, host_state, page_pool, queues, steering
 from iommulab.errors import MismatchError, NotMeasurableError
-from iommulab.facts import HostFacts, cpu_listing
+from iommulab.facts import LINK_SCRIPT, HostFacts, cpu_listing
 from iommulab.shell import Shell
 from iommulab.variables import Variables
 
@@ -25,6 +25,7 @@ class Settings:
     page_pool: bool | None  # None: as the driver likes
     adds_xdp: bool
     drop_one_in: int | None
+    queues: int | None = None  # None: as many as the boot had
 
 
 class HostSettings:
@@ -33,18 +34,17 @@ class HostSettings:
     def __init__(self, shell: Shell, facts: HostFacts, stays_near: bool = False) -> None:
         """With `stays_near`, a point that sets no CORES has those of the NIC's NUMA node, and not all."""
         self._shell, self._facts, self._stays_near = shell, facts, stays_near
+        self._nic_name = f"{facts.driver.get('driver', 'the NIC')} on {shell.name}"
         self.at_boot = self.state = self._read(facts.online_cpus)
         self._ring_asked = self.at_boot.rx_ring
         self._added_xdp = False
 
     def wanted(self, variables: Variables) -> Settings:
-        name, boot = self._shell.name, self.at_boot
-        driver = self._facts.driver.get("driver", "the NIC")
+        nic, boot = self._nic_name, self.at_boot
+        driver = self._facts.driver.get("driver", "")
         mtu = int(variables.get("MTU", boot.mtu))
         if not boot.mtu_range[0] <= mtu <= boot.mtu_range[1]:
-            raise NotMeasurableError(
-                f"{driver} on {name} takes MTUs from {boot.mtu_range[0]} to {boot.mtu_range[1]}"
-            )
+            raise NotMeasurableError(f"{nic} takes MTUs from {boot.mtu_range[0]} to {boot.mtu_range[1]}")
         uses_page_pool = variables["PAGE_POOL"] == "on" if "PAGE_POOL" in variables else None
         if adds_xdp := bool(uses_page_pool) and page_pool.needs_xdp(driver, mtu, variables):
             variables = {**variables, "LRO": "off"}
@@ -54,39 +54,38 @@ class HostSettings:
             if variables.get(variable) == "on":
                 usable = [f for f in present if features[f] or not boot.features[f]["fixed"]]
                 if not usable:
-                    raise NotMeasurableError(f"{driver} on {name} has no {variable}")
-                features[usable[0]] = True
+                    raise NotMeasurableError(f"{nic} has no {variable}")
+                # One that is on will do: bnxt refuses LRO for as long as it has rx-gro-hw.
+                features[next((f for f in usable if features[f]), usable[0])] = True
             elif variables.get(variable) == "off":
                 if any(features[feature] and boot.features[feature]["fixed"] for feature in present):
-                    raise NotMeasurableError(f"{driver} on {name} cannot turn {variable} off")
+                    raise NotMeasurableError(f"{nic} cannot turn {variable} off")
                 features |= dict.fromkeys(present, False)
-        cpus = sorted(self._facts.online_cpus, key=lambda cpu: cpu not in self._facts.near_cpus)
-        near = len(set(cpus) & set(self._facts.near_cpus)) if self._stays_near else 0
-        count = int(variables.get("CORES", near or len(cpus)))
-        if count > len(cpus):
-            raise NotMeasurableError(f"{name} has {len(cpus)} cores")
+        cpus = self._cpus(variables)
         asked = variables.get("RX_RING", 0)
         ring = (boot.largest_rx_ring if asked == "max" else int(asked)) or None
         if ring and ring > (boot.largest_rx_ring or 0):
             limit = (
                 f"at most {boot.largest_rx_ring} RX descriptors" if boot.largest_rx_ring else "no ring size"
             )
-            raise NotMeasurableError(f"{driver} on {name} takes {limit}")
+            raise NotMeasurableError(f"{nic} takes {limit}")
         return Settings(
             mtu,
             features,
-            sorted(cpus[:count]),
-            spread_interrupts="CORES" in variables,
+            cpus,
+            spread_interrupts=any(name in variables for name in ("CORES", "PACKAGES", "QUEUES")),
             rx_ring=ring,
             restart=variables.get("RESTART_NIC") == "on",
             counting=True if boot.lab_report and variables.get("COUNT_DMA") == "on" else boot.counting,
             page_pool=uses_page_pool,
             adds_xdp=adds_xdp,
             drop_one_in=drops.one_in(variables),
+            queues=queues.asked(variables, len(cpus), self._facts.most_queues, self._nic_name),
         )
 
     def apply(self, wanted: Settings) -> None:
         """Change what differs from the last read-back, and prove the result."""
+        self._change_queues(wanted)
         commands, features = [], self.state.proof()["features"]
         if self.state.counting != wanted.counting:
             # Now, while the link is idle: this patches the kernel's code.
@@ -107,12 +106,11 @@ class HostSettings:
         commands += drops.changes(nic, self.state, wanted.drop_one_in)
         if commands or not self.state.has_carrier:
             self.state = self._read(wanted.cpus, "\n".join([*commands, self._await_carrier()]))
+        # A network manager takes the address away when the link goes down.
+        if self.at_boot.address and not self.state.address:
+            self.state = self._read(wanted.cpus, f"{LINK_SCRIPT}\n{self._await_carrier()}")
         # Only now, because a driver that restarts may ask for its interrupts anew.
-        moves = [
-            f"echo {cpu_listing(cpus)} >/proc/irq/{irq}/smp_affinity_list || true"
-            for irq, cpus in self._placement(wanted).items()
-            if self.state.interrupts[irq] != cpus
-        ]
+        moves = steering.changes(self._facts.interface, self._steering(wanted), self.state)
         if moves or self.state.cpus != wanted.cpus:
             self.state = self._read(wanted.cpus, "\n".join(moves))
         self.verify(wanted)
@@ -131,16 +129,46 @@ class HostSettings:
             ("RX ring", wanted.rx_ring or state.rx_ring, state.rx_ring),
             ("link", "up", "up" if state.has_carrier else "down"),
             *((name, _word(on), _word(found["features"][name])) for name, on in wanted.features.items()),
+            ("test address", self.at_boot.address or state.address, state.address),
+            ("queues", wanted.queues or self.at_boot.queues.count, state.queues.count),
             ("cores", wanted.cpus, state.cpus),
             ("packets for each induced drop", wanted.drop_one_in, found["drop_one_in"]),
             ("XDP program", _word(wanted.adds_xdp or self.at_boot.has_xdp), _word(state.has_xdp)),
         ]
         if wanted.spread_interrupts:
-            comparisons.append(("cores of the NIC's interrupts", self._placement(wanted), state.interrupts))
+            steered = self._steering(wanted)
+            comparisons.append(("cores of the NIC's interrupts", steered.interrupts, state.interrupts))
+            if wanted.queues:
+                comparisons.append(("cores that send on each queue", steered.senders, state.queues.senders))
         for what, asked, actual in comparisons:
             if asked != actual:
                 raise MismatchError(f"{what} on {self._shell.name}", asked, actual)
-        page_pool.verify(wanted.page_pool, state, f"{self._facts.driver.get('driver')} on {self._shell.name}")
+        if wanted.spread_interrupts:
+            steering.check_possible(self._facts, state, wanted.queues, self._nic_name)
+        page_pool.verify(wanted.page_pool, state, self._nic_name)
+
+    def _cpus(self, variables: Variables) -> list[int]:
+        facts = self._facts
+        if "CORES" in variables or "PACKAGES" in variables:
+            return cores.choose(variables, facts.cpus, facts.near_cpus, self._shell.name)
+        near = [cpu for cpu in facts.online_cpus if self._stays_near and cpu in facts.near_cpus]
+        return near or facts.online_cpus
+
+    def _change_queues(self, wanted: Settings) -> None:
+        """On its own, since a refusal of this is the NIC's limit and no failure."""
+        if (count := wanted.queues or self.at_boot.queues.count) == self.state.queues.count:
+            return
+        change = queues.change(self._facts.interface, self.at_boot.queues, count)
+        change = f"taskset -c {cpu_listing(wanted.cpus)} {change}"
+        answers = self._shell.query({"refusal": f'said=$({change} 2>&1) || echo "${{said:-refused}}"'})
+        self.state = self._read(wanted.cpus, self._await_carrier())
+        if wanted.queues and (refusal := " ".join(answers["refusal"].split())):
+            raise NotMeasurableError(f"{self._nic_name} refuses to change its queues: {refusal}")
+
+    def _steering(self, wanted: Settings) -> steering.Steering:
+        if wanted.spread_interrupts:
+            return steering.over(wanted.cpus, wanted.queues, self.at_boot, self.state)
+        return steering.as_at_boot(self.at_boot, self.state)
 
     def _restarts(self, wanted: Settings) -> list[str]:
         nic, commands = self._facts.interface, []
@@ -165,14 +193,6 @@ class HostSettings:
             for feature, on in new.items()
             if old[feature] != on
         ]
-
-    def _placement(self, wanted: Settings) -> Mapping[int, list[int]]:
-        interrupts = self.state.interrupts
-        if wanted.spread_interrupts:
-            return {
-                irq: [wanted.cpus[index % len(wanted.cpus)]] for index, irq in enumerate(sorted(interrupts))
-            }
-        return {irq: self.at_boot.interrupts.get(irq, cpus) for irq, cpus in interrupts.items()}
 
     def _await_carrier(self) -> str:
         return f"""

@@ -67,6 +67,7 @@ _SIDECORE: dict[str, Value] = {"SIDECORE_CPU": "near", "SIDECORE_SLEEP_US": 0}
 # iommulab applies these to the hosts, so they mean something to every script.
 APPLIED = (
     *("VARIANT", "KERNEL", "SETTING", "MTU", "LRO", "TSO", "CORES", "RX_RING", "RESTART_NIC"),
+    *("PACKAGES", "QUEUES"),
     *("PAGE_POOL", "DROP_PERCENT", "NIC_DRIVER", "IOTLB_ENTRIES", "WORKLOAD_ITERATIONS", "FRESH_BOOT"),
     *(*_TUNABLES, *_SIDECORE),
 )
@@ -84,6 +85,8 @@ def _readers() -> dict[str, Callable[[object], Value]]:
         "LRO": _on_or_off,
         "TSO": _on_or_off,
         "CORES": values.whole_number(1, 8192),
+        "PACKAGES": values.whole_number(1, 64),
+        "QUEUES": _count_or("cores", 4096),
         "RATE": values.positive_number(1000),
         "DURATION": values.positive_number(7 * 24 * 3600),
         "STREAMS": values.whole_number(1, 65535),

@@ -23,17 +23,18 @@ bench: kernel-tools loopback-tools .venv/installed
 
 # One worker has the guests, and the other does the rest while their image is built.
 test: loopback-tools .venv/installed-dev
+	@scripts/install-system-packages grub-common iptables nftables
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/virt $(ARGS)
 
 test-kernels: kernel-tools loopback-tools .venv/installed-dev
-	@scripts/install-system-packages build-essential cpio debhelper git kmod rsync
+	@scripts/install-system-packages git
 	$(BIN)/pytest tests/kernels -m kernels $(ARGS)
 
 test-kernels-debug: kernel-tools .venv/installed-dev
 	$(BIN)/pytest tests/kernels -m debug_kernel $(ARGS)
 
 test-lab: kernel-tools .venv/installed-dev
-	@scripts/install-system-packages build-essential cpio debhelper kmod rsync
+	@scripts/install-system-packages fdisk git
 	$(BIN)/pytest tests/lab $(ARGS)
 
 test-virt: kernel-tools .venv/installed-dev
@@ -56,7 +57,7 @@ system:
 	@scripts/install-system-packages
 
 kernel-tools:
-	@scripts/install-system-packages bc bison ccache flex gcc libc6-dev libelf-dev libssl-dev patch xz-utils
+	@scripts/install-system-packages $$(sed -n 's/^kernel_build.*packages: //p' roles/kernel_build/defaults/main.yml | tr -d '[],')
 
 loopback-tools:
 	@scripts/install-system-packages ethtool openssh-server procps

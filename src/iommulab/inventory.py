@@ -14,6 +14,7 @@ from iommulab.errors import InputError, is_misspelt, unknown
 from iommulab.kernels.own import OwnKernel
 
 ROLES = ("dut", "generator")
+CONTROLLER = "controller"  # as a value of iommulab_kernel_builder
 
 # From the range that RFC 2544 sets aside for benchmarks. Pairs may share a switch, so each has a /24.
 _DEFAULT_ADDRESSES = {
@@ -39,7 +40,7 @@ def _address(value: object) -> str:
     return str(ipaddress.IPv4Interface(str(value).strip()))
 
 
-def _packages(value: object) -> list[str]:
+def _names(value: object) -> list[str]:
     names = value if isinstance(value, list) else str(value).replace(",", " ").split()
     return sorted({values.plain_word(name) for name in names})
 
@@ -55,7 +56,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_name": values.plain_word,
     "iommulab_testbed": values.one_of("qemu", "servers"),
     "iommulab_link_rate": values.bit_rate,
-    "iommulab_packages": _packages,
+    "iommulab_packages": _names,
     "iommulab_nic": _nic,
     "iommulab_address": _address,
     "iommulab_pair": values.plain_word,
@@ -66,6 +67,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_console_log": _command,
     "iommulab_counter": values.one_of("auto", "pcm-iio", "perf", "none"),
     "iommulab_tuning": values.switch,
+    "iommulab_passthrough": values.switch,
     **tuning.READERS,
     "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "virtio-net"),
     "iommulab_qemu_cpus": values.whole_number(1, 255),
@@ -79,6 +81,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_guest_memory_mib": values.whole_number(256, 2**20),
     "iommulab_kernel_source": str,
     "iommulab_kernel_config": str,
+    "iommulab_kernel_modules": _names,
     "iommulab_kernel_builder": values.plain_word,
 }
 # Ansible ignores a misspelt one, and would connect somewhere else or as someone else.
@@ -160,7 +163,7 @@ def load_pairs(path: Path | None = None) -> list[Inventory]:
     duts, generators = (_hosts(path, listing, role) for role in ROLES)
     if both := {host.name for host in duts} & {host.name for host in generators}:
         raise InputError(f"{path}: {min(both)} cannot be both the DUT and the generator")
-    pairs, known = [], _members(listing, "all")
+    pairs, known = [], [*_members(listing, "all"), CONTROLLER]
     for index, hosts in enumerate(_paired(path, duts, generators)):
         dut, generator = (replace(host, pair_index=index) for host in hosts)
         if dut.address.network != generator.address.network or dut.address.ip == generator.address.ip:

@@ -32,6 +32,20 @@
     chdir: "{{ kernel_build_work.path }}"
     creates: "{{ kernel_build_work.path }}/linux"
 
+- name: Leave out the modules that are not needed
+  when: kernel_build_modules | length > 0
+  block:
+    - name: List those that are
+      ansible.builtin.copy:
+        content: "{{ kernel_build_modules | join('\n') }}\n"
+        dest: "{{ kernel_build_work.path }}/modules"
+        mode: "0644"
+    - name: Trim the base configuration
+      ansible.builtin.script:
+        cmd: trim
+        chdir: "{{ kernel_build_work.path }}/linux"
+        creates: "{{ kernel_build_work.path }}/trim.log"
+
 - name: Configure the kernel
   ansible.builtin.script:
     cmd: configure

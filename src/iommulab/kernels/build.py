@@ -4,28 +4,45 @@ import codecs
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab import ansible, cache, kernels, paths, processes, text
-from iommulab.checks import Check
+from iommulab import ansible, cache, kernels, paths, provision, text
 from iommulab.errors import LabError
-from iommulab.inventory import Inventory
+from iommulab.inventory import CONTROLLER, Inventory, InventoryHost
 from iommulab.kernels import source
 from iommulab.kernels.own import OwnKernel
+from iommulab.kernels.toolchain import check_controller
 
-_PROGRAMS = ("bc", "bison", "ccache", "flex", "gcc", "make", "patch")
-_HEADERS = {"gelf.h": "libelf-dev", "openssl/evp.h": "libssl-dev"}
-_ROLE = "roles/kernel_build/files/*"
+_SCRIPTS = ("compile", "configure", "unpack")
+
+
+@dataclass(frozen=True)
+class Builder:
+    """One of the pair's own hosts, with Ansible's variables for it."""
+
+    host: InventoryHost
+    variables: Mapping[str, object]
 
 
 class KernelBuild:
     """For a guest, or with `server_config` a package for the server that has this configuration."""
 
     def __init__(
-        self, name: str, inventory: Inventory, server_config: str | None = None, nic_driver: str = ""
+        self,
+        name: str,
+        inventory: Inventory,
+        server_config: str | None = None,
+        nic_driver: str = "",
+        modules: Sequence[str] | None = None,
     ) -> None:
-        """A guest's kernel has QEMU's NICs built in, and that of `nic_driver`."""
+        """A guest's kernel has QEMU's NICs built in, and that of `nic_driver`.
+
+        A server's has only these `modules`, or else all of its configuration's.
+        """
+        self._modules = list(modules or ())
         self.name, self._inventory, self._server_config = name, inventory, server_config
         own = inventory.own_kernels.get(name, OwnKernel(base=name))
         self._source = source.working_tree(own.tree) if own.tree else source.of_inventory(inventory)
@@ -50,36 +67,49 @@ class KernelBuild:
     def is_built(self) -> bool:
         return self._source.is_at_hand() and self._folder().exists()
 
-    def build(self, scratch: Path, say: Callable[[str], None]) -> Path:
+    def build(self, scratch: Path, say: Callable[[str], None], builder: Builder | None = None) -> Path:
         """The folder with vmlinuz, config and, for a server, linux-image.deb."""
         self._source.fetch(scratch, say)
         folder = self._folder()
-        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, say))
+        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, say, builder))
         return folder
 
     def _folder(self) -> Path:
-        files = (*self._patches, *self._fragments, *sorted(paths.shipped("").glob(_ROLE)))
-        recipe = text.digest(self._source.content(), self._server_config, [text.read(f) for f in files])
+        scripts = [*_SCRIPTS, *(["trim"] if self._modules else [])]
+        role = [paths.shipped(f"roles/kernel_build/files/{name}") for name in scripts]
+        steps = [*map(text.read, (*self._patches, *self._fragments, *role)), *self._modules]
+        recipe = text.digest(self._source.content(), self._server_config, steps)
         return paths.cache() / "kernels" / f"{self.name}-{recipe[:12]}"
 
-    def _make(self, output: Path, suffix: str, scratch: Path, say: Callable[[str], None]) -> None:
+    def _make(
+        self, output: Path, suffix: str, scratch: Path, say: Callable[[str], None], builder: Builder | None
+    ) -> None:
         settings: dict[str, object] = {
             "kernel_build_source": str(self._source.tarball(scratch)),
             "kernel_build_patches": [str(_with_plain_line_ends(file, scratch)) for file in self._patches],
             "kernel_build_fragments": list(map(str, self._fragments)),
+            "kernel_build_modules": self._modules,
             "kernel_build_output": str(output),
             "kernel_build_suffix": f"-{suffix}",
         }
         if self._server_config is not None:
             (scratch / "server.config").write_text(self._server_config)
             settings |= {"kernel_build_base_config": str(scratch / "server.config"), "kernel_build_deb": True}
-        if builder := self._inventory.get("kernel_builder"):
-            settings["kernel_builder"] = builder
+        named = self._inventory.get("kernel_builder")
+        host = builder.host.name if builder else named if named != CONTROLLER else None
+        if host:
+            settings["kernel_builder"] = host
         else:
-            settings["kernel_build_folder"] = str(_prepare_controller())
-        say(f"building the {self.name} kernel on {builder or 'the controller'}; this takes a while, once")
-        inventories = [self._inventory.path] if builder else []
-        ansible.run_playbook("kernel_build", scratch, inventories, settings)
+            settings["kernel_build_folder"] = str(_prepare_controller(self._server_config is not None))
+        say(f"building the {self.name} kernel on {host or 'the controller'}; this takes a while, once")
+        began = time.monotonic()
+        if builder:
+            provision.play(
+                "kernel_build", self._inventory, [(builder.host, builder.variables)], scratch, settings
+            )
+        else:
+            ansible.run_playbook("kernel_build", scratch, [self._inventory.path] if host else [], settings)
+        say(f"built the {self.name} kernel in {text.duration(time.monotonic() - began)}")
 
 
 def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
@@ -90,17 +120,8 @@ def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
     return copy
 
 
-def check_controller() -> Check:
-    missing = [name for name in _PROGRAMS if not processes.find_program(name)]
-    missing += [package for header, package in _HEADERS.items() if not Path("/usr/include", header).exists()]
-    if not missing:
-        return Check("controller", "kernel build", "ok", "its tools are installed")
-    finding = f"only the distribution's kernel can be measured without {', '.join(missing)}"
-    return Check("controller", "kernel build", "note", finding, f"apt-get install {' '.join(missing)}")
-
-
-def _prepare_controller() -> Path:
-    if (check := check_controller()).remedy:
+def _prepare_controller(for_server: bool) -> Path:
+    if (check := check_controller(for_server)).remedy:
         raise LabError(f"cannot build a kernel here: {check.remedy}")
     folder = paths.cache() / "build"
     # Only a killed build leaves its tree, and the cache's lock keeps other builds out.

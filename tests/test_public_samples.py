@@ -1,18 +1,18 @@
-"""Other people's captures, in the folder that IOMMULAB_SAMPLES names, against its expected.json."""
+"""Other people's captures, against their expected.json: in $IOMMULAB_SAMPLES, or else in ../shared/samples."""
 
 import json
 import os
 from pathlib import Path
 
 import pytest
-from helpers import cli, write
+from helpers import ROOT, cli, write
 
 from iommulab import inventory
 from iommulab.tools import PARSERS
 
-SAMPLES = Path(os.environ.get("IOMMULAB_SAMPLES", "no samples"))
+SAMPLES = Path(os.environ.get("IOMMULAB_SAMPLES") or ROOT.parent / "shared/samples")
 
-pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="IOMMULAB_SAMPLES names no folder")
+pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason=f"there is no folder {SAMPLES}")
 
 
 def public_samples():

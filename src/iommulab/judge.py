@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from iommulab.errors import LabError, MismatchError
 from iommulab.npf.messages import Execution, Output
 from iommulab.testbeds.base import IotlbCounts
-from iommulab.tools import WORKLOAD_METRICS, dma_sampler, host_sampler, result_lines, samples
+from iommulab.tools import WORKLOAD_METRICS, dma_sampler, host_sampler, nic_drops, result_lines, samples
 from iommulab.tools.samples import Sample
 from iommulab.variables import Variables
 from iommulab_analysis.records import Series
@@ -88,7 +88,15 @@ def _add_host_samples(
 ) -> None:
     taken = host_sampler.parse(output.stdout, output.line_times, cpus)
     reading.series["host"] = host_sampler.series(taken)
-    reading.add(host_sampler.metrics(measured(taken, events)))
+    within, drops = measured(taken, events), nic_drops.parse(output.stdout)
+    found = host_sampler.metrics(within, drops.statistics)
+    if not drops.is_whole:
+        found.pop("rx_drops_per_s", None)
+        reading.unmeasured["rx_drops_per_s"] = "the driver's own count was reset, or not read at the end"
+    elif drops.own is not None and "rx_drops_per_s" in found:
+        found["rx_driver_drops"] = drops.own
+        found["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.own)
+    reading.add(found)
     if "cpu_percent" not in reading.metrics:
         reading.unmeasured["cpu_percent"] = TOO_SHORT
     elif "iommu_pages" not in reading.metrics:

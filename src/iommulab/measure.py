@@ -9,6 +9,7 @@ from iommulab.boot import BootedHost, BootedPair
 from iommulab.counters import probing
 from iommulab.counters import reading as counted
 from iommulab.counters.base import Counter
+from iommulab.counters.perf_counter import AmdCounter
 from iommulab.counters.sampling import Sampling
 from iommulab.errors import LabError, NotMeasurableError
 from iommulab.npf.client import Npf
@@ -25,6 +26,7 @@ from iommulab_analysis.records import Run
 
 _MOST_WARNING_LINES = 200
 _HYPERVISOR_PERIOD_SECONDS = 0.5
+_OF_THE_COUNTER = ("iotlb_source", "iotlb_replay_entries", "running_totals_checked")
 
 
 class Measurer:
@@ -95,7 +97,7 @@ class Measurer:
             "nic_driver": driver,
             "workload_tool": "+".join(reading.tools),
         } | {host.role: host.settings.state.proof() for host in pair.hosts}
-        run.proof |= {key: raw[key] for key in ("iotlb_source", "iotlb_replay_entries") if key in raw}
+        run.proof |= {key: raw[key] for key in _OF_THE_COUNTER if key in raw}
         if pair.hypervisor:
             pair.hypervisor.verify()
             run.proof["setting"] = {"host": pair.hypervisor.state, "dut": pair.setting_proof}
@@ -153,6 +155,8 @@ class Measurer:
                 execution = execute(name, request)
             reading = read(name, execution)
             raw["iotlb_source"], raw[name]["counter_output"] = counter.source, sampling.output
+            if isinstance(counter, AmdCounter):
+                raw["running_totals_checked"] = True
             reading.merge(counted.of(sampling, reading, execution.began, pair.machine_translates))
             return reading
 

@@ -15,6 +15,7 @@ class Sample:
 class Counter(ABC):
     source: str  # as each run records it
     command: str  # prints samples until it is killed
+    idle_samples = 0  # whole ones that `counts` needs before the workload, and again after it
 
     @abstractmethod
     def starts_sample(self, line: str) -> bool: ...

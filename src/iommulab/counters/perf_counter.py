@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from iommulab.counters import running_totals
 from iommulab.counters.base import Counter, Sample
 from iommulab.errors import ToolError
 from iommulab.tools import perf
@@ -44,7 +45,7 @@ class PerfCounter(Counter):
             raise ToolError(report["warnings"][0])
         if absent := [event for event in self._events if event not in report["events"]]:
             raise ToolError(f"perf printed no count of {absent[0]}")
-        columns = {event: report["events"][event]["counts"] for event in self._events}
+        columns = self._by_interval({event: report["events"][event]["counts"] for event in self._events})
         for kind, terms in self._formulas.items():
             totals = [sign * sum(columns[event]) for event, sign in terms.items()]
             if sum(totals) < -_READING_SKEW * max(totals):
@@ -56,6 +57,16 @@ class PerfCounter(Counter):
             }
             for index in range(len(samples))
         ]
+
+    def _by_interval(self, printed: running_totals.Columns) -> running_totals.Columns:
+        return printed
+
+
+class AmdCounter(PerfCounter):
+    idle_samples = 1
+
+    def _by_interval(self, printed: running_totals.Columns) -> running_totals.Columns:
+        return running_totals.by_interval(printed)
 
 
 def candidates(program: str, unit: str, pmus: Sequence[str]) -> Iterator[PerfCounter]:
@@ -69,5 +80,6 @@ def candidates(program: str, unit: str, pmus: Sequence[str]) -> Iterator[PerfCou
     if any(name.startswith("uncore_iio") for name in pmus):
         choices += [("uncore_iio", _IIO_SINCE_ICE_LAKE), ("uncore_iio", _IIO_OF_SKYLAKE)]
     for name, formulas in choices:
+        counter = AmdCounter if name.startswith("amd") else PerfCounter
         for size in range(len(formulas), 0, -1):
-            yield PerfCounter(program, f"perf {name}", dict(list(formulas.items())[:size]))
+            yield counter(program, f"perf {name}", dict(list(formulas.items())[:size]))

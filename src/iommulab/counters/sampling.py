@@ -42,12 +42,13 @@ class Sampling:
         self._process = self._endpoint.start(_SCRIPT.format(command=self.counter.command), root=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        self._is_whole = self._await_samples(1)
+        self._is_whole = self._await_samples(1 + self.counter.idle_samples)
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         # One sample holds the workload's end, and the next shows that this one is complete.
-        self._is_whole = self._is_whole and not failure and self._await_samples(len(self._starts) + 2)
+        needed = len(self._starts) + 2 + self.counter.idle_samples
+        self._is_whole = self._is_whole and not failure and self._await_samples(needed)
         assert self._process.stdin
         with self._process:
             self._process.stdin.close()

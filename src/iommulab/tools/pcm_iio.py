@@ -70,7 +70,7 @@ def _table(lines: list[str]) -> list[_Stack]:
         first, *cells = _cells(line, "|")
         if heading := re.fullmatch(r"Socket(\d+)", first):
             socket = int(heading[1])
-        elif re.match(r"IIO Stack", first) and "|" in line:
+        elif re.match(r"(?:IIO )?Stack", first) and "|" in line:
             stacks.append(_Stack(" ".join(first.split()), socket))
             names = cells
         elif stacks and re.match(r"Part\d", first):

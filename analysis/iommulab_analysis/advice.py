@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import exposure, stats, table
+from iommulab_analysis import caveats, exposure, stats, table
 from iommulab_analysis.results import Results, Selection
 
 
@@ -50,6 +50,8 @@ class Advice:
         off = next((own for own in self.field.candidates if own.first.VARIANT == "off"), None)
         if off is None or any(own.runs[metric].isna().any() for own in (off, candidate)):
             return None
+        if caveats.different_cpus(pd.concat([off.runs, candidate.runs])):
+            return None
         return (
             stats.Estimate(1, 1, 1)
             if off is candidate
@@ -64,6 +66,7 @@ class Advice:
             "metric": field.metric,
             "testbed": runs.testbed.iloc[0],
             "emulated": bool(runs.emulated.any()),
+            "caveats": caveats.of(runs),
             "best": self.best and self._record_of(self.best),
             "cannot_tell_from": list(map(self._record_of, self.ties)),
             "faster_but_outside_limit": list(map(self._record_of, self.excluded)),
@@ -114,7 +117,9 @@ def advise(field: Field, limit_s: float) -> Advice:
     best, *others = allowed
     ratios = stats.corrected_ratios([(own.runs[field.metric], best.runs[field.metric]) for own in others])
     ties = [
-        own for own, ratio in zip(others, ratios, strict=True) if math.isnan(ratio.high) or ratio.high >= 1
+        own
+        for own, ratio in zip(others, ratios, strict=True)
+        if math.isnan(ratio.high) or ratio.high >= 1 or caveats.different_cpus(pd.concat([own.runs, best.runs]))
     ]
     labels = [own.label for own in field.candidates]
     return Advice(field, best, ties, field.candidates[: labels.index(best.label)])

@@ -10,6 +10,7 @@ CYCLE_SHARES = {
     "invalidation_work_percent": ("invalidation_cycles_per_unmap",),
     "page_tables_percent": ("map_tables_cycles_per_map", "unmap_tables_cycles_per_unmap"),
 }
+_PREAMBLE_AND_GAP_BYTES = 20
 _SUMS = {
     "map_logic_cycles": ("alloc_cycles_per_map", "allocator_lock_cycles_per_map", "map_other_cycles_per_map"),
     "map_cycles": ("map_logic_cycles", "map_tables_cycles_per_map"),
@@ -28,7 +29,12 @@ def add(runs: pd.DataFrame) -> pd.DataFrame:
         own = found.get(name, runs.get(name, pd.Series(index=runs.index, dtype=float)))
         return pd.to_numeric(own, errors="coerce")
 
-    found["offered_bps"] = column("link_bps") * column("RATE") / 100
+    asked_bps = column("link_bps") * column("RATE") / 100
+    # Only pktgen counts what it really offered.
+    runs = runs.assign(offered_bps=column("offered_bps").fillna(asked_bps))
+    asked_packets_per_s = asked_bps / 8 / (column("FRAME_BYTES") + _PREAMBLE_AND_GAP_BYTES)
+    found["offered_percent"] = 100 * column("offered_packets_per_s") / asked_packets_per_s
+    found["forwarded_percent"] = 100 * column("forwarded_packets_per_s") / column("offered_packets_per_s")
     found["link_percent"] = 100 * column("throughput_bps") / column("link_bps")
     found["cpu_percent_per_gbps"] = column("cpu_percent") / column("throughput_bps") * 1e9
     found["cpu_percent_per_ktps"] = column("cpu_percent") / column("transactions_per_s") * 1e3

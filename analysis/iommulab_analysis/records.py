@@ -105,6 +105,7 @@ class ProofSummary(Struct, frozen=True, gc=False):
     iommu_mode: str | None = None
     workload_tool: str | None = None
     iotlb_source: str | None = None
+    running_totals_checked: bool = False
     iotlb_replay_entries: int | float | None = math.nan
     link_bps: int | float | None = math.nan
     lab_report: dict[str, Any] = {}

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import derived, table
+from iommulab_analysis import caveats, derived, table
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in
 
@@ -107,7 +107,7 @@ class Results:
         attempts = self.latest_attempts()
         attempts.attrs = {}  # pandas copies them at every step
         duts = {boot.id: boot.hosts.get("dut") for boot in self.boots.values()}
-        attempts = derived.add(attempts).copy()
+        attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
         for part in _HARDWARE:
             names = {boot: _hardware(dut, part) for boot, dut in duts.items() if dut}
             attempts[part] = [names.get(boot, "unknown") for boot in attempts.boot]

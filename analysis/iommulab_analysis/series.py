@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis import derived
+from iommulab_analysis import derived, withdrawn
 from iommulab_analysis.results import Results
 
 _MIB = 2**20
@@ -64,6 +64,8 @@ def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
             return np.diff(np.interp(start + edges, series["time_s"], np.array(series[counter], dtype=float)))
 
         found = {"elapsed": edges[1:], "rx_bps": 8 * growth("timed", "host", "rx_bytes") / window}
+        if run.iotlb_source == withdrawn.AMD_TOTALS:
+            return found
         counted = "traced" if "traced" in raw else "timed"
         for counter in ("misses", "replay_misses"):
             if counter in raw[counted]["series"].get("iotlb", ()):
@@ -77,6 +79,8 @@ def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 def by_iteration(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
         own = pd.DataFrame(raw["timed"]["series"].get("iterations", {}), dtype=float)
+        if run.iotlb_source == withdrawn.AMD_TOTALS:
+            own = own.drop(columns=own.filter(regex="^iotlb_").columns)
         return {} if own.empty else dict(derived.add(own).dropna(axis=1, how="all"))
 
     return _expand(results, runs, columns)

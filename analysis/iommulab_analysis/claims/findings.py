@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import series, stats, table
+from iommulab_analysis import caveats, series, stats, table
 from iommulab_analysis.claims import ledger, rules
 from iommulab_analysis.claims.ledger import Claim
 from iommulab_analysis.results import Results, having
@@ -72,7 +72,8 @@ def judge(results: Results, claim: Claim) -> Finding:
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
     values = [side.reindex(columns=[claim.metric])[claim.metric].dropna() for side in sides]
     if not (count := min(map(len, values))):
-        return Finding(claim, rules.NOT_MEASURED, f"its runs have no {claim.metric}")
+        reasons = [f"its runs have no {claim.metric}", *caveats.warnings(runs)]
+        return Finding(claim, rules.NOT_MEASURED, "; ".join(reasons))
     if claim.is_ratio and not values[1].min():
         return Finding(claim, rules.INCONCLUSIVE, "the ratio's base is zero")
     if claim.is_ratio:
@@ -80,9 +81,11 @@ def judge(results: Results, claim: Claim) -> Finding:
     else:
         found = stats.Estimate(*map(float, claim.scale * values[0].agg(["median", "min", "max"])))
     emulated = bool(runs.emulated.any())
-    return Finding(
-        claim, *rules.verdict(claim, found, count, emulated), found, count, runs.testbed.iloc[0], emulated
-    )
+    verdict, reason = rules.verdict(claim, found, count, emulated)
+    if refusals := caveats.refusals(runs):
+        verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
+    reason = "; ".join(filter(None, (reason, *caveats.warnings(runs))))
+    return Finding(claim, verdict, reason, found, count, runs.testbed.iloc[0], emulated)
 
 
 def tally(findings: Iterable[Finding]) -> pd.DataFrame:

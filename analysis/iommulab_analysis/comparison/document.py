@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from iommulab_analysis import stats, table
+from iommulab_analysis import caveats, stats, table
 from iommulab_analysis.comparison.judging import Comparison
 from iommulab_analysis.figures.exhibit import EMULATION, Exhibit
 from iommulab_analysis.results import Selection
@@ -17,10 +17,11 @@ _MOST_ROWS = 60
 
 
 def _method(found: Comparison) -> str:
-    return (
+    method = (
         f"On {Selection('', found.runs, '').testbed}. Ratios of geometric means, {found.candidate} over "
         f"{found.base}. The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
     ) + f" {EMULATION}" * bool(found.runs.emulated.any())
+    return " ".join([method, *caveats.as_sentences(found.successful)])
 
 
 def markdown(found: Comparison) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import stats
+from iommulab_analysis import caveats, stats
 from iommulab_analysis.comparison import pairing, provenance
 from iommulab_analysis.comparison.pairing import Point, Side
 
@@ -30,6 +30,7 @@ class Row:
     base: Sequence[float]
     candidate: Sequence[float]
     ratio: stats.Estimate
+    is_comparable: bool = True
 
     @property
     def loss_percent(self) -> float:
@@ -37,6 +38,8 @@ class Row:
 
     @property
     def verdict(self) -> str:
+        if not self.is_comparable:
+            return "not comparable"
         if math.isnan(self.ratio.low):
             return "no ratio" if math.isnan(self.ratio.value) else "too few runs"
         if self.ratio.low <= 1 <= self.ratio.high:
@@ -57,6 +60,10 @@ class Comparison:
     def intervals(self) -> int:
         return sum(not math.isnan(row.ratio.low) for row in self.rows)
 
+    @property
+    def successful(self) -> pd.DataFrame:
+        return self.runs[self.runs.status == "ok"]
+
     def regressions(self, percent: float) -> list[Row]:
         return [row for row in self.rows if row.verdict == "worse" and row.loss_percent > percent]
 
@@ -75,6 +82,7 @@ class Comparison:
             "confidence": stats.CONFIDENCE,
             "corrected_for": self.intervals,
             "comparisons": rows,
+            "caveats": caveats.of(self.successful),
             "failures": [dict(zip(failure, own, strict=True)) for own in self.failures],
             "provenance": [dict(zip(difference, own, strict=True)) for own in self.differences],
         }
@@ -84,18 +92,20 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     """None if the sides have no point in common."""
     if not (pairs := pairing.pairs(base, candidate)):
         return None
-    cells, failures = [], []
+    cells, failures, comparable = [], [], []
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
             reasons = point.attempts.reason[point.attempts.status == "failed"].unique()
             failures += [(side.name, point.experiment, label, reason) for reason in reasons]
+        is_comparable = not caveats.different_cpus(pd.concat([one.runs, other.runs]))
         for group in [(metric,) for metric in metrics] or _USUAL:
             if metric := next((name for name in group if _values(one, name) and _values(other, name)), None):
                 cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
+                comparable.append(is_comparable)
     ratios = stats.corrected_ratios([(cell[4], cell[3]) for cell in cells], kinds=[cell[2] for cell in cells])
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
-    rows = [Row(*cell, ratio) for cell, ratio in zip(cells, ratios, strict=True)]
+    rows = [Row(*cell, *rest) for cell, *rest in zip(cells, ratios, comparable, strict=True)]
     return Comparison(
         base.name, candidate.name, rows, failures, provenance.differences(*facts), pd.concat(runs)
     )

@@ -1,12 +1,13 @@
 """What a figure and a table share: the numbers shown, the caption, and the files."""
 
+import functools
 import textwrap
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import stats, style, table
+from iommulab_analysis import caveats, stats, style, table
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.results import Selection
 
@@ -45,7 +46,11 @@ class Exhibit:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
         if self.runs.emulated.any():
             parts.append(EMULATION)
-        return " ".join(parts)
+        return " ".join([*parts, *self._cautions])
+
+    @functools.cached_property
+    def _cautions(self) -> list[str]:
+        return caveats.as_sentences(self.runs)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,8 @@ AXES = {
     "DROP_PERCENT": "Packets dropped on purpose (%)",
     "FRAME_BYTES": "Frame (bytes)",
     "offered_bps": "Offered rate",
+    "offered_percent": "Generator: offered of the rate asked (%)",
+    "forwarded_percent": "DUT: forwarded of the rate offered (%)",
     "throughput_bps": "Throughput",
     "rx_bps": "Received rate",
     "throughput_drop_percent": "Throughput drop against off (%)",

@@ -170,10 +170,12 @@ def fig18(results: Results) -> Plate:
 
 
 def fig19(results: Results) -> Plate:
-    plate = Plate(
-        "peerj23-fig19", results.select_by_testbed("peerj23/dpdk", ["FRAME_BYTES", "PAGE_KIB"]), 3, columns=3
-    )
-    for metric in (_THROUGHPUT, "latency_s", _MISSES):
+    selection = results.select_by_testbed("peerj23/dpdk", ["FRAME_BYTES", "PAGE_KIB"])
+    metrics = [_THROUGHPUT, "latency_s", _MISSES]
+    if "offered_packets_per_s" in selection.runs and selection.runs.offered_packets_per_s.notna().any():
+        metrics += ["offered_percent", "forwarded_percent"]
+    plate = Plate("peerj23-fig19", selection, len(metrics), columns=3)
+    for metric in metrics:
         plate.lines("FRAME_BYTES", metric, plate.runs, split=["PAGE_KIB"], colour_by_split=True)
     return plate
 

@@ -32,6 +32,10 @@ def main():
     link = request.Link("test")
     if chosen.link_gbps:
         link.bandwidth = chosen.link_gbps * 10**6  # in kb/s
+    # CloudLab's own geni-lib has both. PyPI's may lack them.
+    for wish in ("setJumboFrames", "setNoBandwidthShaping"):
+        if hasattr(link, wish):
+            getattr(link, wish)()
     for number, role in enumerate(("dut", "generator"), 1):
         node = request.RawPC(role)
         node.hardware_type, node.disk_image = chosen.node_type, chosen.image

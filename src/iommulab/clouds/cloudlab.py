@@ -18,6 +18,7 @@ _SWITCH_MAC = "0" * 12
 class _Interface:
     mac: str
     address: str | None
+    is_virtual: bool = False  # a VLAN on a NIC that the manifest does not name
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,20 @@ def inventory(
         raise InputError(f"{manifest}: {between} share no link")
     if link and link not in shared:
         raise unknown("link", link, shared, f"{manifest}: {between}")
+    if not link:
+        shared = [name for name in shared if not pair["dut"].links[name].is_virtual] or shared[:1]
     if not link and len(shared) > 1:
         raise InputError(
             f"{manifest}: {between} share several links; give --link, one of {', '.join(shared)}"
         )
+    if pair["dut"].links[link := link or shared[0]].is_virtual:
+        raise InputError(
+            f"{manifest}: the link {link} between {between} is tagged or multiplexed, so its MAC addresses "
+            "are no NIC's; start an experiment with a plain link, as iommulab's profile.py does"
+        )
     name = "-".join(["cloudlab", *dict.fromkeys(node.hardware for node in pair.values() if node.hardware)])
     groups = {
-        role: {"hosts": {node.name: _host(node, link or shared[0], user)}} for role, node in pair.items()
+        role: {"hosts": {node.name: _host(node, link, user)}} for role, node in pair.items()
     }
     return {"all": {"vars": {"iommulab_name": name}}, **groups}
 
@@ -94,17 +102,19 @@ def _servers(manifest: Path) -> dict[str, _Node]:
     except ElementTree.ParseError as error:
         raise InputError(f"{manifest} is not XML: {error}") from None
     link_of = {
-        reference.get("client_id"): link.get("client_id", "")
+        reference.get("client_id"): link
         for link in root.iterfind("link", _NAMES)
         for reference in link.iterfind("interface_ref", _NAMES)
     }
     nodes = {}
     for element in root.iterfind("node", _NAMES):
         name = element.get("client_id", "")
+        if element.find("sliver_type[@name='emulab-blockstore']", _NAMES) is not None:
+            continue  # a dataset, though it has a login and a link
         links = {
-            link_of[interface.get("client_id")]: _interface(interface, f"{manifest}: {name}")
+            link.get("client_id", ""): _interface(interface, link, f"{manifest}: {name}")
             for interface in element.iterfind("interface", _NAMES)
-            if interface.get("client_id") in link_of
+            if (link := link_of.get(interface.get("client_id"))) is not None
             and interface.get("mac_address", _SWITCH_MAC) != _SWITCH_MAC
         }
         logins = [login.attrib for login in element.iterfind("services/login[@hostname]", _NAMES)]
@@ -121,14 +131,18 @@ def _servers(manifest: Path) -> dict[str, _Node]:
     return nodes
 
 
-def _interface(element: ElementTree.Element, place: str) -> _Interface:
+def _interface(element: ElementTree.Element, link: ElementTree.Element, place: str) -> _Interface:
     digits = element.get("mac_address", "").replace(":", "").lower()
     if not re.fullmatch(r"[0-9a-f]{12}", digits):
         raise InputError(f"{place}: '{digits}' is no MAC address")
     mac, ip = ":".join(re.findall("..", digits)), element.find("ip[@address]", _NAMES)
+    # Not by `vlantag`: every link has one, for the switch alone.
+    kinds = ("vlan_tagging", "link_multiplexing")
+    is_virtual = any(link.find(f"{{*}}{kind}[@enabled='true']") is not None for kind in kinds)
     if ip is None:
-        return _Interface(mac, None)
+        return _Interface(mac, None, is_virtual)
     try:
-        return _Interface(mac, str(ipaddress.IPv4Interface(f"{ip.get('address')}/{ip.get('netmask', 24)}")))
+        address = ipaddress.IPv4Interface(f"{ip.get('address')}/{ip.get('netmask', 24)}")
     except ValueError as error:
         raise InputError(f"{place}: {error}") from None
+    return _Interface(mac, str(address), is_virtual)

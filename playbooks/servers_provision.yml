@@ -7,5 +7,6 @@
     - role: tools
       tools_installs_workloads: true
     - journal
+    - takeover
     - link
     - tuning

@@ -1,6 +1,15 @@
 ---
-- name: Tune servers that have rebooted
+- name: Prepare servers that have rebooted
   hosts: dut:generator
   gather_facts: false
-  roles:
-    - tuning
+  tasks:
+    - name: Take the test NIC
+      ansible.builtin.import_role:
+        name: takeover
+    - name: Bring the link up
+      ansible.builtin.import_role:
+        name: link
+        tasks_from: up
+    - name: Tune them
+      ansible.builtin.import_role:
+        name: tuning

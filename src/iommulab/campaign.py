@@ -64,28 +64,46 @@ class CampaignRunner:
         finished = self._store.finished()
         return plan.keep(steps, lambda run: (self.point(run), run.repetition) not in finished)
 
-    def run(self, steps: Sequence[Step], on_new_results: Callable[[], object]) -> None:
-        """`on_new_results` is called between two runs."""
+    def run(
+        self,
+        steps: Sequence[Step],
+        on_new_results: Callable[[], object],
+        until: Callable[[], object] = lambda: False,
+    ) -> list[Step]:
+        """`on_new_results` is called between two runs, and `until` between two boots.
+
+        Returns the steps that were not begun because `until` came true.
+        """
         pending, self._on_new_results = self.pending(steps), on_new_results
         self.unfinished = plan.count(pending)
         count, stored = self.unfinished.total(), self.tally.statuses.total()
         self.tally.kept += (kept := plan.count(steps).total() - count)
-        measurable = plan.keep(pending, lambda run: not self._testbed.obstacle(run.variables))
+        measurable = deque(plan.keep(pending, lambda run: not self._refusal(run)))
         self._progress.begin(count, plan.seconds(measurable, self._testbed), kept)
 
         for planned in (run for step in pending for run in step.runs):
-            if obstacle := self._testbed.obstacle(planned.variables):
-                self._add(
-                    planned, self._record(planned, status="not_measurable", reason=obstacle), expected=0
-                )
+            if refusal := self._refusal(planned):
+                self._add(planned, self._record(planned, **refusal), expected=0)
         try:
-            for step in measurable:
-                self._run_step(step)
+            while measurable and not until():
+                self._run_step(measurable.popleft())
         except OutOfTimeError:
-            self.tally.left += (left := count - (self.tally.statuses.total() - stored))
-            self._progress.say(f"stopping in time, with {left} runs left; the same command resumes")
+            self.leave(count - (self.tally.statuses.total() - stored))
+            return []
         finally:
             self._booter.close()
+        return list(measurable)
+
+    def leave(self, runs: int) -> None:
+        self.tally.left += runs
+        self._progress.say(f"stopping in time, with {runs} runs left; the same command resumes")
+
+    def _refusal(self, planned: PlannedRun) -> dict[str, str]:
+        """What the record says of a run that is not worth a boot."""
+        if obstacle := self._testbed.obstacle(planned.variables):
+            return {"status": "not_measurable", "reason": obstacle}
+        fault = self._testbed.fault(planned.variables)
+        return {"status": "failed", "reason": fault} if fault else {}
 
     def _run_step(self, step: Step) -> None:
         queue, config = deque(step.runs), step.config

@@ -34,10 +34,13 @@ class Deadline:
         with self._timed("run", seconds):
             yield
 
-    def _require(self, testbed: Testbed, seconds: float) -> None:
+    def has_room(self, testbed: Testbed, seconds: float) -> bool:
         # Where closing takes time, most of it is one more boot.
         closing = testbed.closing_seconds and testbed.closing_seconds + self._overruns["boot"]
-        if time.time() + seconds + closing > self.moment:
+        return time.time() + seconds + closing <= self.moment
+
+    def _require(self, testbed: Testbed, seconds: float) -> None:
+        if not self.has_room(testbed, seconds):
             raise OutOfTimeError
 
     @contextmanager

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from iommulab import dealing, kernels, plan, testbeds, text
+from iommulab import dealing, kernels, plan, processes, testbeds, text
 from iommulab.campaign import CampaignRunner, Tally
 from iommulab.deadline import Deadline
 from iommulab.errors import LabError
 from iommulab.npf.client import Npf
 from iommulab.plan import Step
 from iommulab.progress import Progress
+from iommulab.side_builds import SideBuilds
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.store import CampaignWriter
 
@@ -42,6 +43,7 @@ class Fleet:
         self._deadlines = {label: Deadline(deadline) for label in self._pairs}
         self._dealer = dealing.Dealer(self._pairs, dealing.seconds_by_lot(steps, pairs[0]))
         self._runners: dict[str, CampaignRunner] = {}
+        self._waiting: dict[str, list[Step]] = {}  # for a build
         self.failures: list[Exception] = []
 
     @property
@@ -99,23 +101,61 @@ class Fleet:
         pair.claim(configs)
         runner = CampaignRunner(pair, npf, self._store, progress, scratch, self._deadlines[label])
         self._runners[label] = runner
-        steps, built = self._steps, kernels.built_among(config.machine.kernel for config in configs)
-        # So that there is a first report before the long build. A deadline's time is for all figures alike.
-        is_unhurried = not label and self._deadlines[label].moment == math.inf
-        if is_unhurried and pair.measures_before_building and pair.pending_builds(built):
-            if early := [step for step in steps if _needs_no_build(step)]:
-                runner.run(early, on_new_results)
-            steps = [step for step in steps if not _needs_no_build(step)]
+        builds = SideBuilds(pair, configs, scratch, progress.say)
+        steps = self._steps
+        built = kernels.built_among(config.machine.kernel for config in configs if builds.is_ready(config))
+        if pair.pending_builds(built):
+            self._rehearse(label)
+            # For a first report before the long build. A deadline's time is for all figures alike.
+            if pair.measures_before_building and not label and self._deadlines[label].moment == math.inf:
+                if early := [step for step in steps if _needs_no_build(step)]:
+                    runner.run(early, on_new_results)
+                steps = [step for step in steps if not _needs_no_build(step)]
         for kernel in built:
             pair.build_kernel(kernel, scratch, progress.say)
-        stored = plan.count(steps) - plan.count(runner.pending(steps))
+        # Nothing can be stored for what is not built yet.
+        ready = [step for step in steps if builds.is_ready(step.config)]
+        stored = plan.count(ready) - plan.count(runner.pending(ready))
+        if stored != plan.count(steps):
+            self._rehearse(label)
         self._dealer.join(
             label, text.digest(pair.hardware()), Counter(map(dealing.lot_of, stored.elements()))
         )
         if label:
             pair.name = self._series_name(label)
         while share := self._dealer.next_share(label):
-            runner.run(dealing.steps_of(steps, share), on_new_results)
+            self._run_as_built(label, dealing.steps_of(steps, share), builds, on_new_results)
+        self.failures += builds.failures
+
+    def _rehearse(self, label: str) -> None:
+        pair = self._pairs[label]
+        if self._deadlines[label].has_room(pair, pair.opening_seconds):
+            pair.rehearse([run.variables for step in self._steps for run in step.runs])
+
+    def _run_as_built(
+        self, label: str, steps: list[Step], builds: SideBuilds, on_new_results: Callable[[], object]
+    ) -> None:
+        """In the plan's order, but for the steps whose builds have not ended."""
+        pair, runner, deadline = self._pairs[label], self._runners[label], self._deadlines[label]
+        place = {(step.round, step.config): index for index, step in enumerate(steps)}
+        waiting = self._waiting[label] = []
+
+        def has_news() -> bool:
+            return any(builds.is_ready(step.config) or builds.has_failed(step.config) for step in waiting)
+
+        while steps:
+            ready, waiting[:] = [], []
+            for step in steps:
+                if builds.is_ready(step.config):
+                    ready.append(step)
+                elif not builds.has_failed(step.config):
+                    waiting.append(step)
+            put_off = runner.run(ready, on_new_results, until=has_news) if ready else []
+            processes.poll(lambda: not waiting or has_news() or not deadline.has_room(pair, 0), math.inf, 1)
+            if waiting and not has_news():
+                runner.leave(plan.count(waiting).total())
+                return
+            steps = sorted([*put_off, *waiting], key=lambda step: place[step.round, step.config])
 
     def _series_name(self, label: str) -> str:
         """Identical pairs share one."""
@@ -125,7 +165,9 @@ class Fleet:
         return f"{self._name}:{min(peer for peer in hardware if hardware[peer] == hardware[label])}"
 
     def _hand_over(self, label: str, error: Exception, progress: Progress) -> None:
-        unfinished = +self._runners[label].unfinished if label in self._runners else ()
+        unfinished = plan.count(self._waiting.get(label, ()))
+        if label in self._runners:
+            unfinished += self._runners[label].unfinished
         heirs = self._dealer.leave(label, map(dealing.lot_of, unfinished))
         if label:
             progress.say(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")

@@ -55,6 +55,8 @@ class Progress:
     def begin(self, runs: int, expected_seconds: float, kept: int) -> None:
         self._runs, self._expected, self._began = runs, expected_seconds, time.monotonic()
         self._stored, self._expected_so_far = 0, 0
+        if self._task is not None:
+            self._bar.remove_task(self._task)
         self._task = self._bar.add_task("", total=expected_seconds or 1, position="")
         self._bar.start()
         already = f"{kept} stored already, " if kept else ""

@@ -9,8 +9,8 @@ from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_shell import serve
 
 
-def begin(owner: str, nic: str, paths: list[str]) -> dict[str, Any]:
-    journal, settings = Journal(), read_all(Nic(nic))
+def begin(owner: str, nic: str, finder: str, paths: list[str]) -> dict[str, Any]:
+    journal, settings = Journal(), read_all(Nic(nic, finder))
     changed = journal.begin(owner, nic)
     journal.record_values(settings)
     for path in paths:
@@ -19,4 +19,4 @@ def begin(owner: str, nic: str, paths: list[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    serve(begin, owner="str", nic="str", paths="list")
+    serve(begin, owner="str", nic="str", finder="str", paths="list")

@@ -1,16 +1,15 @@
 """Puts back what the journal holds, and then removes the journal."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils import iommulab_grub, iommulab_host
+from ansible.module_utils import iommulab_grub, iommulab_host, iommulab_translation
 from ansible.module_utils.iommulab_journal import Journal
 from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_shell import HostError, serve
 
 
-def restore() -> dict[str, Any]:
+def restore(finder: str) -> dict[str, Any]:
     journal = Journal()
     if not journal.content:
         return {"changed": False}
@@ -19,10 +18,16 @@ def restore() -> dict[str, Any]:
     if "grub" in journal.content:
         iommulab_grub.remove(journal.content["grub"])
     journal.restore_paths()
-    nic = None
-    with suppress(HostError):
-        nic = Nic(journal.content["nic"])
-    refusals = [] if nic else [f"the NIC {journal.content['nic']} has no interface"]
+    nic, refusals = None, []
+    try:
+        # Before the NIC's settings, which a driver forgets when it is bound again.
+        iommulab_translation.restore(journal)
+    except HostError as error:
+        refusals.append(str(error))
+    try:
+        nic = Nic(journal.content["nic"], finder)
+    except HostError as error:
+        refusals.append(f"the test NIC ({error})")
     old = journal.old_values()
     for name, group in iommulab_host.groups(nic).items():
         refusals += [f"{name}: {why}" for why in group.apply(old.get(name, {}))[1].values()]
@@ -36,4 +41,4 @@ def restore() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    serve(restore)
+    serve(restore, finder="str")

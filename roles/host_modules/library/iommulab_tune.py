@@ -8,9 +8,9 @@ from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_shell import HostError, serve
 
 
-def tune(choices: dict[str, object], required: list[str]) -> dict[str, Any]:
+def tune(choices: dict[str, object], required: list[str], finder: str) -> dict[str, Any]:
     journal = Journal().require()
-    nic = Nic(journal.content["nic"])
+    nic = Nic(journal.content["nic"], finder)
     groups = iommulab_host.groups(nic)
     journal.record_values(iommulab_host.read_all(nic))
 
@@ -36,4 +36,4 @@ def tune(choices: dict[str, object], required: list[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    serve(tune, choices="dict", required="list")
+    serve(tune, choices="dict", required="list", finder="str")

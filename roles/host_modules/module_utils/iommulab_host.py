@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ansible.module_utils import iommulab_firewall
+from ansible.module_utils import iommulab_firewall, iommulab_managers
 from ansible.module_utils.iommulab_journal import Values
 from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_settings import Group, files, on_off
@@ -40,6 +40,7 @@ def groups(nic: Nic | None) -> dict[str, Group]:
             "sys/kernel/mm/hugepages/*/nr_hugepages",
         ),
         **({"firewall": iommulab_firewall.group(nic.name), **nic.groups()} if nic else {}),
+        **({"managers": iommulab_managers.group(nic.name)} if nic else {}),
         "irqbalance": Group(
             _read_irqbalance, lambda unit, state: run("systemctl", "start" if state == "on" else "stop", unit)
         ),

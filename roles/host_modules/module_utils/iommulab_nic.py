@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.iommulab_settings import Group, on_off, present, read_file
-from ansible.module_utils.iommulab_shell import HostError, ask, run
+from ansible.module_utils.iommulab_shell import ask, run
 
 _MODERATION = ("adaptive-rx", "adaptive-tx", "rx-usecs", "tx-usecs", "rx-frames", "tx-frames")
 # These stand for several features each, which ethtool also lists by their own names.
@@ -28,13 +28,11 @@ _TRAINING_SECONDS = 30
 
 
 class Nic:
-    def __init__(self, address: str) -> None:
-        """By its MAC or PCI address."""
-        for path in Path("/sys/class/net").glob("*/device"):
-            self.name, self.device = path.parent.name, Path(str(path.resolve()).partition("/virtio")[0])
-            if address.lower() in (self.device.name, read_file(path.with_name("address"))):
-                return
-        raise HostError(f"no network interface has the address {address}")
+    def __init__(self, address: str, finder: str) -> None:
+        """By its MAC or PCI address. `finder` is the text of files/find-nic."""
+        self.name = run("sh", "-c", f'{finder}\nfind_nic "$1"', "sh", address.lower()).strip()
+        device = Path("/sys/class/net", self.name, "device").resolve()
+        self.device = Path(str(device).partition("/virtio")[0])
 
     def near_cpus(self) -> list[int]:
         """The online cores of its NUMA node."""

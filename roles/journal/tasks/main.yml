@@ -3,4 +3,5 @@
   iommulab_begin:
     owner: "{{ journal_owner }}"
     nic: "{{ journal_nic }}"
+    finder: "{{ host_modules_nic_finder }}"
     paths: "{{ journal_paths }}"

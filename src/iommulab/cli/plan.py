@@ -85,5 +85,7 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
         ],
         "builds": [*testbed.pending_builds(sweep.kernels), *parts.pending(step.config for step in steps)],
         "runs": sum(len(step.runs) for step in steps),
-        "seconds": round(max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds),
+        "seconds": round(
+            testbed.opening_seconds + max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds
+        ),
     }

@@ -41,6 +41,7 @@ class Testbed(ABC):
     # For the planner's estimate, in seconds.
     boot_seconds: float
     run_overhead_seconds: float
+    opening_seconds: float = 0
     closing_seconds: float = 0
     guest_boot_seconds: float = 15
     guest_run_overhead_seconds: float = 1.5
@@ -51,7 +52,7 @@ class Testbed(ABC):
     traces_iotlb = False
     # Whether the DUT may have hardware counters for them.
     samples_iotlb = False
-    # Not where a build can fail for the DUT's own configuration, which should show before the night begins.
+    # Where the controller cannot build beside a measurement, the first round's other points come first.
     measures_before_building = False
     # The user's own, to be copied to both hosts.
     programs: Sequence[Path] = ()
@@ -70,6 +71,18 @@ class Testbed(ABC):
     def obstacle(self, variables: Variables) -> str | None:
         """Why a point cannot be measured here, if that is known without asking a host."""
         return None
+
+    def fault(self, variables: Variables) -> str | None:
+        """Why a point would fail, as `rehearse` found. Unlike an obstacle, the user can mend it."""
+        return None
+
+    def waits_for_controller(self, config: BootConfig) -> bool:
+        """Whether the configuration needs a build that can run beside other measurements."""
+        return False
+
+    def build_for(self, config: BootConfig, scratch: Path, say: Callable[[str], None]) -> None:
+        """Do that build, in another thread and without a word to the hosts."""
+        raise NotImplementedError
 
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         """What would have to be built to boot these kernels."""
@@ -99,6 +112,9 @@ class Testbed(ABC):
 
     def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
         """Take the hosts for a campaign of these boots, or refuse before anything is changed."""
+
+    def rehearse(self, points: Sequence[Variables]) -> None:  # noqa: B027
+        """Prove what a night of these points depends on, unless that is done. Needs `claim` first."""
 
     def hardware(self) -> dict[str, Any]:
         """What two pairs must share to stand in for each other."""

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from iommulab import provision, tuning
-from iommulab.facts import LINK_SCRIPT
 from iommulab.inventory import Inventory, InventoryHost
 from iommulab.testbeds.servers import lock, needs, rebooting
 from iommulab.testbeds.servers.server import Server
@@ -14,6 +13,11 @@ from iommulab.testbeds.servers.server import Server
 def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
     """Hosts that may not be rebooted are measured as they are, unless the inventory says otherwise."""
     return tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
+
+
+def passes_through(host: InventoryHost) -> bool:
+    """The DUT's mode is the variant's, so a value for all hosts means the generator."""
+    return host.role == "generator" and bool(host.get("passthrough"))
 
 
 class Changes:
@@ -28,8 +32,6 @@ class Changes:
     def tuning(self, servers: Sequence[Server]) -> dict[str, dict[str, str]]:
         """Tunes those that have rebooted, and returns what each choice came to, by role."""
         if rebooted := [s for s in servers if self._tuned.get(s.name, ("",))[0] != s.survey["boot_id"]]:
-            for server in rebooted:
-                server.endpoint.run(LINK_SCRIPT, root=True)
             self._play("tuning", rebooted)
         return {server.listed.role: self._tuned[server.name][1] for server in servers}
 
@@ -72,6 +74,7 @@ class Changes:
         host = server.listed
         return provision.host_variables(host, server.endpoint, host.get("nic")) | {
             "tools_extra_packages": [*host.get("packages", ()), *needs.counter_packages(server)],
+            "takeover_passthrough": passes_through(host),
             "tuning_choices": tuning_of(self._inventory, host),
             "tuning_required": list(tuning.asked(host.variables)),
         }

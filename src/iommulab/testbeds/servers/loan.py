@@ -8,9 +8,8 @@ from iommulab.testbeds.servers import boot_needs, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
 from iommulab.testbeds.servers.server import Server
 
-_CANCEL = (
-    "! grep -qx next_entry=iommulab /boot/grub/grubenv || grub-editenv /boot/grub/grubenv set next_entry="
-)
+_IS_CHOSEN = "grep -qx next_entry=iommulab /boot/grub/grubenv"
+_CANCEL = f"! {_IS_CHOSEN} || grub-editenv /boot/grub/grubenv set next_entry="
 
 
 class Loan:
@@ -34,6 +33,24 @@ class Loan:
             raise BootError(
                 f"{dut.name} did not come up on {release} as asked, and fell back to its default {how}",
                 rebooting.log_of_last_boot(dut, token),
+            )
+
+    def try_boot_path(self, release: str, own_line: str) -> None:
+        """Boots once what the machine booted by itself, so that only the way of booting can be at fault."""
+        dut = self._servers[0]
+        self._say(f"trying a one-shot boot of {dut.name}'s own kernel")
+        own_mode = [word for word in command_line.words(own_line) if "iommu" in word.partition("=")[0]]
+        try:
+            self.boot_once(release, own_line, own_mode)
+        except BootError as error:
+            raise PairLostError(
+                f"{error}. That is its own kernel, so no variant could boot; see that its firmware starts "
+                "the GRUB that reads /boot/grub/grub.cfg"
+            ) from None
+        if dut.endpoint.run(f"{_IS_CHOSEN} && echo yes || true", root=True):
+            raise PairLostError(
+                f"GRUB on {dut.name} did not clear next_entry, so one boot would become every boot; "
+                "put /boot on a plain ext4 partition"
             )
 
     def boot_own_kernel(self) -> None:

@@ -58,14 +58,21 @@ def examine(server: Server, other: Server, link_bps: int | None) -> list[Check]:
         ("tools", required, "a run installs them"),
         ("workloads", provision.workload_packages(), _BEST_EFFORT),
     ):
-        if absent := [p for p in wanted if f"{p} installed" not in survey["packages"].split("\n")]:
+        if absent := survey.lacking(wanted):
             found.append(Check(name, subject, "note", f"no {', '.join(absent)}", remedy))
     if server.listed.role == "generator":
         found.append(checks.mutilate(name, bool(survey["mutilate"]), "copy it to /usr/local/bin there"))
-        if server.nic and server.nic.group_type.startswith("DMA"):
-            finding = "translates, which can limit the traffic; each boot's record says so"
-            found.append(Check(name, "IOMMU", "note", finding, "boot it with intel_iommu=off amd_iommu=off"))
+        found += _translation(server)
     return found
+
+
+def _translation(generator: Server) -> list[Check]:
+    if not generator.nic or not generator.nic.group_type.startswith("DMA"):
+        return []
+    if generator.listed.get("passthrough"):
+        return [Check(generator.name, "IOMMU", "ok", "a campaign takes the test NIC out of translation")]
+    finding = "translates, which can cap both sides of a comparison; each figure will say so"
+    return [Check(generator.name, "IOMMU", "note", finding, "set iommulab_passthrough: true")]
 
 
 def counter_packages(server: Server) -> list[str]:
@@ -91,15 +98,21 @@ def campaign(server: Server) -> Check:
 def _link(server: Server, link_bps: int | None) -> list[Check]:
     name, nic, address = server.name, server.nic, server.listed.address
     if not nic:
-        choices = ", ".join(f"{other.mac} ({other.name})" for other in server.survey.nics)
-        return [
-            Check(name, "test NIC", "missing", f"no {server.listed.get('nic')}", f"choose from {choices}")
-        ]
+        asked = server.listed.get("nic")
+        sharing = server.survey.nics_at(asked)
+        finding = f"{len(sharing)} interfaces have {asked}" if sharing else f"no {asked}"
+        choices = ", ".join(
+            f"{other.pci if sharing and other.mac == asked else other.mac} ({other.name})"
+            for other in sharing or server.survey.nics
+        )
+        return [Check(name, "test NIC", "missing", finding, f"choose from {choices}")]
     if nic.name in server.survey["ssh_interfaces"].split():
         return [Check(name, "test NIC", "missing", f"{nic.name} carries SSH", "test another NIC")]
     if not facts.PLAIN_NAME.fullmatch(nic.name):
         return [Check(name, "test NIC", "missing", f"no script can take the name {nic.name!r}", "rename it")]
-    found = [Check(name, "test NIC", "ok", nic.name)]
+    managers = " and ".join(server.survey["network_managers"].split())
+    taking = f", which a campaign keeps {managers} away from" if managers else ""
+    found = [Check(name, "test NIC", "ok", nic.name + taking)]
     for interface, own in re.findall(r"^\d+: (\S+)\s+inet (\S+)", server.survey["addresses"], re.MULTILINE):
         if interface != nic.name and ipaddress.IPv4Interface(own).network.overlaps(address.network):
             finding = f"{interface} has {own}, and could carry the traffic for {address.network}"

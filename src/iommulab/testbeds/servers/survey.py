@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from iommulab import paths, text
 from iommulab.errors import LabError
 from iommulab.ssh import Endpoint
 from iommulab.virt import placement
@@ -34,6 +36,8 @@ _AS_USER = {
     "watchdog": "ls -d /dev/watchdog 2>/dev/null || true",
     "systemd": "[ ! -d /run/systemd/system ] || systemctl --version",
     "cpufreq": "ls -d /sys/devices/system/cpu/cpufreq/policy0 2>/dev/null || true",
+    "network_managers": "for name in systemd-networkd NetworkManager; do "
+    "! systemctl is-active --quiet $name 2>/dev/null || echo $name; done",
     "addresses": "ip -o -4 address show",
     "free_kib": "df --output=avail /var/lib | tail -n 1",
     # The way back and the address that was reached, down through bonds, VLANs and bridges.
@@ -47,14 +51,13 @@ _AS_USER = {
             $(ip -o address show to "$3" 2>/dev/null | cut -d' ' -f2); do below $interface; done
     """,
     "nics": """
-        for path in /sys/class/net/*; do
-            cd -P $path/device 2>/dev/null || continue
-            device=${PWD%/virtio*}
-            echo ${path##*/} $(cat $path/address) ${device##*/} \\
+        ports | while read -r name mac pci; do
+            path=/sys/class/net/$name device=/sys/bus/pci/devices/$pci
+            echo $name $mac $pci \\
                 $(cat $device/iommu_group/type 2>/dev/null || echo none) \\
                 $(cat $device/vendor $device/device 2>/dev/null | tr -d '\\n' | grep . || echo unknown) \\
                 $(cat $path/carrier 2>/dev/null || echo down) $(cat $path/speed 2>/dev/null || echo -1) \\
-                $(basename $(readlink driver || echo none))
+                $(basename $(readlink $path/device/driver || echo none))
         done
     """,
 }
@@ -87,8 +90,17 @@ class Survey:
     def nics(self) -> list[Nic]:
         return [Nic(*row) for row in map(str.split, self["nics"].splitlines()) if len(row) == 8]
 
+    def nics_at(self, address: str) -> list[Nic]:
+        return [nic for nic in self.nics if address in (nic.mac, nic.pci)]
+
     def nic(self, address: str) -> Nic | None:
-        return next((nic for nic in self.nics if address in (nic.mac, nic.pci)), None)
+        """None also where several have the address."""
+        found = self.nics_at(address)
+        return found[0] if len(found) == 1 else None
+
+    def lacking(self, packages: Iterable[str]) -> list[str]:
+        installed = self["packages"].splitlines()
+        return [package for package in packages if f"{package} installed" not in installed]
 
     @property
     def iommu_vendor(self) -> str | None:
@@ -109,7 +121,7 @@ class Survey:
 
 
 def as_user(endpoint: Endpoint) -> dict[str, str]:
-    return endpoint.query(_AS_USER)
+    return endpoint.query(_AS_USER, first=text.read(paths.shipped("roles/host_modules/files/find-nic")))
 
 
 def as_root(endpoint: Endpoint) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The pair of servers as a testbed."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,21 @@ from iommulab import kernels, provision, text
 from iommulab.checks import Check, require
 from iommulab.counters import probing
 from iommulab.errors import InputError, LabError, PairLostError
-from iommulab.inventory import Inventory
+from iommulab.inventory import CONTROLLER, Inventory
 from iommulab.kernels import build, identity
 from iommulab.kernels.identity import Kernel
 from iommulab.ssh import Endpoint
 from iommulab.testbeds.base import Testbed
 from iommulab.testbeds.qemu.image import Image
 from iommulab.testbeds.servers import boot_needs, cable, command_line, needs, rebooting
-from iommulab.testbeds.servers.changes import Changes, tuning_of
+from iommulab.testbeds.servers.building import ServerKernels
+from iommulab.testbeds.servers.changes import Changes, passes_through, tuning_of
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server, ssh_options
 from iommulab.testbeds.servers.survey import Survey
 from iommulab.variables import Variables, boot_config
 from iommulab.variants import CURRENT, BootConfig
-from iommulab.virt import limits, placement, xen
+from iommulab.virt import limits, parts, placement, xen
 
 _NO_CONSENT = "set iommulab_reboot: true for the DUT in the inventory"
 _RESTORE_SECONDS = 60
@@ -40,12 +42,15 @@ class ServersTestbed(Testbed):
         )
         self._may_reboot = inventory.dut.get("reboot", False)
         self._reboot_seconds = inventory.dut.get("reboot_seconds", 180) if self._may_reboot else 0
+        self.opening_seconds = self._reboot_seconds
         self.closing_seconds = self._reboot_seconds + _RESTORE_SECONDS
         self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)
         self._servers: list[Server] = []
         self._loan: Loan | None = None
         self._built: dict[str, tuple[Path, Kernel]] = {}
         self._unpacked: set[str] = set()
+        self._lost_mtus: list[int] | None = None  # until they are tried
+        self._has_tried_booting = False
         self._found = Survey({})  # the DUT on its own kernel
         self._identity: dict[str, Any] = {}  # from before the tuning, which can change the cores
         for host in inventory.hosts:
@@ -74,8 +79,35 @@ class ServersTestbed(Testbed):
                 return str(error)
         return limits.obstacle(variables, placement.parse(self._found["topology"]))
 
+    def fault(self, variables: Variables) -> str | None:
+        if (mtu := variables.get("MTU")) in (self._lost_mtus or ()):
+            return f"frames of MTU {mtu} do not cross the test link; allow jumbo frames on its switch"
+        return None
+
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        if self._servers:
+            return [f"the {name} kernel" for name in kernels if not self._kernels.recipe(name).is_built()]
         return [f"the {name} kernel, unless it is cached for the DUT's configuration" for name in kernels]
+
+    def waits_for_controller(self, config: BootConfig) -> bool:
+        if self.inventory.get("kernel_builder", CONTROLLER) != CONTROLLER:
+            return False  # that host may be one that measures
+        if not config.hypervisor:
+            own = kernels.built_among([config.kernel])
+            return bool(self.pending_builds(own)) and self._kernels.are_built_on_controller()
+        lacks_kernel = kernels.is_built(config.kernel) and not self._guest_recipe(config.kernel).is_built()
+        lacks_guest = lacks_kernel or not Image.of(self.inventory).folder.exists()
+        return bool(parts.pending([config])) or (config.has_guest and lacks_guest)
+
+    def build_for(self, config: BootConfig, scratch: Path, say: Callable[[str], None]) -> None:
+        if not config.hypervisor:
+            self.build_kernel(config.kernel, scratch, say)
+        if config.hypervisor == "kvm":
+            parts.qemu(scratch, say)
+        if config.has_guest:
+            self.guest_image(scratch, say)
+        if config.has_guest and kernels.is_built(config.kernel):
+            self.guest_kernel(config.kernel, scratch, say)
 
     def checks(self, scratch: Path) -> list[Check]:
         found = self._examine(scratch)
@@ -95,8 +127,7 @@ class ServersTestbed(Testbed):
         if not dut.survey["virtualisation"]:
             finding = "the processor offers none, so samecore and sidecore are not measurable"
             found.append(Check(dut.name, "KVM", "note", finding, "turn on VT-x or AMD-V in the firmware"))
-        builder = [] if self.inventory.get("kernel_builder") else [build.check_controller()]
-        return [*found, *boot_needs.checks(dut, boot_needs.ask(dut), kernels=1), *builder]
+        return [*found, *boot_needs.checks(dut, boot_needs.ask(dut), kernels=1), self._kernels.check()]
 
     def open(self, scratch: Path, say: Callable[[str], None]) -> None:
         self._say, self._changes = say, Changes(self.inventory, scratch)
@@ -120,6 +151,16 @@ class ServersTestbed(Testbed):
             has_xen = any(config.hypervisor == "xen" for config in configs)
             require(boot_needs.checks(dut, boot_needs.ask(dut), len(built) + has_xen))
 
+    def rehearse(self, points: Sequence[Variables]) -> None:
+        self._provision_once()
+        if self._lost_mtus is None:
+            mtus = {int(point["MTU"]) for point in points if "MTU" in point}
+            self._lost_mtus = cable.too_large(self._servers[0], self._servers[1], mtus)
+            if self._lost_mtus:
+                self._say(f"{self.fault({'MTU': self._lost_mtus[0]})}. The points that need them will fail")
+        if any(point["VARIANT"] != CURRENT for point in points):
+            self._try_booting_once()
+
     def restore(self, scratch: Path, say: Callable[[str], None]) -> list[str]:
         self._say, self._changes = say, Changes(self.inventory, scratch)
         self._servers = [Server(host, scratch) for host in self.inventory.hosts]
@@ -138,10 +179,7 @@ class ServersTestbed(Testbed):
     ) -> Path:
         if not self._servers:
             self.open(scratch, say)
-        config = self._servers[0].endpoint.run(
-            "cat /boot/config-$(uname -r) 2>/dev/null || zcat /proc/config.gz"
-        )
-        folder = build.KernelBuild(name, self.inventory, config).build(scratch, say)
+        folder = self._kernels.build(name, scratch, say)
         self._built[name] = folder, identity.of_image(folder / "vmlinuz")
         if install:
             require(needs.campaign(server) for server in self._servers if server.survey["holder"])
@@ -150,9 +188,7 @@ class ServersTestbed(Testbed):
         return folder
 
     def guest_kernel(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
-        nic = self._found.nic(self.nic_address("dut"))
-        assert nic
-        return build.KernelBuild(name, self.inventory, nic_driver=nic.driver).build(scratch, say)
+        return self._guest_recipe(name).build(scratch, say)
 
     def guest_image(self, scratch: Path, say: Callable[[str], None]) -> Path:
         (image := Image.of(self.inventory)).build(scratch, say)
@@ -168,6 +204,7 @@ class ServersTestbed(Testbed):
                 "memory_gib": round(int(server.survey["memory_kib"]) / 2**20),
                 "nic": server.nic and server.nic.model,
                 "tuning": tuning_of(self.inventory, server.listed),
+                "passthrough": passes_through(server.listed),
             }
             for server in self._servers
         }
@@ -197,12 +234,11 @@ class ServersTestbed(Testbed):
             self.claim([config])
         loan, dut = self._borrowed(), self._servers[0]
         loan.regain()
-        if not self._is_provisioned:
-            self._say("recording the hosts' settings, installing the tools and configuring the link")
-            self.provision()
+        self._provision_once()
         if config.variant.name == CURRENT:
             loan.boot_own_kernel()
             return self._endpoints()
+        self._try_booting_once()
         release = self.kernel(config).release
         if kernels.is_built(config.kernel) and release not in self._unpacked:
             self._say(f"installing {release} on {dut.name}")
@@ -243,6 +279,25 @@ class ServersTestbed(Testbed):
             for server in self._servers:
                 server.disconnect()
 
+    @functools.cached_property
+    def _kernels(self) -> ServerKernels:
+        return ServerKernels(self.inventory, self._servers[0], self._servers[1])
+
+    def _guest_recipe(self, name: str) -> build.KernelBuild:
+        nic = self._found.nic(self.nic_address("dut"))
+        assert nic
+        return build.KernelBuild(name, self.inventory, nic_driver=nic.driver)
+
+    def _provision_once(self) -> None:
+        if not self._is_provisioned:
+            self._say("recording the hosts' settings, installing the tools and configuring the link")
+            self.provision()
+
+    def _try_booting_once(self) -> None:
+        if not self._has_tried_booting:
+            self._borrowed().try_boot_path(self._found["release"], self._found["command_line"])
+            self._has_tried_booting = True
+
     def _hold(self) -> None:
         # The generator first: it never reboots, so two campaigns always meet there.
         for server in reversed(self._servers):
@@ -264,6 +319,7 @@ class ServersTestbed(Testbed):
                 {"name": server.name, "nic": server.listed.get("nic")}
                 | {key: server.survey[key] for key in ("cpu", "cores")}
                 | ({"tuning": choices} if choices else {})
+                | ({"passthrough": True} if passes_through(server.listed) else {})
             )
         return {"kind": "servers", "link_bps": self.inventory.get("link_rate"), **hosts}
 

@@ -1,0 +1,81 @@
+"""Takes a NIC out of IOMMU translation without a reboot, and puts it back.
+
+A group takes another type only while none of its devices has a driver.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from ansible.module_utils.iommulab_journal import Journal
+from ansible.module_utils.iommulab_settings import read_file
+from ansible.module_utils.iommulab_shell import HostError, ask, run
+
+_ETHERNET, _BRIDGE = "0x0200", "0x06"
+
+
+def stop(journal: Journal, device: Path, interface: str) -> bool:
+    """Whether it translated."""
+    found = read_file(device / "iommu_group/type") or ""
+    if not found.startswith("DMA"):
+        return False
+    if reasons := list(_reasons_to_refuse(device, interface)):
+        raise HostError(f"{interface} cannot leave translation: {reasons[0]}; unset iommulab_passthrough")
+    drivers = {str(member): str((member / "driver").resolve()) for member in _driven(device)}
+    journal.content.setdefault("translation", {"device": str(device), "type": found, "drivers": drivers})
+    journal.save()
+    _switch(device, "identity", drivers)
+    return True
+
+
+def restore(journal: Journal) -> None:
+    if before := journal.content.get("translation"):
+        _switch(Path(before["device"]), before["type"], before["drivers"])
+
+
+def _switch(device: Path, wanted: str, drivers: dict[str, str]) -> None:
+    """Every device ends with its driver, also after an earlier switch that was cut off."""
+    members = {Path(member): Path(driver) for member, driver in drivers.items()}
+    try:
+        if read_file(device / "iommu_group/type") != wanted:
+            for member in members:
+                if (member / "driver").exists():
+                    (member / "driver/unbind").write_text(member.name)
+            (device / "iommu_group/type").write_text(wanted)
+    except OSError as error:
+        raise HostError(f"the IOMMU group of {device.name} does not become {wanted}: {error}") from None
+    finally:
+        for member, driver in members.items():
+            if not (member / "driver").exists():
+                (driver / "bind").write_text(member.name)
+        ask("udevadm", "settle")  # it renames the interfaces
+
+
+def _driven(device: Path) -> list[Path]:
+    """The devices of its group that have a driver. A bridge's does no DMA, and may stay."""
+    members = sorted(path.resolve() for path in (device / "iommu_group/devices").iterdir())
+    return [m for m in members if (m / "driver").exists() and not _is_of_class(m, _BRIDGE)]
+
+
+def _is_of_class(device: Path, prefix: str) -> bool:
+    return (read_file(device / "class") or "").startswith(prefix)
+
+
+def _reasons_to_refuse(device: Path, interface: str) -> Iterator[str]:
+    """What unbinding the group's drivers would take from somebody."""
+    for member in _driven(device):
+        ports = [*member.glob("net/*"), *member.glob("virtio*/net/*")]
+        if not _is_of_class(member, _ETHERNET) or not ports:
+            yield f"{member.name} shares its IOMMU group"
+        if read_file(member / "sriov_numvfs") not in (None, "0"):
+            yield f"{member.name} has virtual functions"
+        for port in ports:
+            if upper := next(port.glob("upper_*"), None):
+                yield f"{upper.name.removeprefix('upper_')} runs on {port.name}"
+            if port.name != interface and _has_address(port.name):
+                yield f"{port.name} shares its IOMMU group, and is in use"
+
+
+def _has_address(interface: str) -> bool:
+    links = json.loads(run("ip", "-json", "address", "show", "dev", interface))
+    return any(address["scope"] != "link" for link in links for address in link["addr_info"])

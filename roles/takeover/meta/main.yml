@@ -1,0 +1,3 @@
+---
+dependencies:
+  - role: host_modules

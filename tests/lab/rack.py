@@ -6,19 +6,16 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 
-import disk
 import yaml
 from helpers import ROOT, write
+from machines import TEST_MACS
 
 from iommulab import processes
 from iommulab.ssh import Endpoint
 from iommulab.testbeds.qemu import link
-from iommulab.testbeds.qemu.accelerator import QEMU
 
 NAMES = {"dut": "dut.example.org", "generator": "generator.example.org"}
-TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
 CONTROL_MACS = {"dut": "52:54:00:00:01:01", "generator": "52:54:00:00:01:02"}
-BOOT_TIMEOUT_SECONDS = 150
 
 RESET = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); s.recv(999); " + (
     "s.sendall(b'system_reset\\n'); s.recv(999)"
@@ -29,23 +26,25 @@ STATE = {
     "boot_files": "find /boot -type f ! -name grubenv | sort | xargs cksum; find /boot -type d | sort",
     "next_boot": "grub-editenv list",
     "other_files": "ls -A /lib/modules /usr/local/sbin; find /etc/systemd/system /var/lib -maxdepth 2 "
-    "-name '*iommulab*' -o -name memcached.service -path '/etc/*'",
+    "-name '*iommulab*' -o -name memcached.service -path '/etc/*'; ls /var/cache | grep iommulab || true",
     "sysctl": "sysctl net.core.rmem_max net.core.wmem_max net.ipv4.tcp_rmem net.ipv4.tcp_wmem",
     "firewall": "nft list ruleset",
     "irqbalance": "systemctl is-active irqbalance || true",
     "link": "ip -br -4 address; cat /sys/class/net/$nic/{mtu,flags}",
+    "manager": "networkctl list --no-legend $nic | awk '{ print $5 }'; ls /run/systemd/network 2>&1 || true",
+    "translation": "cat /sys/class/net/$nic/device/iommu_group/type 2>&1 || true",
     "nic": "for option in -g -k -c -l -a; do ethtool $option $nic 2>&1 || true; done",
 }
 
 
 class Rack:
-    def __init__(self, folder):
-        self.folder, self._undo = folder, ExitStack()
+    def __init__(self, folder, machine):
+        self.folder, self.machine, self._undo = folder, machine, ExitStack()
         options = ("-F", str(folder / "ssh_config"))
         self.hosts = {role: Endpoint(name, name, options, folder / "none") for role, name in NAMES.items()}
 
     def start(self):
-        image = disk.cached()
+        image = self.machine.disk()
         for key in ("user", "host"):
             self._run(f"ssh-keygen -q -t ed25519 -N '' -f {key}")
         write(self.folder / "known_hosts", f"lab {(self.folder / 'host.pub').read_text()}")
@@ -53,23 +52,17 @@ class Rack:
         control = [self._undo.enter_context(e) for e in socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)]
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        own_devices = {
-            "dut": f"""-m 2560 -cpu qemu64,+svm,+npt -device intel-iommu,intremap=on,aw-bits=48
-                -device i6300esb -device vmxnet3,netdev=test,mac={TEST_MACS["dut"]},romfile=""",
-            "generator": f"""-m 1024 -device e1000e,netdev=test,mac={TEST_MACS["generator"]},romfile=
-                -netdev user,id=outside,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22
-                -device virtio-net-pci,netdev=outside,mac=52:54:00:00:00:01,romfile=""",
-        }
+        outside = f"""-netdev user,id=outside,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22
+            -device virtio-net-pci,netdev=outside,mac=52:54:00:00:00:01,romfile=,bus=pcie.0"""
         for role, end in zip(NAMES, control, strict=True):
             self._run(f"qemu-img create -q -f qcow2 -F raw -b {shlex.quote(str(image))} {role}.qcow2")
-            # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
-            command = f"""{QEMU} -nodefaults -display none -machine q35,sata=off -accel tcg,thread=single
-                -smp 2 -vga std -serial file:{role}.console
+            command = f"""{self.machine.command(role, self.folder)}
+                -nodefaults -display none -machine q35,sata=off -vga std -serial file:{role}.console
                 -monitor unix:{role}.monitor,server=on,wait=off
-                -netdev {cable.kind},id=test,fd={cable.descriptors[role]} {own_devices[role]}
+                -netdev {cable.kind},id=test,fd={cable.descriptors[role]} {outside * (role == "generator")}
                 -drive file={role}.qcow2,if=virtio,cache=unsafe
                 -netdev socket,id=control,fd={end.fileno()}
-                -device virtio-net-pci,netdev=control,mac={CONTROL_MACS[role]},romfile=
+                -device virtio-net-pci,netdev=control,mac={CONTROL_MACS[role]},romfile=,bus=pcie.0
                 -fw_cfg name=opt/lab/host_key,file=host -fw_cfg name=opt/lab/authorized_keys,file=user.pub"""
             descriptors = [cable.descriptors[role], end.fileno()]
             qemu = processes.start_tethered(shlex.split(command), cwd=self.folder, pass_fds=descriptors)
@@ -101,7 +94,7 @@ class Rack:
             variables = {
                 "ansible_ssh_common_args": shlex.join(self.hosts[role].options),
                 "iommulab_nic": TEST_MACS[role],
-                "iommulab_boot_timeout_seconds": BOOT_TIMEOUT_SECONDS,
+                "iommulab_boot_timeout_seconds": self.machine.boot_timeout_seconds,
             }
             if role == "dut":
                 variables |= {

@@ -1,4 +1,4 @@
-"""Campaigns on two borrowed servers. set-up-server says which variants are sabotaged, and how."""
+"""Campaigns on two small servers. setup/bios says which variants are sabotaged, and how."""
 
 import json
 import subprocess
@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from helpers import IOMMULAB, cli, write
+from machines import Small
 from rack import CONTROL_MACS, NAMES, Rack
 
 from iommulab import inventory, processes, testbeds
@@ -43,7 +44,7 @@ touch /tmp/lingering; sleep 500
 
 @pytest.fixture(scope="module")
 def rack():
-    with processes.scratch_folder() as scratch, closing(Rack(scratch)) as rack:
+    with processes.scratch_folder() as scratch, closing(Rack(scratch, Small())) as rack:
         rack.start()
         # No file has this value, so neither a reboot nor a default would bring it back.
         for host in rack.hosts.values():

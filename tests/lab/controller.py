@@ -1,0 +1,63 @@
+"""A controller on which nothing is installed: a bare Debian with git, make and sudo, in its own namespaces."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import emulator
+from helpers import ROOT
+
+from iommulab import processes
+
+HOME = "/home/user"
+# How this machine reaches its mirrors.
+INHERITED = ("/etc/hosts", "/etc/resolv.conf", "/etc/pip.conf", "/etc/ssl/certs/ca-certificates.crt")
+# Not chroot, in which an ordinary user gets no namespace for mmdebstrap.
+ENTER = """
+mount --bind "$1" "$1"
+cd "$1"
+mount -t proc proc proc
+mount --rbind /dev dev
+mount --rbind /sys sys
+pivot_root . mnt
+umount --lazy /mnt
+exec /usr/sbin/runuser --login "$2" --command "$3"
+"""
+
+
+class Controller:
+    def __init__(self, root, rack):
+        """Its user has a clone of this repository's last commit, and can log in to the rack."""
+        self.root, self.home = root, root / HOME.lstrip("/")
+        release = emulator.RELEASE
+        bare = ["mmdebstrap", "--variant=apt", "--include=git,make,sudo", release, root]
+        subprocess.run([*bare, *emulator.mirrors(release)], check=True)
+        subprocess.run(["git", "clone", "--quiet", "--no-local", ROOT, self.home / "iommulab"], check=True)
+        self._inherit_network()
+        (self.home / ".ssh").mkdir()
+        for name in ("user", "known_hosts"):
+            shutil.copy(rack.folder / name, self.home / ".ssh")
+        config = (rack.folder / "ssh_config").read_text().replace(str(rack.folder), f"{HOME}/.ssh")
+        (self.home / ".ssh/config").write_text(config)
+        (root / "etc/sudoers.d/user").write_text("user ALL=(ALL) NOPASSWD: ALL\n")
+        assert self.run(f"useradd --shell /bin/bash user && chown -R user: {HOME}", "root") == 0
+
+    def run(self, command, user="user", **options):
+        namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
+        entering = [*namespaces, "sh", "-ec", ENTER, "sh", str(self.root), user, command]
+        return processes.start_tethered(entering, **options).wait()
+
+    def _inherit_network(self):
+        for file in filter(Path.exists, map(Path, INHERITED)):
+            copy = self.root / file.relative_to("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes())
+        # ca-certificates, once installed, rewrites the bundle from these.
+        own = Path("/usr/local/share/ca-certificates")
+        if own.exists():
+            shutil.copytree(own, self.root / own.relative_to("/"), dirs_exist_ok=True)
+
+
+def is_possible():
+    return os.geteuid() == 0

@@ -1,0 +1,61 @@
+"""The kinds of guest that stand in for servers, as QEMU's options."""
+
+import shlex
+
+import disks
+import emulator
+
+from iommulab.testbeds.qemu.accelerator import QEMU
+
+TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
+
+
+class Small:
+    """BIOS, two cores, one queue and a toy kernel configuration. setup/bios sabotages three variants."""
+
+    boot_timeout_seconds = 150
+
+    def disk(self):
+        return disks.bios()
+
+    def command(self, role, folder):
+        own = {
+            "dut": """-m 2560 -cpu qemu64,+svm,+npt -device intel-iommu,intremap=on,aw-bits=48
+                -device i6300esb -device vmxnet3""",
+            "generator": "-m 1024 -device e1000e",
+        }
+        # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
+        return (
+            f"{QEMU} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
+        )
+
+
+class Lifelike:
+    """UEFI, LVM, two packages with a NUMA node each, and an igb with several queues on the second."""
+
+    boot_timeout_seconds = 600
+    IOMMUS = {  # noqa: RUF012
+        "intel": "intel-iommu,intremap=on,aw-bits=48,x-scalable-mode=on",
+        "amd": "amd-iommu,intremap=on,pt=off",
+    }
+
+    def __init__(self, vendor):
+        self.vendor = vendor
+
+    def disk(self):
+        return disks.uefi()
+
+    def command(self, role, folder):
+        cores, iommu = (3, self.IOMMUS[self.vendor]) if role == "dut" else (2, self.IOMMUS["intel"])
+        nodes = (
+            f"-object memory-backend-ram,id=ram{node},size=2G -numa node,nodeid={node},memdev=ram{node} "
+            f"-numa cpu,node-id={node},socket-id={node}"
+            for node in range(2)
+        )
+        # DPDK needs SSE4.2.
+        return f"""{emulator.command()} {emulator.uefi(folder / f"{role}.variables")}
+            -accel tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+svm,+npt
+            -smp sockets=2,cores={cores} -m 4G {" ".join(nodes)}
+            -device {shlex.quote(iommu)} -device i6300esb
+            -device pxb-pcie,id=second,bus_nr=128,numa_node=1 -device pcie-root-port,id=port,bus=second
+            -device igb,bus=port,netdev=test,mac={TEST_MACS[role]},romfile="""

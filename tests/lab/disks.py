@@ -82,7 +82,9 @@ def cached(script, build, *recipe):
 
 def make_root(folder, release, packages, script, pack):
     command = [
-        *("mmdebstrap", "--variant=apt", f"--include={','.join([*COMMON_PACKAGES, *packages])}"),
+        # In namespaces of its own, where no package's script can signal this machine's processes.
+        *("mmdebstrap", "--mode=unshare", "--variant=apt"),
+        f"--include={','.join([*COMMON_PACKAGES, *packages])}",
         "--dpkgopt=force-unsafe-io",
         *(f"--dpkgopt=path-exclude={p}" for p in ("/usr/share/doc/*", "/usr/lib/*/librte_*.a")),
         *("--customize-hook=copy-in setup /", f'--customize-hook=chroot "$1" sh /setup/{script}'),

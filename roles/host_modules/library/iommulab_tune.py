@@ -27,7 +27,8 @@ def tune(choices: dict[str, object], required: list[str], finder: str) -> dict[s
         keys, refusals = 0, list[str]()
         for group, values in iommulab_tuning.wanted(name, choice, read, nic):
             moved, refused = groups[group].apply(values)
-            changed, keys, refusals = changed or moved, keys + len(values), [*refusals, *refused.values()]
+            changed, keys = changed or moved, keys + len(values)
+            refusals += [why for key, why in refused.items() if key not in iommulab_tuning.OPTIONAL_KEYS]
         outcomes[name] = f"refused: {refusals[0]}" if refusals else choice if keys else "absent"
         # No service or firewall is as good as a stopped or open one.
         if name in required and outcomes[name] != choice and (keys or name not in ("irqbalance", "firewall")):

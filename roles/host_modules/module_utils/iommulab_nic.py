@@ -55,6 +55,7 @@ class Nic:
             "drops": Group(self._read_drops, self._remove_drops),
             "mtu": Group(lambda: {"mtu": str(self._link()["mtu"])}, self._set_link),
             "queues": self._ethtool("-l", "-L", ("combined", "rx", "tx")),
+            "rdma": Group(self._read_rdma, self._set_rdma),
             "rings": self._ethtool("-g", "-G", ("rx", "tx")),
             "offloads": Group(self._read_features, lambda key, value: self._set("-K", key, value)),
             "moderation": self._ethtool("-c", "-C", _MODERATION),
@@ -80,6 +81,18 @@ class Nic:
     def _detach_xdp(self, key: str, value: str) -> None:
         if value == "off":
             self._set_link("xdpdrv", "off")
+
+    def _rdma_functions(self) -> dict[str, Path]:
+        """Those of an E810, without the number that changes between boots."""
+        paths = (path for kind in ("roce", "iwarp") for path in self.device.glob(f"ice.{kind}.*"))
+        return {path.stem: path for path in paths}
+
+    def _read_rdma(self) -> dict[str, str]:
+        return {key: on_off((path / "driver").exists()) for key, path in self._rdma_functions().items()}
+
+    def _set_rdma(self, key: str, value: str) -> None:
+        path = self._rdma_functions()[key]
+        (path / ("subsystem/drivers_probe" if value == "on" else "driver/unbind")).write_text(path.name)
 
     def _read_drops(self) -> dict[str, str]:
         return {

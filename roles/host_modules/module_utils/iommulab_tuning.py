@@ -19,6 +19,8 @@ _GROUP_OF = {
     "rx_ring": "rings",
     "tx_ring": "rings",
 }
+# Asked for only because some NICs need it. ice refuses it, and takes the rest of `pause` all the same.
+OPTIONAL_KEYS = ("autoneg",)
 
 _Keys = dict[str, str]
 
@@ -34,6 +36,8 @@ def wanted(
         if choice == "max":
             yield "uncore", {key: _frequency(choice, cpu / key, "max_freq_khz") for key in read("uncore")}
     elif name in ("queues", "interrupts"):
+        if name == "queues":
+            yield "rdma", dict.fromkeys(read("rdma"), "off")  # ice keeps its queues while irdma is bound
         yield group, _placement(name, choice, found, nic)
     else:
         yield group, {key: value for key, value in _values(name, choice, found).items() if key in found}

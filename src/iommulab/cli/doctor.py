@@ -1,8 +1,14 @@
 import dataclasses
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 
-from iommulab import checks, processes, testbeds
+from iommulab import checks, experiments, processes, testbeds
+from iommulab.checks import Check
 from iommulab.cli import output
+from iommulab.npf.client import Npf
+from iommulab.testbeds.base import Testbed
 
 
 def main(options: Namespace) -> int:
@@ -12,6 +18,9 @@ def main(options: Namespace) -> int:
             found += [
                 check for check in pair.checks(testbeds.folder_for(pair, scratch)) if check not in found
             ]
+        if not any(check.status == "missing" for check in found):
+            with closing(Npf(scratch)) as npf:
+                found += [check for pair in pairs for check in _not_measurable(pair, npf)]
     if options.json:
         output.print_json([dataclasses.asdict(check) for check in found])
     else:
@@ -22,3 +31,15 @@ def main(options: Namespace) -> int:
                 rows.append(("", "", "", f"remedy: {check.remedy}"))
         output.print_table(rows)
     return 1 if any(check.status == "missing" for check in found) else 0
+
+
+def _not_measurable(pair: Testbed, npf: Npf) -> Iterator[Check]:
+    """One for each reason, with the shipped experiments that it touches."""
+    touched: dict[str, list[str]] = {}
+    for experiment in experiments.load(npf, experiments.shipped(), pair.default_scale, {}):
+        total = len(experiment.points)
+        for reason, count in Counter(filter(None, map(pair.obstacle, experiment.points))).items():
+            share = "" if count == total else f" ({count} of {total} points)"
+            touched.setdefault(reason, []).append(experiment.name + share)
+    for reason, names in touched.items():
+        yield Check(pair.inventory.dut.name, "not measurable", "note", f"{', '.join(names)}: {reason}")

@@ -15,7 +15,7 @@ from iommulab.kernels.identity import Kernel
 from iommulab.ssh import Endpoint
 from iommulab.testbeds.base import Testbed
 from iommulab.testbeds.qemu.image import Image
-from iommulab.testbeds.servers import boot_needs, cable, command_line, needs, rebooting
+from iommulab.testbeds.servers import abilities, boot_needs, cable, command_line, needs, rebooting
 from iommulab.testbeds.servers.building import ServerKernels
 from iommulab.testbeds.servers.changes import Changes, passes_through, tuning_of
 from iommulab.testbeds.servers.loan import Loan
@@ -77,7 +77,8 @@ class ServersTestbed(Testbed):
                 boot_config(variables).machine.variant.check_vendor(vendor)
             except InputError as error:
                 return str(error)
-        return limits.obstacle(variables, placement.parse(self._found["topology"]))
+        cpus, nic = placement.parse(self._found["topology"]), self._found.nic(self.nic_address("dut"))
+        return limits.obstacle(variables, cpus) or abilities.obstacle(variables, nic)
 
     def fault(self, variables: Variables) -> str | None:
         if (mtu := variables.get("MTU")) in (self._lost_mtus or ()):
@@ -115,6 +116,8 @@ class ServersTestbed(Testbed):
         dut = self._servers[0]
         if not dut.survey["sudo"] or not dut.nic:
             return found
+        self._found = dut.survey
+        found += abilities.link_checks(dut.name, dut.nic, self.inventory.get("link_rate"))
         found.append(probing.check(dut.endpoint, dut.nic.pci, self.inventory.get("counter", "auto")))
         if not self._may_reboot:
             return [

@@ -11,7 +11,10 @@ _ENVIRONMENT = "/boot/grub/grubenv"
 _QUESTIONS = {
     "programs": "for name in grub-reboot grub-editenv grub-probe grub-mkrelpath grub-script-check; do "
     "command -v $name >/dev/null || echo $name; done",
-    "menu": "grep -E 'next_entry|custom.cfg|set timeout=' /boot/grub/grub.cfg 2>/dev/null || true",
+    "menu": "grep -E 'next_entry|custom.cfg|recordfail|set timeout=' /boot/grub/grub.cfg 2>/dev/null || true",
+    "entries": "ls /boot/loader/entries/*.conf 2>/dev/null || true",
+    # A stub that only points to /boot/grub has no entries.
+    "other_menus": "grep -ls '^[[:space:]]*menuentry ' {/boot/efi,/efi}/EFI/*/grub.cfg || true",
     "environment": f"cat {_ENVIRONMENT} 2>/dev/null || true",
     "environment_bytes": f"stat -L -c %s {_ENVIRONMENT} 2>/dev/null || true",
     "storage": f"for part in abstraction fs; do grub-probe --target=$part {_ENVIRONMENT} 2>&1 || true; done",
@@ -22,6 +25,7 @@ _QUESTIONS = {
 }
 # Where GRUB 2.06 and 2.12 can write a file's blocks in place.
 _WRITABLE = ("ext2", "xfs", "fat")
+_WAITS_AFTER_FAILURE = r'recordfail}"? = 1 .*\n\s*set timeout=-1'
 
 
 def ask(dut: Server) -> dict[str, str]:
@@ -32,6 +36,9 @@ def checks(dut: Server, answers: Mapping[str, str], kernels: int) -> list[Check]
     """For a campaign that installs so many kernels."""
     found = [Check(dut.name, "one-shot boot", "missing", *pair) for pair in _distrust(dut, answers)]
     found = found or [Check(dut.name, "one-shot boot", "ok", "GRUB returns to its own default")]
+    for menu in answers["other_menus"].splitlines():
+        finding = f"{menu} is a whole menu; if the firmware starts that one, no variant can boot"
+        found.append(Check(dut.name, "one-shot boot", "note", finding, "a run's first boot finds out"))
     if not dut.survey.iommu_vendor:
         remedy = "turn on VT-d or AMD-Vi in the firmware's set-up"
         found.append(Check(dut.name, "IOMMU", "missing", "the firmware describes none", remedy))
@@ -50,6 +57,9 @@ def _distrust(dut: Server, answers: Mapping[str, str]) -> Iterator[tuple[str, st
     menu, survey = answers["menu"], dut.survey
     if not survey.systemd_version:
         yield "it does not run systemd", "use Debian or Ubuntu as they come"
+    if answers["entries"] and not menu:
+        yield "its boot entries are in BLS form, as on Rocky or Fedora", "use Debian or Ubuntu as they come"
+        return
     if answers["programs"] or "BOOT_IMAGE=" not in survey["command_line"]:
         yield "GRUB did not boot it, or its tools are gone", "install GRUB, and boot through it"
         return
@@ -59,6 +69,11 @@ def _distrust(dut: Server, answers: Mapping[str, str]) -> Iterator[tuple[str, st
         yield "grub.cfg does not read custom.cfg", "make /etc/grub.d/41_custom executable and run update-grub"
     if re.findall(r"set timeout=(\S+)", menu)[-1:] == ["-1"]:
         yield "GRUB's menu waits for a key", "set GRUB_TIMEOUT to some seconds and run update-grub"
+    if re.search(r"^recordfail=1", answers["environment"], re.M) and re.search(_WAITS_AFTER_FAILURE, menu):
+        yield (
+            "GRUB has recorded a failed boot, after which its menu waits for a key",
+            "set GRUB_RECORDFAIL_TIMEOUT to some seconds and run update-grub",
+        )
     if answers["environment_bytes"] != "1024":
         yield f"{_ENVIRONMENT} is missing or damaged", f"grub-editenv {_ENVIRONMENT} create"
     elif answers["storage"] not in _WRITABLE:

@@ -1,4 +1,4 @@
-"""Other people's captures, against their expected.json: in $IOMMULAB_SAMPLES, or else in ../shared/samples."""
+"""Other people's captures, against their expected.json: in $IOMMULAB_SAMPLES, or in ../shared/samples."""
 
 import json
 import os

@@ -119,7 +119,9 @@ def advise(field: Field, limit_s: float) -> Advice:
     ties = [
         own
         for own, ratio in zip(others, ratios, strict=True)
-        if math.isnan(ratio.high) or ratio.high >= 1 or caveats.different_cpus(pd.concat([own.runs, best.runs]))
+        if math.isnan(ratio.high)
+        or ratio.high >= 1
+        or caveats.different_cpus(pd.concat([own.runs, best.runs]))
     ]
     labels = [own.label for own in field.candidates]
     return Advice(field, best, ties, field.candidates[: labels.index(best.label)])

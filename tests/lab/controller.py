@@ -1,4 +1,4 @@
-"""A controller on which nothing is installed: a bare Debian with git, make and sudo, in its own namespaces."""
+"""A controller with nothing installed: a bare Debian with git, make and sudo, in its own namespaces."""
 
 import os
 import shutil
@@ -31,8 +31,10 @@ class Controller:
         """Its user has a clone of this repository's last commit, and can log in to the rack."""
         self.root, self.home = root, root / HOME.lstrip("/")
         release = emulator.RELEASE
-        bare = ["mmdebstrap", "--variant=apt", "--include=git,make,sudo", release, root]
-        subprocess.run([*bare, *emulator.mirrors(release)], check=True)
+        bare = ["mmdebstrap", "--mode=unshare", "--variant=apt", "--include=git,make,sudo", release]
+        root.mkdir(parents=True)
+        subprocess.run([*bare, f"{root}.tar", *emulator.mirrors(release)], check=True)
+        subprocess.run(["tar", "--numeric-owner", "-xf", f"{root}.tar", "-C", root], check=True)
         subprocess.run(["git", "clone", "--quiet", "--no-local", ROOT, self.home / "iommulab"], check=True)
         self._inherit_network()
         (self.home / ".ssh").mkdir()

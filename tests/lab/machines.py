@@ -56,6 +56,6 @@ class Lifelike:
         return f"""{emulator.command()} {emulator.uefi(folder / f"{role}.variables")}
             -accel tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+svm,+npt
             -smp sockets=2,cores={cores} -m 4G {" ".join(nodes)}
-            -device {shlex.quote(iommu)} -device i6300esb
-            -device pxb-pcie,id=second,bus_nr=128,numa_node=1 -device pcie-root-port,id=port,bus=second
-            -device igb,bus=port,netdev=test,mac={TEST_MACS[role]},romfile="""
+            -device {shlex.quote(iommu)} -device i6300esb,bus=pcie.0
+            -device pxb-pcie,id=second,bus_nr=128,numa_node=1 -device pcie-root-port,id=nic-slot,bus=second
+            -device igb,bus=nic-slot,netdev=test,mac={TEST_MACS[role]},romfile="""

@@ -54,19 +54,23 @@ class Rack:
             port = probe.getsockname()[1]
         outside = f"""-netdev user,id=outside,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22
             -device virtio-net-pci,netdev=outside,mac=52:54:00:00:00:01,romfile=,bus=pcie.0"""
+        emulators = []
         for role, end in zip(NAMES, control, strict=True):
             self._run(f"qemu-img create -q -f qcow2 -F raw -b {shlex.quote(str(image))} {role}.qcow2")
             command = f"""{self.machine.command(role, self.folder)}
-                -nodefaults -display none -machine q35,sata=off -vga std -serial file:{role}.console
+                -nodefaults -display none -machine q35,sata=off -device VGA,bus=pcie.0
+                -serial file:{role}.console
                 -monitor unix:{role}.monitor,server=on,wait=off
                 -netdev {cable.kind},id=test,fd={cable.descriptors[role]} {outside * (role == "generator")}
-                -drive file={role}.qcow2,if=virtio,cache=unsafe
+                -drive file={role}.qcow2,if=none,id=disk,cache=unsafe
+                -device virtio-blk-pci,drive=disk,bus=pcie.0
                 -netdev socket,id=control,fd={end.fileno()}
                 -device virtio-net-pci,netdev=control,mac={CONTROL_MACS[role]},romfile=,bus=pcie.0
                 -fw_cfg name=opt/lab/host_key,file=host -fw_cfg name=opt/lab/authorized_keys,file=user.pub"""
             descriptors = [cable.descriptors[role], end.fileno()]
             qemu = processes.start_tethered(shlex.split(command), cwd=self.folder, pass_fds=descriptors)
             self._undo.callback(processes.stop, qemu)
+            emulators.append(qemu)
         write(
             self.folder / "ssh_config",
             f"""Host {NAMES["dut"]}
@@ -85,7 +89,7 @@ class Rack:
             """,
         )
         for host in self.hosts.values():
-            assert processes.poll(host.answers, 600, period=3)
+            processes.poll(lambda host=host: host.answers() or any(q.poll() for q in emulators), 900, period=3)
             host.run("systemctl is-system-running --wait || true", timeout=300)
 
     def inventory(self, folder, with_power_cycle=True, **dut_variables):

@@ -32,7 +32,9 @@ class Plate(Exhibit):
             return
         columns = min(columns, panels)
         rows = -(-panels // columns)
-        self.figure.set_size_inches(max(inches[0] * columns, 6), inches[1] * rows + 0.2 + 0.2 * len(self._cautions))
+        self.figure.set_size_inches(
+            max(inches[0] * columns, 6), inches[1] * rows + 0.2 + 0.2 * len(self._cautions)
+        )
         self._axes = list(self.figure.subplots(rows, columns, squeeze=False).flat)
         for spare in self._axes[panels:]:
             spare.set_axis_off()

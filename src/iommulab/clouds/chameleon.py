@@ -142,7 +142,12 @@ def _test_network(name: str) -> str | None:
 def _make_test_network(name: str) -> str:
     """A VLAN with no gateway, so that SSH keeps to the other NIC."""
     network: str = chi.network.create_network(f"{name}-link")["id"]
-    subnet: dict[str, Any] = {"network_id": network, "cidr": str(_TEST_NETWORK), "ip_version": 4, "gateway_ip": None}
+    subnet: dict[str, Any] = {
+        "network_id": network,
+        "cidr": str(_TEST_NETWORK),
+        "ip_version": 4,
+        "gateway_ip": None,
+    }
     # A lease from DHCP would take the test address and the MTU away whenever the link restarts.
     subnet["enable_dhcp"] = False
     try:

@@ -52,9 +52,7 @@ def inventory(
             "are no NIC's; start an experiment with a plain link, as iommulab's profile.py does"
         )
     name = "-".join(["cloudlab", *dict.fromkeys(node.hardware for node in pair.values() if node.hardware)])
-    groups = {
-        role: {"hosts": {node.name: _host(node, link, user)}} for role, node in pair.items()
-    }
+    groups = {role: {"hosts": {node.name: _host(node, link, user)}} for role, node in pair.items()}
     return {"all": {"vars": {"iommulab_name": name}}, **groups}
 
 

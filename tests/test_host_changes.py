@@ -1,20 +1,15 @@
 """The command line of a boot, and the roles' modules on a folder that stands for sysfs."""
 
-import importlib
-
-import ansible.module_utils
 import pytest
-from helpers import ROOT, write
+from helpers import write
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import role_modules
 
 from iommulab import tuning, variants
 from iommulab.testbeds.servers import command_line
 
-ansible.module_utils.__path__.append(str(ROOT / "roles/host_modules/module_utils"))
-host, journals, choices = (
-    importlib.import_module(f"ansible.module_utils.iommulab_{name}") for name in ("host", "journal", "tuning")
-)
+host, journals, choices = role_modules.load("host", "journal", "tuning")
 
 CPUS = {
     "smt/control": "off",

@@ -89,7 +89,9 @@ class Rack:
             """,
         )
         for host in self.hosts.values():
-            processes.poll(lambda host=host: host.answers() or any(q.poll() for q in emulators), 900, period=3)
+            processes.poll(
+                lambda host=host: host.answers() or any(q.poll() for q in emulators), 900, period=3
+            )
             host.run("systemctl is-system-running --wait || true", timeout=300)
 
     def inventory(self, folder, with_power_cycle=True, **dut_variables):

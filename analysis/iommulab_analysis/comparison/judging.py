@@ -105,7 +105,7 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     ratios = stats.corrected_ratios([(cell[4], cell[3]) for cell in cells], kinds=[cell[2] for cell in cells])
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
-    rows = [Row(*cell, *rest) for cell, *rest in zip(cells, ratios, comparable, strict=True)]
+    rows = [Row(*cell, ratio, fair) for cell, ratio, fair in zip(cells, ratios, comparable, strict=True)]
     return Comparison(
         base.name, candidate.name, rows, failures, provenance.differences(*facts), pd.concat(runs)
     )

@@ -9,7 +9,7 @@ from iommulab import paths, text
 from iommulab.checks import Check, mutilate, program
 from iommulab.errors import LabError
 from iommulab.inventory import Inventory
-from iommulab.kernels import build
+from iommulab.kernels import toolchain
 from iommulab.testbeds.qemu import accelerator, link
 from iommulab.testbeds.qemu.image import BUILD_PROGRAMS, Image
 
@@ -22,7 +22,7 @@ def checks(image: Image, inventory: Inventory) -> list[Check]:
     found.append(_accelerator(inventory.get("qemu_accelerator", "auto")))
     found.append(_link(inventory.get("qemu_link", "auto")))
     if not inventory.get("kernel_builder"):
-        found.append(build.check_controller())
+        found.append(toolchain.check_controller())
     has_mutilate = any(file.name == "mutilate" for file in inventory.files("qemu_programs"))
     found.append(mutilate(inventory.generator.name, has_mutilate, "list its path in iommulab_qemu_programs"))
     if image.folder.exists():

@@ -18,7 +18,7 @@ IMAGES = [
 def main():
     # type: () -> None
     from geni import portal
-    from geni.rspec import pg
+    from geni.rspec import emulab, pg  # noqa: F401 (importing emulab gives a link its options)
 
     context, kind = portal.context, portal.ParameterType
     context.defineParameter(
@@ -32,10 +32,9 @@ def main():
     link = request.Link("test")
     if chosen.link_gbps:
         link.bandwidth = chosen.link_gbps * 10**6  # in kb/s
-    # CloudLab's own geni-lib has both. PyPI's may lack them.
-    for wish in ("setJumboFrames", "setNoBandwidthShaping"):
-        if hasattr(link, wish):
-            getattr(link, wish)()
+    link.setNoBandwidthShaping()
+    if hasattr(link, "setJumboFrames"):  # CloudLab's own geni-lib has it, and older releases do not
+        link.setJumboFrames()
     for number, role in enumerate(("dut", "generator"), 1):
         node = request.RawPC(role)
         node.hardware_type, node.disk_image = chosen.node_type, chosen.image

@@ -34,6 +34,7 @@ def test_a_pair_is_reserved_launched_once_and_released(site, tmp_path):
     (lease,), (_, dut, generator), (subnet,) = (
         site.things[kind] for kind in ("leases", "servers", "subnets")
     )
+    assert subnet["enable_dhcp"] is False
     nodes = lease["reservations"][0]
     assert (nodes["min"], json.loads(nodes["resource_properties"])[-1]) == (2, "compute_icelake_r650")
     for server in (dut, generator):

@@ -67,3 +67,27 @@ def test_an_open_or_impossible_choice_is_explained(tmp_path, options, message):
 def test_another_file_is_refused(tmp_path, old, new, message):
     file = manifest(tmp_path, {"lan": "ab"})
     assert message in cli("inventory", "cloudlab", write(file, file.read_text().replace(old, new))).err
+
+
+def edited(file, old, new):
+    assert old in file.read_text()
+    return write(file, file.read_text().replace(old, new))
+
+
+def test_a_dataset_is_no_server(tmp_path):
+    file, node = manifest(tmp_path, {"lan": "ab", "store": "bc"}), '<node client_id="c">'
+    outcome = cli(
+        "inventory", "cloudlab", edited(file, node, f'{node}<sliver_type name="emulab-blockstore"/>')
+    )
+    assert [host.name for host in inventory.load(write(tmp_path / "lab.yml", outcome.out)).hosts] == [
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["vlan_tagging", "link_multiplexing"])
+def test_a_tagged_link_is_passed_over_or_else_refused(tmp_path, kind):
+    link, tag = '<link client_id="shared">', f'<{kind} xmlns="urn:emulab" enabled="true"/>'
+    file = edited(manifest(tmp_path, {"shared": "ab", "plain": "ab"}), link, link + tag)
+    assert "10.10.1.1/24" in cli("inventory", "cloudlab", file).out
+    assert "shared between a and b is tagged" in cli("inventory", "cloudlab", file, "--link", "shared").err

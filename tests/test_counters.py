@@ -1,15 +1,21 @@
 """Sampling, against shell loops on this machine that print synthetic counts in the tools' forms."""
 
+import itertools
+import re
 import shlex
 import subprocess
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from iommulab import judge
 from iommulab.counters import perf_counter, probing, reading
+from iommulab.counters.base import Sample
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
+from iommulab.errors import ToolError
 
 MIB = 2**20
 HEADING = "Socket,Root Port,Name,Part,IB write,IB read,IOTLB Lookup,IOTLB Miss"
@@ -109,3 +115,47 @@ def test_probing_passes_over_a_tool_that_fails_and_an_event_set_that_is_multiple
     counter = probing.choose(dut, "", "auto")
     assert (counter.source, counter.command.count("-e ")) == ("perf amd_iommu_0", 3)
     assert probing.choose(dut, "", "pcm-iio").startswith("pcm-iio: it ended")
+
+
+def amd_misses(printed):
+    counter = next(perf_counter.candidates("perf", "ivhd0", ["amd_iommu_0"]))
+    events = re.findall(r"amd_iommu_0/\w+/", counter.command)
+    texts = (
+        "".join(f"{n}.000000000;{count * ('pte_mis' in e)};;{e};1000000000;100.00;;\n" for e in events)
+        for n, count in enumerate(printed, 1)
+    )
+    samples = [Sample(lines, n, n + 1) for n, lines in enumerate(texts)]
+    return [interval["misses"] for interval in counter.counts(samples)]
+
+
+@given(st.lists(st.integers(0, 10**7), min_size=1, max_size=9))
+def test_amd_s_misses_are_the_same_from_running_totals_and_from_a_mended_kernel(busy):
+    counts = [0, *busy, 0]
+    assert amd_misses(itertools.accumulate(counts)) == amd_misses(counts) == counts
+
+
+def test_running_totals_that_someone_cleared_are_refused():
+    with pytest.raises(ToolError, match="cleared on the way"):
+        amd_misses([*range(0, 2000, 100), *range(0, 2000, 100)])
+
+
+def pcm_misses(rows, path):
+    sample = Sample("\n".join([HEADING, *rows, ""]), 0, 1)
+    return PcmCounter("pcm-iio", path, True).counts([sample], payload_bytes=MIB)[0]["misses"]
+
+
+@pytest.mark.parametrize(
+    ("ports", "path"),
+    [(("16:02.0", "4A:02.0"), ["0001:4a:02.0", "0001:4b:00.0"]), ((" " * 8, " " * 8), ["0000:4a:02.0"])],
+)
+def test_the_stack_is_found_in_another_pci_domain_and_where_root_ports_are_blank(ports, path):
+    rows = [
+        f"Socket0,{ports[0]},IIO Stack 1,Part0,9,0,7,7",
+        f"Socket1,{ports[1]},IIO Stack 1,Part0,{MIB},0,9,5",
+    ]
+    assert pcm_misses(rows, path) == 5
+
+
+def test_of_two_unnamed_stacks_with_the_traffic_neither_is_guessed():
+    with pytest.raises(ToolError, match="each moved enough bytes"):
+        pcm_misses([f"Socket{n},        ,IIO Stack 1,Part0,{MIB},0,9,5" for n in (0, 1)], ["0000:4a:02.0"])

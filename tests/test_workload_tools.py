@@ -80,3 +80,13 @@ def test_netperf_instances_add_up_and_none_may_be_missing():
     assert (found["transactions_per_s"], found["latency_s"]) == pytest.approx((3 * 578.03, 1 / 578.03))
     with pytest.raises(ToolError, match="2 of 3"):
         metrics("netperf", f"INSTANCES 3\n{3 * one}"[:-4])
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"), [("5 streams for 2 s", "4 of 5 streams"), ("4 streams for 10 s", r"2\.3\d* of 10 s")]
+)
+def test_iperf_s_report_is_held_against_what_was_asked(asked, cause):
+    report = fixture("iperf2-server.txt")
+    assert metrics("iperf2", f"ASKED 4 streams for 2 s\n{report}")["overrun_percent"] == pytest.approx(18.945)
+    with pytest.raises(ToolError, match=cause):
+        metrics("iperf2", f"ASKED {asked}\n{report}")

@@ -1,6 +1,5 @@
 """A controller with nothing installed: a bare Debian with git, make and sudo, in its own namespaces."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -59,7 +58,3 @@ class Controller:
         own = Path("/usr/local/share/ca-certificates")
         if own.exists():
             shutil.copytree(own, self.root / own.relative_to("/"), dirs_exist_ok=True)
-
-
-def is_possible():
-    return os.geteuid() == 0

@@ -94,7 +94,7 @@ class Rack:
             )
             host.run("systemctl is-system-running --wait || true", timeout=300)
 
-    def inventory(self, folder, with_power_cycle=True, **dut_variables):
+    def inventory(self, folder, with_power_cycle=True, passthrough=False, **dut_variables):
         """The example, with what differs here in host_vars."""
         for role, name in NAMES.items():
             variables = {
@@ -108,6 +108,8 @@ class Rack:
                     "iommulab_guest_memory_mib": 512,
                     "iommulab_console_log": ["tail", "-n", "200", str(self.folder / "dut.console")],
                 } | dut_variables
+            else:
+                variables["iommulab_passthrough"] = passthrough
             if role == "dut" and with_power_cycle:
                 variables["iommulab_power_cycle"] = [
                     sys.executable,

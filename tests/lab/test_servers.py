@@ -1,19 +1,19 @@
 """Campaigns on two small servers. setup/bios says which variants are sabotaged, and how."""
 
 import json
-import subprocess
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from helpers import IOMMULAB, cli, write
+from campaigns import running, start, stored
+from helpers import cli, write
 from machines import Small
-from rack import CONTROL_MACS, NAMES, Rack
+from rack import CONTROL_MACS, NAMES
 
 from iommulab import inventory, processes, testbeds
 from iommulab.counters.perf_counter import PerfCounter
 from iommulab.counters.sampling import Sampling
-from iommulab_analysis.store import Campaign, is_campaign
+from iommulab_analysis.store import Campaign
 
 pytestmark = pytest.mark.lab
 
@@ -44,22 +44,8 @@ touch /tmp/lingering; sleep 500
 
 @pytest.fixture(scope="module")
 def rack():
-    with processes.scratch_folder() as scratch, closing(Rack(scratch, Small())) as rack:
-        rack.start()
-        # No file has this value, so neither a reboot nor a default would bring it back.
-        for host in rack.hosts.values():
-            host.run("sysctl net.core.rmem_max=1234567", root=True)
-        rack.as_found = rack.state()
+    with running(Small()) as rack:
         yield rack
-
-
-def start(folder, *arguments):
-    command = [*IOMMULAB, "run", "--scale", "smoke", "--results", "out", "--campaign", "c", "--no-report"]
-    return processes.start_tethered([*command, *map(str, arguments)], cwd=folder, stdout=subprocess.PIPE)
-
-
-def stored(folder):
-    return list(Campaign(folder / "out/c").runs()) if is_campaign(folder / "out/c") else []
 
 
 def findings(lab):

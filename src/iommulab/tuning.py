@@ -25,7 +25,7 @@ def _on_off(value: object) -> str:
 
 
 _RING = values.whole_number(16, 2**16)
-# Each with its default, which is the papers' set-up.
+# Each with its default.
 _CHOICES: dict[str, tuple[str, _Reader]] = {
     "governor": ("performance", values.plain_word),
     "frequency": ("max", _word_or("max", values.whole_number(100, 10_000))),

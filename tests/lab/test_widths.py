@@ -42,7 +42,15 @@ def home(rack, tmp_path_factory):
         lines = ["%variables", "VARIANT=current", *variables.split(), *includes, "%include counters/host.npf"]
         scripts.append(write(home / f"{name.partition('+')[0]}.npf", "\n".join(lines)))
     options = [f"--set={value}" for value in SHORTER]
-    start(home, *scripts, "-i", rack.inventory(home), "--repetitions=1", *options, scale="paper").wait(7200)
+    start(
+        home,
+        *scripts,
+        "-i",
+        rack.inventory(home, passthrough=True),
+        "--repetitions=1",
+        *options,
+        scale="paper",
+    ).wait(7200)
     return home
 
 

@@ -26,6 +26,7 @@ _IDS = {
 }
 FIGURES = [f"{paper}-{name}" for paper, names in _IDS.items() for name in names.split()]
 IOMMULAB = [sys.executable, "-m", "iommulab"]
+ISOLATED = ["unshare", "--map-root-user", "--net"]
 TROUBLE = re.compile(r"WARNING|BUG|DMAR|DMA-API|AMD-Vi|iommu|IOMMU|Call Trace")
 _BUSY_HOST = "hrtimer: interrupt took|clocksource|TSC found unstable"
 

@@ -6,13 +6,12 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ISOLATED, ROOT
 from made_up import role_modules
 from made_up.host import Folder
 
 (firewall,) = role_modules.load("firewall")
 
-ISOLATED = ["unshare", "--map-root-user", "--net"]
 ENVIRONMENT = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
 
 

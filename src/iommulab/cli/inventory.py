@@ -20,7 +20,7 @@ def main(options: Namespace) -> int:
         found = _chameleon(options)
     if options.reboot:
         found["all"]["vars"]["iommulab_reboot"] = True
-        # On AMD and on Ubuntu 24.04 the generator's own IOMMU translates, and could cap every variant alike.
+        # The generator's own IOMMU usually translates, and could cap every variant alike.
         for generator in found["generator"]["hosts"].values():
             generator["iommulab_passthrough"] = True
     if options.json:

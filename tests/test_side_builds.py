@@ -1,0 +1,37 @@
+"""Builds beside a campaign, with a pair whose builds end when the test says so."""
+
+import queue
+from types import SimpleNamespace
+
+from iommulab import processes, variables
+from iommulab.errors import LabError
+from iommulab.side_builds import SideBuilds
+
+
+def config(variant, kernel):
+    return variables.boot_config(variables.complete({"VARIANT": variant, "KERNEL": kernel}, ""))
+
+
+def test_only_the_points_of_a_kernel_wait_for_it_and_a_failed_build_spares_the_others(tmp_path):
+    outcomes, built, said = queue.Queue(), [], []
+
+    def build_for(config, scratch, say):
+        built.append(config.kernel)
+        if error := outcomes.get():
+            raise error
+
+    pair = SimpleNamespace(waits_for_controller=lambda config: config.kernel != "distro", build_for=build_for)
+    configs = [
+        config("lazy", "distro"),
+        config("lazy", "stock"),
+        config("nextfit", "lab"),
+        config("lazy", "lab"),
+    ]
+    builds = SideBuilds(pair, configs, tmp_path, said.append)
+    assert list(map(builds.is_ready, configs)) == [True, False, False, False]
+    outcomes.put(LabError("no space left"))
+    outcomes.put(None)
+    assert processes.poll(lambda: builds.is_ready(configs[2]), 30)
+    assert list(map(builds.is_ready, configs)) == [True, False, True, True]
+    assert list(map(builds.has_failed, configs)) == [False, True, False, False]
+    assert (built, "no space left" in said[0]) == (["stock", "lab"], True)

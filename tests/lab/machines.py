@@ -8,6 +8,9 @@ import emulator
 from iommulab.testbeds.qemu.accelerator import QEMU
 
 TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
+# The generator's. In scalable mode, QEMU 10.0 never translates again for a device that has passed through.
+LEGACY_VT_D = "intel-iommu,intremap=on,aw-bits=48"
+DUT_IOMMUS = {"intel": f"{LEGACY_VT_D},x-scalable-mode=on", "amd": "amd-iommu,intremap=on,pt=off"}
 
 
 class Small:
@@ -34,10 +37,6 @@ class Lifelike:
     """UEFI, LVM, two packages with a NUMA node each, and an igb with several queues on the second."""
 
     boot_timeout_seconds = 600
-    IOMMUS = {  # noqa: RUF012
-        "intel": "intel-iommu,intremap=on,aw-bits=48,x-scalable-mode=on",
-        "amd": "amd-iommu,intremap=on,pt=off",
-    }
 
     def __init__(self, vendor):
         self.vendor = vendor
@@ -46,7 +45,7 @@ class Lifelike:
         return disks.uefi()
 
     def command(self, role, folder):
-        cores, iommu = (3, self.IOMMUS[self.vendor]) if role == "dut" else (2, self.IOMMUS["intel"])
+        cores, iommu = (3, DUT_IOMMUS[self.vendor]) if role == "dut" else (2, LEGACY_VT_D)
         nodes = (
             f"-object memory-backend-ram,id=ram{node},size=2G -numa node,nodeid={node},memdev=ram{node} "
             f"-numa cpu,node-id={node},socket-id={node}"

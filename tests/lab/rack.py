@@ -30,7 +30,9 @@ STATE = {
     "sysctl": "sysctl net.core.rmem_max net.core.wmem_max net.ipv4.tcp_rmem net.ipv4.tcp_wmem",
     "firewall": "nft list ruleset",
     "irqbalance": "systemctl is-active irqbalance || true",
-    "link": "ip -br -4 address; cat /sys/class/net/$nic/{mtu,flags}",
+    # Once DHCP has had its time.
+    "link": "for _ in {1..60}; do networkctl list $nic | grep -q configuring || break; sleep 1; done; "
+    "ip -br -4 address; cat /sys/class/net/$nic/{mtu,flags}",
     "manager": "networkctl list --no-legend $nic | awk '{ print $5 }'; ls /run/systemd/network 2>&1 || true",
     "translation": "cat /sys/class/net/$nic/device/iommu_group/type 2>&1 || true",
     "nic": "for option in -g -k -c -l -a; do ethtool $option $nic 2>&1 || true; done",

@@ -1,8 +1,9 @@
+import re
 import subprocess
 import sys
 
 import pytest
-from helpers import cli, write
+from helpers import ROOT, cli, write
 
 from iommulab import experiments, variables
 from iommulab.errors import InputError
@@ -178,3 +179,10 @@ def test_a_bad_script_is_refused_with_its_name_and_the_cause(npf, tmp_path, cont
 def test_a_bad_override_is_refused(npf, option, message):
     with pytest.raises(InputError, match=message):
         load(npf, "modes", overrides=[option])
+
+
+def test_npf_reads_each_shipped_expression_whole():
+    """It ends one at the first two closing brackets, and puts None for what it cannot read."""
+    for file in (ROOT / "npf-scripts").rglob("*.npf"):
+        for expression in re.findall(r"\$\(\((.*?)\)\)", file.read_text()):
+            assert expression.count("(") == expression.count(")"), f"{file.name}: {expression}"

@@ -6,6 +6,9 @@
     creates: "{{ kernel_build_work.path }}/vmlinuz"
   environment:
     CCACHE_DIR: "{{ kernel_build_home.path }}/ccache"
+    # A server's first build is the one that its user waits for, so a miss skips ccache's own preprocessing.
+    # Guests' kernels need that step: it lets two configurations share their objects.
+    CCACHE_DEPEND: "{{ '1' if kernel_build_deb else omit }}"
 
 - name: Fetch what was built
   ansible.builtin.fetch:

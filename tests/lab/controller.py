@@ -13,12 +13,14 @@ HOME = "/home/user"
 # How this machine reaches its mirrors.
 INHERITED = ("/etc/hosts", "/etc/resolv.conf", "/etc/pip.conf", "/etc/ssl/certs/ca-certificates.crt")
 # Not chroot, in which an ordinary user gets no namespace for mmdebstrap.
+# It sees none of this machine's devices.
 ENTER = """
 mount --bind "$1" "$1"
 cd "$1"
 mount -t proc proc proc
-mount --rbind /dev dev
-mount --rbind /sys sys
+mount -t sysfs -o ro sys sys
+mount -t devpts -o newinstance,ptmxmode=666 pts dev/pts
+mount -t tmpfs shm dev/shm
 pivot_root . mnt
 umount --lazy /mnt
 exec /usr/sbin/runuser --login "$2" --command "$3"
@@ -45,7 +47,7 @@ class Controller:
         assert self.run(f"useradd --shell /bin/bash user && chown -R user: {HOME}", "root") == 0
 
     def run(self, command, user="user", **options):
-        namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
+        namespaces = ["unshare", "--mount", "--pid", "--ipc", "--fork", "--kill-child"]
         entering = [*namespaces, "sh", "-ec", ENTER, "sh", str(self.root), user, command]
         return processes.start_tethered(entering, **options).wait()
 

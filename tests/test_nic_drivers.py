@@ -10,7 +10,9 @@ from iommulab.testbeds.servers import abilities
 from iommulab.testbeds.servers.survey import Nic
 from iommulab.tools import nic_drops
 
-journals, shell, translation = role_modules.load("journal", "shell", "translation")
+journals, nics, shell, translation, tuning = role_modules.load(
+    "journal", "nic", "shell", "translation", "tuning"
+)
 
 
 def nic(driver, speed_mbps=100_000):
@@ -88,3 +90,22 @@ def test_a_group_that_serves_someone_else_is_not_taken_out_of_translation(
     with pytest.raises(shell.HostError, match=cause):
         translation.stop(journals.Journal(tmp_path / "journal"), tmp_path / "nic", "eth1")
     assert (tmp_path / "nic/driver/unbind").read_text().strip() == ""
+
+
+def test_an_e810_is_freed_from_irdma_before_its_queues_are_set_and_bound_again_after(tmp_path, monkeypatch):
+    host = Folder(tmp_path)
+    for file in ("driver/unbind", "subsystem/drivers_probe"):
+        host.put(f"eth1/device/ice.roce.3/{file}", "")
+    host.program("bin/ethtool", "printf 'Combined: 64\\nCurrent hardware settings:\\nCombined: 64\\n'")
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    e810 = nics.Nic("", f"find_nic() {{ echo {tmp_path}/eth1; }}")
+    groups, function = e810.groups(), tmp_path / "eth1/device/ice.roce.3"
+
+    steps = list(tuning.wanted("queues", "16", lambda group: groups[group].read(), e810))
+    assert steps == [("rdma", {"ice.roce": "off"}), ("queues", {"combined": "16"})]
+    groups["rdma"].write("ice.roce", "off")
+    assert (function / "driver/unbind").read_text() == "ice.roce.3"
+
+    assert [name for name in groups if name in ("queues", "rdma")] == ["queues", "rdma"]
+    groups["rdma"].write("ice.roce", "on")
+    assert (function / "subsystem/drivers_probe").read_text() == "ice.roce.3"

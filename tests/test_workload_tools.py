@@ -74,6 +74,26 @@ def test_a_run_that_did_no_work_gives_no_number(capture, old, new, cause):
         metrics(capture, fixture(f"{capture}.txt").replace(old, new))
 
 
+def with_queues(*counts):
+    """Synthetic: the capture's one queue becomes several. An idle one has no total."""
+    streams = "".join(f"  RX P=0/Q={queue} (socket 0)\n" for queue in range(1, len(counts)))
+    totals = "".join(
+        f"  ------- Forward Stats for RX Port= 0/Queue={queue:2} -> TX Port= 0/Queue={queue:2} -------\n"
+        f"  RX-packets: {count:<14} TX-packets: {count:<14} TX-dropped: 0\n"
+        for queue, count in enumerate(counts)
+        if count
+    )
+    output = fixture("testpmd.txt").replace("  RX P=0/Q=0", f"{streams}  RX P=0/Q=0")
+    return output.replace("lcores to finish...\n", f"lcores to finish...\n{totals}")
+
+
+def test_testpmd_must_have_had_packets_on_every_queue():
+    found = metrics("testpmd", with_queues(*[70] * 15, 50))
+    assert (found["forwarding_queues"], found["least_queue_percent"]) == (16, pytest.approx(100 * 50 / 1100))
+    with pytest.raises(ToolError, match="15 of testpmd's 16 queues had no packet"):
+        metrics("testpmd", with_queues(56374, *[0] * 15))
+
+
 def test_netperf_instances_add_up_and_none_may_be_missing():
     one = fixture("netperf-udp-rr.txt")
     found = metrics("netperf", f"INSTANCES 3\n{3 * one}")

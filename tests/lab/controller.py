@@ -12,7 +12,7 @@ from iommulab import processes
 HOME = "/home/user"
 # How this machine reaches its mirrors.
 INHERITED = ("/etc/hosts", "/etc/resolv.conf", "/etc/pip.conf", "/etc/ssl/certs/ca-certificates.crt")
-# Not chroot, in which an ordinary user gets no namespace for mmdebstrap.
+# Moved onto /, since in a plain chroot an ordinary user gets no namespace for mmdebstrap.
 # It sees none of this machine's devices.
 ENTER = """
 mount --bind "$1" "$1"
@@ -21,9 +21,8 @@ mount -t proc proc proc
 mount -t sysfs -o ro sys sys
 mount -t devpts -o newinstance,ptmxmode=666 pts dev/pts
 mount -t tmpfs shm dev/shm
-pivot_root . mnt
-umount --lazy /mnt
-exec /usr/sbin/runuser --login "$2" --command "$3"
+mount --move . /
+exec chroot . /usr/sbin/runuser --login "$2" --command "$3"
 """
 
 
@@ -32,7 +31,7 @@ class Controller:
         """Its user has a clone of this repository's last commit, and can log in to the rack."""
         self.root, self.home = root, root / HOME.lstrip("/")
         release = emulator.RELEASE
-        bare = ["mmdebstrap", "--mode=unshare", "--variant=apt", "--include=git,make,sudo", release]
+        bare = ["mmdebstrap", "--mode=unshare", "--variant=minbase", "--include=git,make,sudo", release]
         root.mkdir(parents=True)
         subprocess.run([*bare, f"{root}.tar", *emulator.mirrors(release)], check=True)
         subprocess.run(["tar", "--numeric-owner", "-xf", f"{root}.tar", "-C", root], check=True)

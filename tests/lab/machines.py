@@ -51,9 +51,9 @@ class Lifelike:
             f"-numa cpu,node-id={node},socket-id={node}"
             for node in range(2)
         )
-        # DPDK needs SSE4.2.
+        # DPDK needs SSE4.2. With a thread for each core, QEMU 10.0 can lose an APIC's end of interrupt.
         return f"""{emulator.command()} {emulator.uefi(folder / f"{role}.variables")}
-            -accel tcg -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+svm,+npt
+            -accel tcg,thread=single -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+svm,+npt
             -smp sockets=2,cores={cores} -m 4G {" ".join(nodes)}
             -device {shlex.quote(iommu)} -device i6300esb,bus=pcie.0
             -device pxb-pcie,id=second,bus_nr=128,numa_node=1 -device pcie-root-port,id=nic-slot,bus=second

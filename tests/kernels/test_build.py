@@ -105,7 +105,8 @@ def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
     assert ("-stock-" in run.proof["kernel"], run.metrics) == (True, {"result": 0})
 
 
-def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path):
+def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monkeypatch):
+    monkeypatch.setenv("CCACHE_NODEPEND", "1")  # so that it shares the objects of the guests' kernel
     own = (built("lab")[0] / "config").read_text()
     with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(inventory.load())) as testbed:
         testbed.open(scratch, print)

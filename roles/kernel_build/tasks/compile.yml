@@ -8,7 +8,7 @@
     CCACHE_DIR: "{{ kernel_build_home.path }}/ccache"
     # A server's first build is the one that its user waits for, so a miss skips ccache's own preprocessing.
     # Guests' kernels need that step: it lets two configurations share their objects.
-    CCACHE_DEPEND: "{{ '1' if kernel_build_deb else omit }}"
+    CCACHE_DEPEND: "{{ '1' if kernel_build_deb and not lookup('env', 'CCACHE_NODEPEND') else omit }}"
 
 - name: Fetch what was built
   ansible.builtin.fetch:

@@ -13,9 +13,10 @@ pytestmark = pytest.mark.lab
 
 ALL_CORES = "CORES=6 PACKAGES=2 QUEUES=cores"
 # Each is named after its includes. The DUT has six cores, so DPDK gets four forwarders and not sixteen.
+# iperf2's rate is one that an emulated igb can carry.
 WORKLOADS = {
-    "iperf2-rx+long": "RATE=10",
-    "iperf2-tx": "RATE=10 MTU=9000",
+    "iperf2-rx+long": "RATE=1",
+    "iperf2-tx": "RATE=1 MTU=9000",
     "memcached": "",
     "memslap": f"{ALL_CORES} CLIENTS=256 THREADS=16",
     "netperf-tcp-rr": f"{ALL_CORES} INSTANCES=270",
@@ -25,7 +26,7 @@ WORKLOADS = {
     "oltp": "",
     "macswap": "CORES=5 RATE=5 FRAME_BYTES=1024 PAGE_KIB=2048",
 }
-SHORTER = ("DURATION=10", "WORKLOAD_ITERATIONS=1", "ROWS=5000", "FORWARDERS=4", "DPDK_MIB=256")
+SHORTER = ("DURATION=15", "WORKLOAD_ITERATIONS=1", "ROWS=5000", "FORWARDERS=4", "DPDK_MIB=256")
 
 
 @pytest.fixture(scope="module")

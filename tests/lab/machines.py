@@ -46,6 +46,8 @@ class Lifelike:
 
     def command(self, role, folder):
         cores, iommu = (3, DUT_IOMMUS[self.vendor]) if role == "dut" else (2, LEGACY_VT_D)
+        # Behind a bridge, an igb cannot send through QEMU 10.0's AMD IOMMU.
+        slot = "pcie.0" if iommu.startswith("amd") else "nic-slot"
         nodes = (
             f"-object memory-backend-ram,id=ram{node},size=2G -numa node,nodeid={node},memdev=ram{node} "
             f"-numa cpu,node-id={node},socket-id={node}"
@@ -57,4 +59,4 @@ class Lifelike:
             -smp sockets=2,cores={cores} -m 4G {" ".join(nodes)}
             -device {shlex.quote(iommu)} -device i6300esb,bus=pcie.0
             -device pxb-pcie,id=second,bus_nr=128,numa_node=1 -device pcie-root-port,id=nic-slot,bus=second
-            -device igb,bus=nic-slot,netdev=test,mac={TEST_MACS[role]},romfile="""
+            -device igb,bus={slot},netdev=test,mac={TEST_MACS[role]},romfile="""

@@ -10,7 +10,7 @@ from iommulab_analysis.results import Results
 pytestmark = pytest.mark.lab
 
 GROUP_TYPES = {
-    "off": None,
+    "off": "none",
     "passthrough": "identity",
     "strict": "DMA",
     "lazy": "DMA-FQ",

@@ -13,10 +13,10 @@ pytestmark = pytest.mark.lab
 
 ALL_CORES = "CORES=6 PACKAGES=2 QUEUES=cores"
 # Each is named after its includes. The DUT has six cores, so DPDK gets four forwarders and not sixteen.
-# iperf2's rate is one that an emulated igb can carry.
+# At a rate that the emulated igb can carry, iperf2's 384 threads would poll, and starve those yet to start.
 WORKLOADS = {
-    "iperf2-rx+long": "RATE=1",
-    "iperf2-tx": "RATE=1 MTU=9000",
+    "iperf2-rx+long": "RATE=100",
+    "iperf2-tx": "RATE=100 MTU=9000",
     "memcached": "",
     "memslap": f"{ALL_CORES} CLIENTS=256 THREADS=16",
     "netperf-tcp-rr": f"{ALL_CORES} INSTANCES=270",

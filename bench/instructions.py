@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from iommulab import experiments, inventory, processes, variables
-from iommulab.booting import Booter
+from iommulab.boot.booter import Booter
 from iommulab.cli import output
-from iommulab.measure import Measurer
+from iommulab.inventory import loading
+from iommulab.measure.measurer import Measurer
+from iommulab.model import variables
 from iommulab.npf.client import Npf
-from iommulab.plan import PlannedRun
+from iommulab.planning import experiments
+from iommulab.planning.plan import PlannedRun
+from iommulab.support import processes
 from iommulab.testbeds.qemu import QemuTestbed
 from iommulab_analysis.records import Run
 from line import Line
@@ -80,7 +83,7 @@ def lines(folder: Path) -> Iterator[Line]:
     (folder / "pair.ini").write_text(_PAIR)
     with (
         closing(Npf(folder)) as npf,
-        closing(_CountingTestbed(inventory.load(folder / "pair.ini"))) as testbed,
+        closing(_CountingTestbed(loading.load(folder / "pair.ini"))) as testbed,
     ):
         testbed.open(folder, output.remark)
         for kernel in ("stock", "lab"):

@@ -9,7 +9,7 @@ import instructions
 import on_qemu
 import over_loopback
 import storage
-from iommulab import processes, text
+from iommulab.support import processes, text
 
 PARTS = {
     "dead-time": over_loopback.dead_time,

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from iommulab import plan
 from iommulab.cli import arguments, sweep
+from iommulab.planning import plan
 from line import Line
 
 _SERVERS = """[dut]

@@ -11,11 +11,14 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab import experiments, inventory, paths, plan, testbeds
-from iommulab.campaign import CampaignRunner
+from iommulab import testbeds
+from iommulab.campaign.runner import CampaignRunner
 from iommulab.cli import output
+from iommulab.inventory import loading
 from iommulab.npf.client import Npf
-from iommulab.progress import Progress
+from iommulab.planning import experiments, plan
+from iommulab.support import paths
+from iommulab.support.progress import Progress
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.records import new_id
 from iommulab_analysis.store import Campaign, CampaignWriter
@@ -82,7 +85,7 @@ def _store_seconds(*folders: Path) -> list[float]:
 
 
 def lines(folder: Path) -> Iterator[Line]:
-    with closing(Npf(folder)) as npf, closing(testbeds.for_inventory(inventory.load())) as testbed:
+    with closing(Npf(folder)) as npf, closing(testbeds.for_inventory(loading.load())) as testbed:
         testbed.open(folder, output.remark)
         few, many = (_resume_seconds(testbed, npf, folder / str(count), count) for count in (_FEW, _MANY))
     # Linear, but for the noise of the timings.

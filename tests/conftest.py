@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 from hypothesis import settings
 
-from iommulab import processes
 from iommulab.npf.client import Npf
+from iommulab.support import processes
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

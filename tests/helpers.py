@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from iommulab import processes, variants
 from iommulab.cli import main
+from iommulab.model import variants
+from iommulab.support import processes
 from iommulab_analysis.records import Run
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import Campaign, CampaignWriter

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from helpers import REFERENCE, cli, make_run
 
-from iommulab import variants
-from iommulab.errors import ToolError
-from iommulab.tools import exposure as trials
+from iommulab.model import variants
+from iommulab.parsers import exposure as trials
+from iommulab.support.errors import ToolError
 from iommulab_analysis import exposure
 from iommulab_analysis.figures.exposure import Front, on_front
 from iommulab_analysis.records import Boot

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from made_up.host import Folder
 
-from iommulab.inventory import InventoryHost
+from iommulab.inventory.loading import InventoryHost
 from iommulab.testbeds.servers import boot_needs
 from iommulab.testbeds.servers.survey import Survey
 

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 import pytest
 from helpers import cli, write
 
-from iommulab import boot, experiments, variables, variants
-from iommulab.errors import InputError, MismatchError
-from iommulab.kernels.identity import Kernel
+from iommulab.boot import pair
+from iommulab.model import variables, variants
+from iommulab.model.kernel_identity import Kernel
+from iommulab.planning import experiments
+from iommulab.support.errors import InputError, MismatchError
 
 
 def configured(**point):
@@ -81,6 +83,6 @@ def test_async_is_refused_on_amd_before_anything_is_built_or_booted(tmp_path, mo
 def test_the_kernel_s_report_counts_and_not_the_command_line(asked, change, message):
     variant, kernel = variants.catalogue()[asked], Kernel("id", "6.12.1", "#1")
     dut = SimpleNamespace(release="6.12.1", build="#1", command_line=" ".join(variant.parameters))
-    boot.verify(dut, "DMA-FQ", variant.report, variant, kernel)
+    pair.verify(dut, "DMA-FQ", variant.report, variant, kernel)
     with pytest.raises(MismatchError, match=message):
-        boot.verify(dut, "DMA-FQ", variant.report | change if change else {}, variant, kernel)
+        pair.verify(dut, "DMA-FQ", variant.report | change if change else {}, variant, kernel)

@@ -9,7 +9,7 @@ import pytest
 from helpers import cli, write
 from openstack_site import Site
 
-from iommulab import inventory
+from iommulab.inventory import loading
 
 LAUNCH = ("inventory", "chameleon", "--name", "mine", "--node-type", "compute_icelake_r650", "--key")
 
@@ -41,7 +41,7 @@ def test_a_pair_is_reserved_launched_once_and_released(site, tmp_path):
         assert (server["hints"], server["key_name"]) == ({"reservation": nodes["id"]}, "laptop")
         assert [network["uuid"] for network in server["networks"]] == ["sharednet1", subnet["network_id"]]
 
-    pair = inventory.load(write(tmp_path / "lab.yml", outcome.out))
+    pair = loading.load(write(tmp_path / "lab.yml", outcome.out))
     assert (pair.dut.variables["ansible_host"], pair.dut.get("reboot")) == ("203.0.113.1", True)
     test_ports = [port for port in site.things["ports"] if port["network_id"] == subnet["network_id"]]
     assert [host.get("nic") for host in pair.hosts] == [port["mac_address"] for port in test_ports]

@@ -6,7 +6,7 @@ from helpers import REFERENCE, ROOT, cli, make_run, store
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import experiments
+from iommulab.planning import experiments
 from iommulab_analysis.claims import findings, ledger, rules
 from iommulab_analysis.stats import Estimate
 from iommulab_analysis.store import Campaign

@@ -3,7 +3,7 @@
 import pytest
 from helpers import cli, write
 
-from iommulab import inventory
+from iommulab.inventory import loading
 
 
 def manifest(folder, links, users=("me",)):
@@ -28,7 +28,7 @@ def manifest(folder, links, users=("me",)):
 
 def test_two_nodes_need_no_names(tmp_path):
     outcome = cli("inventory", "cloudlab", manifest(tmp_path, {"lan": ["generator", "big"]}))
-    lab = inventory.load(write(tmp_path / "lab.yml", outcome.out))
+    lab = loading.load(write(tmp_path / "lab.yml", outcome.out))
     assert (lab.dut.name, lab.dut.get("nic"), str(lab.dut.address)) == (
         "big",
         "10:20:30:40:10:12",
@@ -79,7 +79,7 @@ def test_a_dataset_is_no_server(tmp_path):
     outcome = cli(
         "inventory", "cloudlab", edited(file, node, f'{node}<sliver_type name="emulab-blockstore"/>')
     )
-    assert [host.name for host in inventory.load(write(tmp_path / "lab.yml", outcome.out)).hosts] == [
+    assert [host.name for host in loading.load(write(tmp_path / "lab.yml", outcome.out)).hosts] == [
         "a",
         "b",
     ]

@@ -7,8 +7,8 @@ from helpers import cli, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.errors import ToolError
-from iommulab.tools import pcm_iio, perf
+from iommulab.parsers import pcm_iio, perf
+from iommulab.support.errors import ToolError
 
 COLUMNS = "IB write,IB read,IOTLB Miss,IOTLB Lookup"
 

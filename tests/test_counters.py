@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import judge
 from iommulab.counters import perf_counter, probing, reading
 from iommulab.counters.base import Sample
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
-from iommulab.errors import ToolError
+from iommulab.measure import judge
+from iommulab.support.errors import ToolError
 
 MIB = 2**20
 HEADING = "Socket,Root Port,Name,Part,IB write,IB read,IOTLB Lookup,IOTLB Miss"

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from iommulab import values
-from iommulab.deadline import Deadline, OutOfTimeError
-from iommulab.variants import BootConfig, catalogue
+from iommulab.campaign.deadline import Deadline, OutOfTimeError
+from iommulab.model.variants import BootConfig, catalogue
+from iommulab.support import values
 
 NOW = datetime(2030, 1, 31, 22, 0).astimezone()
 

@@ -5,8 +5,9 @@ import sys
 import pytest
 from helpers import ROOT, cli, write
 
-from iommulab import experiments, variables
-from iommulab.errors import InputError
+from iommulab.model import variables
+from iommulab.planning import experiments
+from iommulab.support.errors import InputError
 
 SCRIPT = "%script@dut\necho RESULT 1\n"
 

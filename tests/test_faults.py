@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 from helpers import write
 
-from iommulab import processes
+from iommulab.support import processes
 from iommulab_analysis.store import Campaign, is_campaign
 from loopback import hosts
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import role_modules
 
-from iommulab import tuning, variants
+from iommulab.inventory import tuning
+from iommulab.model import variants
 from iommulab.testbeds.servers import command_line
 
 host, journals, choices = role_modules.load("host", "journal", "tuning")

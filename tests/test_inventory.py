@@ -1,8 +1,10 @@
 import pytest
 from helpers import ROOT, write
 
-from iommulab import inventory, testbeds, values
-from iommulab.errors import InputError
+from iommulab import testbeds
+from iommulab.inventory import loading
+from iommulab.support import values
+from iommulab.support.errors import InputError
 
 INI = """
 [dut]
@@ -40,7 +42,7 @@ def test_an_inventory_as_people_save_it_reads_the_same(tmp_path, name, content, 
     write(tmp_path / "a folder/group_vars/dut.yml", "iommulab_reboot: ON\niommulab_name: off\n")
     untidy = content.replace(" " * 8, "\t").replace(" iommulab", "\tiommulab").replace("\n", " \t\r\n")
     (tmp_path / "a folder" / name).write_bytes(untidy.encode(encoding))
-    lab = inventory.load(tmp_path / "a folder" / name)
+    lab = loading.load(tmp_path / "a folder" / name)
     assert (lab.dut.get("nic"), lab.generator.get("nic")) == ("0000:17:00.0", "aa:bb:cc:00:00:01")
     assert (lab.get("link_rate"), lab.get("reboot"), lab.get("name")) == (100 * 10**9, True, "off")
 
@@ -49,14 +51,12 @@ def test_a_tab_among_blanks_and_a_suffix_in_capitals_are_read(tmp_path):
     content = (
         (ROOT / "inventories/two-servers.yml").read_text().replace("    iommulab_name", "\tiommulab_name")
     )
-    lab = inventory.load(write(tmp_path / "LAB.YML", content))
+    lab = loading.load(write(tmp_path / "LAB.YML", content))
     assert (lab.get("name"), lab.get("reboot")) == ("lab", False)
 
 
 def test_the_shipped_inventories_name_their_testbeds():
-    names = [
-        testbeds.for_inventory(inventory.load(path)).name for path in (ROOT / "inventories").glob("*.yml")
-    ]
+    names = [testbeds.for_inventory(loading.load(path)).name for path in (ROOT / "inventories").glob("*.yml")]
     assert sorted(names) == ["lab", "qemu-e1000e", "qemu-virtio-net", "qemu-vmxnet3"]
 
 
@@ -78,14 +78,14 @@ def test_the_shipped_inventories_name_their_testbeds():
 )
 def test_a_bad_inventory_is_refused(tmp_path, variable, message):
     with pytest.raises(InputError, match=message):
-        inventory.load(yaml_inventory(tmp_path, variable))
+        loading.load(yaml_inventory(tmp_path, variable))
 
 
 def test_a_missing_group_is_named(tmp_path):
     with pytest.raises(InputError, match=r"'generator' must hold one host.*client"):
-        inventory.load(write(tmp_path / "lab.ini", "[dut]\na\n[client]\nb\n"))
+        loading.load(write(tmp_path / "lab.ini", "[dut]\na\n[client]\nb\n"))
     with pytest.raises(InputError, match="did you mean 'generator'"):
-        inventory.load(write(tmp_path / "lab.ini", "[dut]\na\n[generators]\nb\n"))
+        loading.load(write(tmp_path / "lab.ini", "[dut]\na\n[generators]\nb\n"))
 
 
 @pytest.mark.parametrize("rate", ["100G", "100 Gbps", "100000Mb/s", "100gbit/s", "0.1T", "100GbE"])

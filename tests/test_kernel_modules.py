@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from iommulab import processes
-from iommulab.kernels import modules, toolchain
+from iommulab.builds import kernel_modules, toolchain
+from iommulab.support import processes
 
 
 @pytest.fixture(autouse=True)
@@ -14,22 +14,22 @@ def own_cache(tmp_path, monkeypatch):
 
 
 def dut(vital, others=""):
-    return modules.InUse(frozenset(f"{vital} {others}".split()), frozenset(vital.split()))
+    return kernel_modules.InUse(frozenset(f"{vital} {others}".split()), frozenset(vital.split()))
 
 
 def test_the_dut_s_modules_are_joined_by_those_that_the_scripts_load_and_the_user_asks_for():
-    chosen = modules.choose("config", dut("mlx5_core", "nft_ct"), asked=["dm-crypt"])
+    chosen = kernel_modules.choose("config", dut("mlx5_core", "nft_ct"), asked=["dm-crypt"])
     assert {"mlx5_core", "mlx5_ib", "nft_ct", "vfio_pci", "dm_crypt"} <= set(chosen)
     assert "ice" not in chosen
-    assert modules.choose("config", dut("mlx5_core"), asked=["all"]) is None
+    assert kernel_modules.choose("config", dut("mlx5_core"), asked=["all"]) is None
 
 
 def test_a_module_that_comes_or_goes_makes_no_new_kernel_unless_it_is_vital():
-    first = modules.choose("config", dut("ice", "tls"))
-    assert modules.choose("config", dut("ice", "tcp_diag")) == first
-    assert "nvme" in modules.choose("config", dut("ice nvme"))
-    assert modules.choose("config", dut("ice")) == first
-    assert "tls" not in modules.choose("another config", dut("ice"))
+    first = kernel_modules.choose("config", dut("ice", "tls"))
+    assert kernel_modules.choose("config", dut("ice", "tcp_diag")) == first
+    assert "nvme" in kernel_modules.choose("config", dut("ice nvme"))
+    assert kernel_modules.choose("config", dut("ice")) == first
+    assert "tls" not in kernel_modules.choose("another config", dut("ice"))
 
 
 @pytest.mark.parametrize("package", ["debhelper", "cpio", "kmod", "rsync", "zstd"])

@@ -7,8 +7,9 @@ from helpers import cli, make_run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import dealing, inventory
-from iommulab.errors import InputError
+from iommulab.campaign import assignment
+from iommulab.inventory import loading
+from iommulab.support.errors import InputError
 from iommulab_analysis.figures import mainline, peerj23
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import CampaignWriter
@@ -23,7 +24,7 @@ def lab(tmp_path, duts, generators):
 
 def test_hosts_pair_up_by_label_or_else_in_order(tmp_path):
     def pairs(*hosts):
-        found = inventory.load_pairs(lab(tmp_path, *hosts))
+        found = loading.load_pairs(lab(tmp_path, *hosts))
         return [(pair.label, pair.generator.name, str(pair.dut.address.ip)) for pair in found]
 
     assert pairs(["z", "y"], ["g", "h"]) == [("z", "g", "198.18.0.1"), ("y", "h", "198.18.1.1")]
@@ -42,7 +43,7 @@ def test_hosts_pair_up_by_label_or_else_in_order(tmp_path):
 )
 def test_hosts_that_make_no_pairs_are_refused(tmp_path, duts, generators, cause):
     with pytest.raises(InputError, match=cause):
-        inventory.load_pairs(lab(tmp_path, duts, generators))
+        loading.load_pairs(lab(tmp_path, duts, generators))
 
 
 def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experiment(tmp_path):
@@ -55,19 +56,22 @@ def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experime
 
 @given(st.dictionaries(st.text("abcdef", min_size=1), st.integers(1, 1000), min_size=1), st.integers(1, 4))
 def test_each_lot_goes_to_one_pair_and_the_loads_are_even(seconds, pairs):
-    shares = dealing.deal(seconds, {str(pair): Counter() for pair in range(pairs)}).values()
+    shares = assignment.assign(seconds, {str(pair): Counter() for pair in range(pairs)}).values()
     assert sorted(lot for share in shares for lot in share) == sorted(seconds)
     loads = [sum(seconds[lot] for lot in share) for share in shares]
     assert max(loads) - min(loads) <= max(seconds.values())
 
 
 def test_a_resumed_experiment_stays_where_most_of_it_is():
-    assert dealing.deal(SECONDS, {"p": Counter(a=1), "q": Counter(a=4, b=1)}) == {"p": {"c"}, "q": {"a", "b"}}
+    assert assignment.assign(SECONDS, {"p": Counter(a=1), "q": Counter(a=4, b=1)}) == {
+        "p": {"c"},
+        "q": {"a", "b"},
+    }
 
 
 def test_each_kind_of_hardware_measures_everything_though_pairs_die():
     hardware = {"dies": "x", "heir": "x", "other": "y", "unreachable": None}
-    dealer = dealing.Dealer(hardware, SECONDS)
+    dealer = assignment.Assigner(hardware, SECONDS)
 
     def serve(pair):
         measured = []

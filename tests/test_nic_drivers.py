@@ -6,9 +6,9 @@ import pytest
 from made_up import role_modules
 from made_up.host import Folder
 
+from iommulab.parsers import nic_drops
 from iommulab.testbeds.servers import abilities
 from iommulab.testbeds.servers.survey import Nic
-from iommulab.tools import nic_drops
 
 journals, nics, shell, translation, tuning = role_modules.load(
     "journal", "nic", "shell", "translation", "tuning"

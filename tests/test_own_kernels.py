@@ -5,7 +5,8 @@ import tarfile
 import pytest
 from helpers import cli, write
 
-from iommulab.kernels import own, source
+from iommulab.builds import kernel_source
+from iommulab.model import own_kernels
 
 PATCH = "--- a/README\n+++ b/README\n@@ -1 +1 @@\n-old\n+new\n"
 
@@ -46,7 +47,7 @@ def test_a_bad_kernel_is_refused_with_the_cause(tmp_path, option, cause):
 
 def test_a_folder_s_patches_go_by_name_or_by_its_series(tmp_path):
     def order():
-        return [file.name for file in own.parse([f"mine={tmp_path}"])["mine"].patches]
+        return [file.name for file in own_kernels.parse([f"mine={tmp_path}"])["mine"].patches]
 
     write(tmp_path / "0000-cover-letter.patch", "Dear maintainers")
     for name in ("0002-b.patch", "0001-a.patch"):
@@ -61,10 +62,10 @@ def test_a_tree_is_built_as_it_is_on_disk_but_for_what_git_ignores(tmp_path):
     write(tree / ".gitignore", "*.o\n")
     subprocess.run(["git", "init", "-q", tree], check=True)
     subprocess.run(["git", "-C", tree, "add", "."], check=True)
-    clean = source.WorkingTree(tree).content()
+    clean = kernel_source.WorkingTree(tree).content()
     write(tree / "new.o", "built")
-    assert source.WorkingTree(tree).content() == clean
+    assert kernel_source.WorkingTree(tree).content() == clean
     write(tree / "new.c", "int x;")
-    assert source.WorkingTree(tree).content() != clean
-    with tarfile.open(source.WorkingTree(tree).tarball(tmp_path)) as archive:
+    assert kernel_source.WorkingTree(tree).content() != clean
+    with tarfile.open(kernel_source.WorkingTree(tree).tarball(tmp_path)) as archive:
         assert archive.getnames() == ["linux/.gitignore", "linux/Kbuild", "linux/new.c"]

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import plan, variables
-from iommulab.errors import InputError
-from iommulab.experiments import Experiment
+from iommulab.model import variables
 from iommulab.npf.messages import Script
+from iommulab.planning import plan
+from iommulab.planning.experiments import Experiment
+from iommulab.support.errors import InputError
 
 MODES = ["off", "passthrough", "strict", "lazy"]
 

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import boot, judge, variants
-from iommulab.errors import LabError, MismatchError
-from iommulab.kernels.identity import Kernel
+from iommulab.boot import pair
+from iommulab.measure import judge
+from iommulab.model import variants
+from iommulab.model.kernel_identity import Kernel
 from iommulab.npf.messages import Execution, Output
+from iommulab.support.errors import LabError, MismatchError
 from iommulab.testbeds.base import IotlbCounts
 from iommulab.testbeds.qemu import trace
 
@@ -45,9 +47,9 @@ vtd_inv_desc_iotlb_global iotlb invalidate global
 def test_a_wrong_boot_says_what_was_asked_and_found(found, group_type, message):
     right = {"release": "6.12.1", "build": "#1 SMP", "command_line": STRICT}
     strict = variants.catalogue()["strict"]
-    boot.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
+    pair.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
     with pytest.raises(MismatchError, match=message):
-        boot.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
+        pair.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
 
 
 def test_merged_frames_belie_lro_off():

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, cli, write
 
-from iommulab import inventory
-from iommulab.tools import PARSERS
+from iommulab.inventory import loading
+from iommulab.parsers import PARSERS
 
 SAMPLES = Path(os.environ.get("IOMMULAB_SAMPLES") or ROOT.parent / "shared/samples")
 
@@ -59,7 +59,7 @@ def test_a_cloudlab_manifest(tmp_path):
     command = ["inventory", "cloudlab", SAMPLES / "cloudlab/manifest-8-nodes.xml"]
     unnamed = cli(*command)
     assert (unnamed.code, "node1 (xl170)" in unnamed.err, "mysw" in unnamed.err) == (2, True, False)
-    lab = inventory.load(
+    lab = loading.load(
         write(tmp_path / "lab.yml", cli(*command, "--dut", "node1", "--generator", "node2").out)
     )
     assert [host.get("nic") for host in lab.hosts] == ["9c:dc:71:5e:0f:b1", "9c:dc:71:5b:42:d1"]

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from iommulab import processes
-from iommulab.errors import BootError, LabError, PairLostError
-from iommulab.inventory import InventoryHost
+from iommulab.inventory.loading import InventoryHost
+from iommulab.support import processes
+from iommulab.support.errors import BootError, LabError, PairLostError
 from iommulab.testbeds.servers import command_line
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server

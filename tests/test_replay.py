@@ -5,7 +5,7 @@ import tracemalloc
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from iommulab.iotlb_replay import Replay
+from iommulab.counters.iotlb_replay import Replay
 from iommulab.testbeds.qemu.trace import TraceCounter
 
 SMALL, HUGE = 2**12, 2**21

@@ -7,8 +7,8 @@ from helpers import FIXTURES, cli, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.errors import ToolError
-from iommulab.tools import PARSERS
+from iommulab.parsers import PARSERS
+from iommulab.support.errors import ToolError
 
 # Each is named after its tool. Those of the hardware counters are synthetic.
 CAPTURES = {

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from made_up import nic
 from made_up.host import Host, topology
 
-from iommulab import cores, facts, interrupts, queues
-from iommulab.errors import MismatchError, NotMeasurableError
-from iommulab.settings import HostSettings
+from iommulab.controls import cores
+from iommulab.controls.applying import HostSettings
+from iommulab.hosts import facts, interrupts, queues
+from iommulab.support.errors import MismatchError, NotMeasurableError
 from iommulab.virt import placement
 
 ATC15 = {"CORES": 4, "PACKAGES": 2, "QUEUES": "cores"}

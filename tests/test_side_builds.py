@@ -3,9 +3,10 @@
 import queue
 from types import SimpleNamespace
 
-from iommulab import processes, variables
-from iommulab.errors import LabError
-from iommulab.side_builds import SideBuilds
+from iommulab.campaign.side_builds import SideBuilds
+from iommulab.model import variables
+from iommulab.support import processes
+from iommulab.support.errors import LabError
 
 
 def config(variant, kernel):

@@ -5,8 +5,8 @@ from helpers import FIXTURES, cli, fixture
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.errors import ToolError
-from iommulab.tools import PARSERS, ethtool, host_sampler, iperf2, result_lines
+from iommulab.parsers import PARSERS, ethtool, host_sampler, iperf2, result_lines
+from iommulab.support.errors import ToolError
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,10 @@ from helpers import cli
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab import judge, variables
-from iommulab.errors import NotMeasurableError
-from iommulab.tools.samples import Sample
+from iommulab.measure import judge
+from iommulab.model import variables
+from iommulab.parsers.samples import Sample
+from iommulab.support.errors import NotMeasurableError
 from iommulab.virt import limits, metrics, placement
 
 # Two packages of two cores, with siblings numbered as Linux does on Intel.

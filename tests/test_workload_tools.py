@@ -3,8 +3,8 @@
 import pytest
 from helpers import fixture
 
-from iommulab.errors import ToolError
-from iommulab.tools import PARSERS, WORKLOAD_METRICS, mutilate
+from iommulab.parsers import PARSERS, WORKLOAD_METRICS, mutilate
+from iommulab.support.errors import ToolError
 
 NETPERF = ["stream", "udp-rr", "csv", "table-mbytes", "table-rr", "table-udp"]
 # Each is named after its tool.

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from iommulab import ansible, cli, testbeds
-from iommulab.ssh import Endpoint
+from iommulab import cli, testbeds
+from iommulab.remote import ansible
+from iommulab.remote.ssh import Endpoint
 from iommulab.testbeds.servers import ServersTestbed
 
 

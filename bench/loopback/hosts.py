@@ -12,9 +12,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab import processes
-from iommulab.guest_access import run_in
-from iommulab.inventory import ROLES
+from iommulab.inventory.loading import ROLES
+from iommulab.remote.guest_access import run_in
+from iommulab.support import processes
 
 _HERE = Path(__file__).parent
 IOMMULAB = [sys.executable, str(_HERE / "command.py")]

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import IOMMULAB, write
 
-from iommulab import processes
+from iommulab.support import processes
 from iommulab_analysis.store import Campaign, is_campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]

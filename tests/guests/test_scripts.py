@@ -8,7 +8,10 @@ from types import SimpleNamespace
 import pytest
 from helpers import IOMMULAB, cli, servers_inventory, write
 
-from iommulab import inventory, paths, processes, testbeds, variables
+from iommulab import testbeds
+from iommulab.inventory import loading
+from iommulab.model import variables
+from iommulab.support import paths, processes
 from iommulab.testbeds.qemu import accelerator
 from iommulab_analysis.store import Campaign
 
@@ -66,7 +69,7 @@ true
 def guests():
     with (
         processes.scratch_folder() as scratch,
-        closing(testbeds.for_inventory(inventory.load(Path("qemu-e1000e")))) as testbed,
+        closing(testbeds.for_inventory(loading.load(Path("qemu-e1000e")))) as testbed,
     ):
         testbed.open(scratch, print)
         endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "passthrough"}, "")))

@@ -5,7 +5,7 @@ import re
 import pytest
 from helpers import run_campaign, write
 
-from iommulab.tools import testpmd
+from iommulab.parsers import testpmd
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 

@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 from helpers import IOMMULAB, ROOT, cli, qemu_inventory, run_campaign, servers_inventory, write
 
-from iommulab import debian, inventory, processes, testbeds, variables
-from iommulab.kernels.source import DebianPackage
+from iommulab import testbeds
+from iommulab.builds.kernel_source import DebianPackage
+from iommulab.inventory import loading
+from iommulab.model import variables
+from iommulab.support import debian, processes
 from loopback import hosts
 
 pytestmark = pytest.mark.kernels
@@ -108,7 +111,7 @@ def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
 def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_NODEPEND", "1")  # so that it shares the objects of the guests' kernel
     own = (built("lab")[0] / "config").read_text()
-    with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(inventory.load())) as testbed:
+    with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(loading.load())) as testbed:
         testbed.open(scratch, print)
         endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "off"}, "")))
         dut = endpoints["dut"]

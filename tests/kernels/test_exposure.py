@@ -3,7 +3,7 @@
 import pytest
 from helpers import BOOTABLE, ROOT, run_campaign, warnings_of
 
-from iommulab import variants
+from iommulab.model import variants
 
 pytestmark = pytest.mark.kernels
 

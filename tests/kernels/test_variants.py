@@ -6,14 +6,16 @@ import subprocess
 import pytest
 from helpers import BOOTABLE, TROUBLE, warnings_of
 
-from iommulab import inventory, processes, variants
-from iommulab.kernels.build import KernelBuild
+from iommulab.builds.kernel import KernelBuild
+from iommulab.inventory import loading
+from iommulab.model import variants
+from iommulab.support import processes
 from iommulab.testbeds.qemu.accelerator import QEMU
 
 
 def test_kunit(kernel):
     with processes.scratch_folder() as scratch:
-        image = KernelBuild(kernel, inventory.load()).build(scratch, print) / "vmlinuz"
+        image = KernelBuild(kernel, loading.load()).build(scratch, print) / "vmlinuz"
     # fmt: off
     command = [
         QEMU, "-machine", "q35", "-smp", "2", "-m", "1024", "-accel", "tcg,thread=single", "-nodefaults",
@@ -37,7 +39,7 @@ def test_kunit(kernel):
 @pytest.mark.debug_kernel
 def test_the_series_builds_with_the_drivers_of_real_nics():
     with processes.scratch_folder() as scratch:
-        config = KernelBuild("lab-debug", inventory.load()).build(scratch, print) / "config"
+        config = KernelBuild("lab-debug", loading.load()).build(scratch, print) / "config"
     assert {"CONFIG_MLX5_CORE_EN=y", "CONFIG_BNXT=y", "CONFIG_ICE=y"} <= set(config.read_text().splitlines())
 
 

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from helpers import IOMMULAB
 from rack import Rack
 
-from iommulab import processes
+from iommulab.support import processes
 from iommulab_analysis.store import Campaign, is_campaign
 
 

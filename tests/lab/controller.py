@@ -7,7 +7,7 @@ from pathlib import Path
 import emulator
 from helpers import ROOT
 
-from iommulab import processes
+from iommulab.support import processes
 
 HOME = "/home/user"
 # How this machine reaches its mirrors.

@@ -8,9 +8,10 @@ from pathlib import Path
 import emulator
 from helpers import ROOT
 
-from iommulab import cache, debian, paths, processes, provision, text
-from iommulab.inventory import InventoryHost
-from iommulab.kernels import toolchain
+from iommulab.builds import toolchain
+from iommulab.inventory import provision
+from iommulab.inventory.loading import InventoryHost
+from iommulab.support import cache, debian, paths, processes, text
 from iommulab.testbeds.qemu.accelerator import QEMU
 
 SETUP = Path(__file__).with_name("setup")

@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 
-from iommulab import cache, paths, text
+from iommulab.support import cache, paths, text
 
 RELEASE = "trixie"
 PACKAGES = "ovmf,qemu-system-x86,seabios"

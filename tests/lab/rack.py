@@ -10,8 +10,8 @@ import yaml
 from helpers import ROOT, write
 from machines import TEST_MACS
 
-from iommulab import processes
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import processes
 from iommulab.testbeds.qemu import link
 
 NAMES = {"dut": "dut.example.org", "generator": "generator.example.org"}

@@ -7,7 +7,10 @@ from contextlib import ExitStack, closing
 import pytest
 from helpers import IOMMULAB, servers_inventory, write
 
-from iommulab import inventory, processes, testbeds, variables
+from iommulab import testbeds
+from iommulab.inventory import loading
+from iommulab.model import variables
+from iommulab.support import processes
 from iommulab_analysis.store import Campaign
 
 pytestmark = pytest.mark.lab
@@ -31,7 +34,7 @@ def test_a_pair_that_dies_hands_its_whole_experiment_to_the_other(tmp_path):
     with ExitStack() as stack:
         for name in ("sound", "doomed"):
             scratch = stack.enter_context(processes.scratch_folder())
-            testbed = stack.enter_context(closing(testbeds.for_inventory(inventory.load())))
+            testbed = stack.enter_context(closing(testbeds.for_inventory(loading.load())))
             testbed.open(scratch, print)
             endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "lazy"}, "")))
             endpoints["dut"].run(f"touch /tmp/{name}")

@@ -5,9 +5,10 @@ import subprocess
 import pytest
 from helpers import ROOT
 
-from iommulab import inventory, text
-from iommulab.kernels import modules
-from iommulab.kernels.build import KernelBuild
+from iommulab.builds import kernel_modules
+from iommulab.builds.kernel import KernelBuild
+from iommulab.inventory import loading
+from iommulab.support import text
 
 pytestmark = pytest.mark.lab
 
@@ -18,8 +19,8 @@ DRIVERS = frozenset({"mlx5_core", "ice", "bnxt_en", "nvme"})
 @pytest.mark.skipif(not CONFIG.exists(), reason="the public samples are absent")
 def test_it_compiles_to_a_package_with_the_dut_s_drivers_and_few_others(tmp_path):
     config = text.read(CONFIG)
-    chosen = modules.choose(config, modules.InUse(DRIVERS, DRIVERS))
-    folder = KernelBuild("lab", inventory.load(), config, modules=chosen).build(tmp_path, print)
+    chosen = kernel_modules.choose(config, kernel_modules.InUse(DRIVERS, DRIVERS))
+    folder = KernelBuild("lab", loading.load(), config, modules=chosen).build(tmp_path, print)
     listing = subprocess.check_output(["dpkg-deb", "--contents", folder / "linux-image.deb"], text=True)
     built = {line.split("/")[-1].split(".")[0].replace("-", "_") for line in listing.split() if ".ko" in line}
     assert DRIVERS | {"mlx5_ib", "vfio_pci", "act_gact", "nfsv4"} <= built

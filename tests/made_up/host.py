@@ -9,8 +9,9 @@ import sys
 import jinja2
 from helpers import ROOT
 
-from iommulab import facts, ssh
-from iommulab.errors import LabError
+from iommulab.hosts import facts
+from iommulab.remote import ssh
+from iommulab.support.errors import LabError
 from made_up import nic
 
 _HOST_PATHS = re.compile(r"(?<![\w/.])/(sys|proc|boot|efi|etc|usr/local)\b")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import IOMMULAB, write
 
-from iommulab import processes
+from iommulab.support import processes
 from iommulab_analysis.store import Campaign
 
 pytestmark = pytest.mark.virt

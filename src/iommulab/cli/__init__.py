@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from iommulab.cli import arguments, output
-from iommulab.errors import LabError
+from iommulab.support.errors import LabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

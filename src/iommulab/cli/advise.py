@@ -2,7 +2,7 @@ import math
 from argparse import Namespace
 
 from iommulab.cli import output, results
-from iommulab.errors import InputError, LabError, unknown
+from iommulab.support.errors import InputError, LabError, unknown
 from iommulab_analysis import advice, exposure, table
 from iommulab_analysis.advice import Advice, Candidate
 from iommulab_analysis.figures import labels

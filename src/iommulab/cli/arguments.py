@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from iommulab import kernels, values
-from iommulab.errors import unknown
+from iommulab.model import kernels
+from iommulab.support import values
+from iommulab.support.errors import unknown
 
 _Value = TypeVar("_Value")
 

@@ -1,7 +1,8 @@
 from argparse import Namespace
 
-from iommulab import processes, testbeds
+from iommulab import testbeds
 from iommulab.cli import output
+from iommulab.support import processes
 
 
 def main(options: Namespace) -> int:

@@ -2,9 +2,9 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab import text
 from iommulab.cli import output, sides
-from iommulab.errors import InputError, unknown
+from iommulab.support import text
+from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.comparison import document, judging
 
 

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 
-from iommulab import checks, experiments, processes, testbeds
-from iommulab.checks import Check
+from iommulab import testbeds
 from iommulab.cli import output
 from iommulab.npf.client import Npf
+from iommulab.planning import experiments
+from iommulab.support import checks, processes
+from iommulab.support.checks import Check
 from iommulab.testbeds.base import Testbed
 
 

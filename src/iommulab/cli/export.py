@@ -2,7 +2,7 @@ import sys
 from argparse import Namespace
 
 from iommulab.cli import results
-from iommulab.errors import InputError
+from iommulab.support.errors import InputError
 from iommulab_analysis import table
 from iommulab_analysis.store import campaigns_in
 

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 
-from iommulab import text
+from iommulab.support import text
 
 
 def remark(message: str) -> None:

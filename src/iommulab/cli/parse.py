@@ -3,10 +3,10 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab import text
 from iommulab.cli import output
-from iommulab.errors import unknown
-from iommulab.tools import PARSERS
+from iommulab.parsers import PARSERS
+from iommulab.support import text
+from iommulab.support.errors import unknown
 
 # A capture of a terminal has colours and cursor movements.
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")

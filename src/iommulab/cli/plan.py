@@ -2,10 +2,13 @@ from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from iommulab import dealing, fleet, plan, text, variables
+from iommulab.builds import sidecore_qemu
+from iommulab.campaign import assignment, scheduler
 from iommulab.cli import output
 from iommulab.cli.sweep import Sweep, prepare
-from iommulab.virt import parts
+from iommulab.model import variables
+from iommulab.planning import plan
+from iommulab.support import text
 
 
 def main(options: Namespace) -> int:
@@ -45,12 +48,12 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
     testbed = sweep.testbed
     steps = plan.keep(sweep.steps, lambda run: not testbed.obstacle(run.variables))
     labels = [pair.inventory.label for pair in sweep.pairs]
-    shares = dealing.deal(
-        dealing.seconds_by_lot(sweep.steps, testbed), {label: Counter() for label in labels}
+    shares = assignment.assign(
+        assignment.seconds_by_group(sweep.steps, testbed), {label: Counter() for label in labels}
     )
-    own_steps = [dealing.steps_of(steps, shares[label]) for label in labels]
+    own_steps = [assignment.steps_of(steps, shares[label]) for label in labels]
     return {
-        "testbed": fleet.name_of(sweep.pairs),
+        "testbed": scheduler.name_of(sweep.pairs),
         "pairs": [
             {"name": label or testbed.name, "experiments": sorted(plan.count(own))}
             for label, own in zip(labels, own_steps, strict=True)
@@ -83,7 +86,10 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             for point in e.points
             if (reason := testbed.obstacle(point))
         ],
-        "builds": [*testbed.pending_builds(sweep.kernels), *parts.pending(step.config for step in steps)],
+        "builds": [
+            *testbed.pending_builds(sweep.kernels),
+            *sidecore_qemu.pending(step.config for step in steps),
+        ],
         "runs": sum(len(step.runs) for step in steps),
         "seconds": round(
             testbed.opening_seconds + max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds

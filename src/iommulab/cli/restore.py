@@ -2,9 +2,10 @@ from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from iommulab import processes, testbeds
+from iommulab import testbeds
 from iommulab.cli import output
-from iommulab.errors import LabError
+from iommulab.support import processes
+from iommulab.support.errors import LabError
 from iommulab.testbeds.base import Testbed
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from iommulab import paths
 from iommulab.cli import output
-from iommulab.errors import InputError, unknown
+from iommulab.support import paths
+from iommulab.support.errors import InputError, unknown
 from iommulab_analysis import table
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import REFERENCE, campaigns_in

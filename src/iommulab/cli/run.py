@@ -2,13 +2,13 @@ import math
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab import fleet, report
-from iommulab.campaign import Tally
-from iommulab.cli import output
+from iommulab.campaign import scheduler
+from iommulab.campaign.runner import Tally
+from iommulab.cli import output, report_process
 from iommulab.cli.results import DEFAULT_FOLDER
 from iommulab.cli.sweep import prepare
-from iommulab.errors import InputError, LabError
-from iommulab.progress import Progress
+from iommulab.support.errors import InputError, LabError
+from iommulab.support.progress import Progress
 from iommulab_analysis.store import CampaignWriter, StoreError, is_campaign
 
 
@@ -21,7 +21,7 @@ def main(options: Namespace) -> int:
         raise InputError(f"{results} is a campaign itself; leave out --campaign, or give the folder above it")
 
     with prepare(options) as sweep, Progress() as progress:
-        name = options.campaign or f"{fleet.name_of(sweep.pairs)}-{sweep.scale}"
+        name = options.campaign or f"{scheduler.name_of(sweep.pairs)}-{sweep.scale}"
         folder = results if is_campaign(results) else results / name
 
         def refresh_report() -> bool:
@@ -29,7 +29,7 @@ def main(options: Namespace) -> int:
                 return True
             try:
                 progress.doing("writing the report")
-                progress.say(f"report: {report.write(folder, options.out)}")
+                progress.say(f"report: {report_process.write(folder, options.out)}")
             except (LabError, OSError) as error:
                 # The measurements matter more, and `iommulab report` can try again.
                 progress.say(f"could not write the report: {error}")
@@ -38,9 +38,9 @@ def main(options: Namespace) -> int:
 
         with CampaignWriter(folder) as store:
             deadline = options.deadline.timestamp() if options.deadline else math.inf
-            pairs = fleet.Fleet(sweep.pairs, sweep.steps, store, sweep.scratch, deadline)
+            pairs = scheduler.Scheduler(sweep.pairs, sweep.steps, store, sweep.scratch, deadline)
             try:
-                pairs.run(sweep.npf, progress, report.Refresher(refresh_report))
+                pairs.run(sweep.npf, progress, report_process.Refresher(refresh_report))
             finally:
                 for failure in pairs.failures:
                     if not isinstance(failure, LabError | StoreError | OSError):

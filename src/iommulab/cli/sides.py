@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from iommulab import paths
 from iommulab.cli import results as folders
-from iommulab.errors import InputError, unknown
+from iommulab.support import paths
+from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.comparison.pairing import Side
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import REFERENCE, is_campaign

@@ -6,10 +6,12 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab import experiments, kernels, plan, processes, testbeds, text, variables
+from iommulab import testbeds
 from iommulab.cli.output import remark
-from iommulab.kernels import own
+from iommulab.model import kernels, own_kernels, variables
 from iommulab.npf.client import Npf
+from iommulab.planning import experiments, plan
+from iommulab.support import processes, text
 from iommulab.testbeds.base import Testbed
 
 
@@ -35,8 +37,8 @@ class Sweep:
 @contextmanager
 def prepare(options: Namespace) -> Iterator[Sweep]:
     files = experiments.find(options.experiments)
-    own_kernels = own.parse(options.kernel)
-    overrides = variables.parse_overrides(options.set, own_kernels)
+    own = own_kernels.parse(options.kernel)
+    overrides = variables.parse_overrides(options.set, own)
     with (
         processes.scratch_folder() as scratch,
         closing(Npf(scratch)) as npf,  # first, so that NPF loads while Ansible reads the inventory
@@ -46,12 +48,12 @@ def prepare(options: Namespace) -> Iterator[Sweep]:
         loaded = experiments.load(npf, files, scale, overrides, options.repetitions)
         for experiment in loaded:
             _warn_of_overruled(experiment)
-        if own_kernels:
+        if own:
             base = experiments.base_kernel(loaded)
-            loaded = [experiments.on_kernels(experiment, [base, *own_kernels]) for experiment in loaded]
-            own_kernels = {name: replace(kernel, base=base) for name, kernel in own_kernels.items()}
+            loaded = [experiments.on_kernels(experiment, [base, *own]) for experiment in loaded]
+            own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             for pair in pairs:
-                pair.inventory = replace(pair.inventory, own_kernels=own_kernels)
+                pair.inventory = replace(pair.inventory, own_kernels=own)
         steps = plan.schedule(loaded, options.rounds)
         for pair in pairs:
             for step in steps:

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
-from iommulab import variants
 from iommulab.cli import output
+from iommulab.model import variants
 
 
 def main(options: Namespace) -> int:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from iommulab.counters.base import Counter, Sample
-from iommulab.errors import ToolError
-from iommulab.tools import pcm_iio
+from iommulab.parsers import pcm_iio
+from iommulab.support.errors import ToolError
 
 # The stack's inbound bytes for each byte of payload. Headers can outweigh a small request.
 _LEAST_TRAFFIC, _MOST_TRAFFIC = 0.7, 8

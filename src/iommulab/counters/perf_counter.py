@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from iommulab.counters import running_totals
 from iommulab.counters.base import Counter, Sample
-from iommulab.errors import ToolError
-from iommulab.tools import perf
+from iommulab.parsers import perf
+from iommulab.support.errors import ToolError
 
 # For each kind of count, the events that are added (1) and subtracted (-1).
 Formulas = Mapping[str, Mapping[str, int]]

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from iommulab.checks import Check
 from iommulab.counters import perf_counter
 from iommulab.counters.base import Counter
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
-from iommulab.errors import ToolError
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support.checks import Check
+from iommulab.support.errors import ToolError
 
 NONE = "this testbed has no IOTLB counter that iommulab reads"
 

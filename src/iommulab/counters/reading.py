@@ -1,8 +1,8 @@
 """A run's hardware counts as metrics, or the reason why it has none."""
 
-from iommulab import judge
 from iommulab.counters.sampling import Sampling
-from iommulab.errors import ToolError
+from iommulab.measure import judge
+from iommulab.support.errors import ToolError
 
 _KINDS = ("misses", "hits", "invalidations")
 

@@ -8,7 +8,7 @@ never fall, while the counts of intervals fall when the workload ends, if not be
 import itertools
 from collections.abc import Mapping, Sequence
 
-from iommulab.errors import ToolError
+from iommulab.support.errors import ToolError
 
 # What perf printed for each event, interval by interval.
 Columns = Mapping[str, Sequence[float]]

@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from typing import Self
 
-from iommulab import processes, text
 from iommulab.counters.base import Counter, Sample
-from iommulab.errors import ToolError
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import processes, text
+from iommulab.support.errors import ToolError
 from iommulab.testbeds.base import IotlbCounts
 
 # Input closes however the controller dies. pcm-iio frees the counters on SIGTERM.

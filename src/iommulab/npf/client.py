@@ -8,9 +8,9 @@ from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
-from iommulab import processes, text
-from iommulab.errors import LabError
 from iommulab.npf.messages import Describe, Description, Execute, Execution, Fork, Script
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
 
 
 class Npf:

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from iommulab import text, values
 from iommulab.npf.messages import Output, Target
 from iommulab.npf.point_run import PointRun
-from iommulab.ssh import SSH_FAILED
-from iommulab.workspace import MARK
+from iommulab.remote.ssh import SSH_FAILED
+from iommulab.remote.workspace import MARK
+from iommulab.support import text, values
 
 MOST_OUTPUT_BYTES = 8 << 20
 TEST_FOLDER = "point"

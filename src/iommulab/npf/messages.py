@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
 from iommulab_analysis.records import Value
 
 

@@ -7,9 +7,9 @@ keeps every line number.
 import re
 from pathlib import Path
 
-from iommulab import paths, text
-from iommulab.errors import InputError, is_misspelt, unknown
-from iommulab.scales import REPETITIONS
+from iommulab.model.scales import REPETITIONS
+from iommulab.support import paths, text
+from iommulab.support.errors import InputError, is_misspelt, unknown
 
 _INCLUDE = re.compile(r"^(%(?:\S+:)?include\s+)(\S+)", re.MULTILINE)
 # A tab before a comment, or blanks around '=', would otherwise become part of a value.

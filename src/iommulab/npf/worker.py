@@ -4,10 +4,10 @@ import sys
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
-from iommulab import processes
-from iommulab.errors import LabError
 from iommulab.npf import unused
 from iommulab.npf.messages import Describe, Fork
+from iommulab.support import processes
+from iommulab.support.errors import LabError
 
 
 def serve(pipe: Connection) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from iommulab import inventory as inventories
-from iommulab.inventory import Inventory
+from iommulab.inventory import loading as inventories
+from iommulab.inventory.loading import Inventory
 from iommulab.testbeds.base import Testbed
 from iommulab.testbeds.qemu import QemuTestbed
 from iommulab.testbeds.servers import ServersTestbed

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from iommulab import provision
-from iommulab.checks import Check
-from iommulab.inventory import Inventory
-from iommulab.kernels.identity import Kernel
-from iommulab.ssh import Endpoint
-from iommulab.variables import Variables
-from iommulab.variants import BootConfig
+from iommulab.inventory import provision
+from iommulab.inventory.loading import Inventory
+from iommulab.model.kernel_identity import Kernel
+from iommulab.model.variables import Variables
+from iommulab.model.variants import BootConfig
+from iommulab.remote.ssh import Endpoint
+from iommulab.support.checks import Check
 from iommulab_analysis.records import Series
 
 

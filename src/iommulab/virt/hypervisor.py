@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from iommulab import text
-from iommulab.errors import LabError, MismatchError
-from iommulab.ssh import Endpoint
-from iommulab.tools.samples import Sample
+from iommulab.parsers.samples import Sample
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import text
+from iommulab.support.errors import LabError, MismatchError
 
 _PATIENCE_SECONDS = 120
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from iommulab.errors import NotMeasurableError
-from iommulab.variables import Variables, boot_config
+from iommulab.model.variables import Variables, boot_config
+from iommulab.support.errors import NotMeasurableError
 from iommulab.virt import placement, xen
 
 # With the value that asks for nothing.

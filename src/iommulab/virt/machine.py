@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from iommulab.errors import NotMeasurableError
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support.errors import NotMeasurableError
 from iommulab.virt import placement
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from iommulab import judge
+from iommulab.measure import judge
 from iommulab.npf.messages import Execution
-from iommulab.tools import samples
-from iommulab.tools.samples import Sample
+from iommulab.parsers import samples
+from iommulab.parsers.samples import Sample
 
 _MIB = 2**20
 # Only the test NIC causes these, so the whole pass can be set against its payload.

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from iommulab.errors import NotMeasurableError
-from iommulab.variants import BootConfig
+from iommulab.model.variants import BootConfig
+from iommulab.support.errors import NotMeasurableError
 
 LISTING = "lscpu --parse=cpu,core,socket"
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from iommulab.errors import MismatchError
-from iommulab.ssh import Endpoint
-from iommulab.variants import BootConfig
+from iommulab.model.variants import BootConfig
+from iommulab.remote.ssh import Endpoint
+from iommulab.support.errors import MismatchError
 from iommulab.virt import xen
 from iommulab.virt.placement import Placement
 

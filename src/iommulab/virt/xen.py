@@ -1,6 +1,6 @@
 """Xen's own command line."""
 
-from iommulab.variants import BootConfig
+from iommulab.model.variants import BootConfig
 
 # By variant: the parameters, and the mode that Xen must then report for dom0.
 DOM0_IOMMU = {

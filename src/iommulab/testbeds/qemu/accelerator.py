@@ -7,8 +7,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab import processes, text
-from iommulab.errors import LabError
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
 
 QEMU = "qemu-system-x86_64"
 

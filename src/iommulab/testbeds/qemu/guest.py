@@ -9,9 +9,9 @@ from pathlib import Path
 
 from qemu.qmp import QMPClient, QMPError
 
-from iommulab import processes, text
-from iommulab.errors import LabError
-from iommulab.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
+from iommulab.remote.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
 from iommulab.testbeds.qemu.accelerator import QEMU
 
 _CONTROL_MAC = "52:54:00:00:00:01"

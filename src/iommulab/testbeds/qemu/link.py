@@ -7,9 +7,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab import processes, text
-from iommulab.errors import LabError
-from iommulab.inventory import ROLES
+from iommulab.inventory.loading import ROLES
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ import os
 import shutil
 from pathlib import Path
 
-from iommulab import paths, text
-from iommulab.checks import Check, mutilate, program
-from iommulab.errors import LabError
-from iommulab.inventory import Inventory
-from iommulab.kernels import toolchain
+from iommulab.builds import toolchain
+from iommulab.builds.guest_image import BUILD_PROGRAMS, Image
+from iommulab.inventory.loading import Inventory
+from iommulab.support import paths, text
+from iommulab.support.checks import Check, mutilate, program
+from iommulab.support.errors import LabError
 from iommulab.testbeds.qemu import accelerator, link
-from iommulab.testbeds.qemu.image import BUILD_PROGRAMS, Image
 
 _BUILD_BYTES = 2 << 30
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")

@@ -7,21 +7,21 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from iommulab import cache, text
-from iommulab.checks import Check
-from iommulab.errors import InputError, LabError
-from iommulab.inventory import Inventory
-from iommulab.kernels import identity
-from iommulab.kernels.build import KernelBuild
-from iommulab.kernels.identity import Kernel
-from iommulab.ssh import Endpoint
+from iommulab.builds.guest_image import Image
+from iommulab.builds.kernel import KernelBuild
+from iommulab.inventory.loading import Inventory
+from iommulab.model import kernel_identity
+from iommulab.model.kernel_identity import Kernel
+from iommulab.model.variables import Variables
+from iommulab.model.variants import CURRENT, BootConfig
+from iommulab.parsers import exposure
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import cache, text
+from iommulab.support.checks import Check
+from iommulab.support.errors import InputError, LabError
 from iommulab.testbeds.base import IotlbCounts, Testbed
 from iommulab.testbeds.qemu import accelerator, link, needs, trace
 from iommulab.testbeds.qemu.guest import Guest
-from iommulab.testbeds.qemu.image import Image
-from iommulab.tools import exposure
-from iommulab.variables import Variables
-from iommulab.variants import CURRENT, BootConfig
 from iommulab.virt import limits, placement, xen
 
 _DUT_NICS = {
@@ -97,7 +97,7 @@ class QemuTestbed(Testbed):
         if install:
             raise InputError("a QEMU guest needs no installed kernel; leave out --install")
         folder = KernelBuild(name, self.inventory).build(scratch, say)
-        self._kernels[name] = folder, identity.of_image(folder / "vmlinuz")
+        self._kernels[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
         return folder
 
     def guest_kernel(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
@@ -114,7 +114,7 @@ class QemuTestbed(Testbed):
         if self._cable().kind == "socket":
             say(f"linking the guests by a socket, without offloads: {self._cable().why_no_tap}")
         self._image.build(scratch, say)
-        distro = self._image.folder, identity.of_image(self._image.folder / "vmlinuz")
+        distro = self._image.folder, kernel_identity.of_image(self._image.folder / "vmlinuz")
         self._kernels |= {"distro": distro, CURRENT: distro}
         asked = self.inventory.get("qemu_accelerator", "auto")
         self._accelerator = accelerator.choose(asked, self._image.folder / "vmlinuz")

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from iommulab import iotlb_replay
+from iommulab.counters import iotlb_replay
 from iommulab.testbeds.base import IotlbCounts
 
 EVENTS = ("vtd_iotlb_page_hit", "vtd_iotlb_page_update", "vtd_inv_desc_iotlb_*")

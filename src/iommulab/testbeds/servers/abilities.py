@@ -1,9 +1,9 @@
 """What a server's NIC and link rule out, known before any boot."""
 
-from iommulab import kernels
-from iommulab.checks import Check
+from iommulab.model import kernels
+from iommulab.model.variables import Variables
+from iommulab.support.checks import Check
 from iommulab.testbeds.servers.survey import Nic
-from iommulab.variables import Variables
 
 # Read from Linux 6.12's source, which the lab kernel has. Another driver is tried, and its run says.
 _WITHOUT_PAGE_POOL = frozenset(

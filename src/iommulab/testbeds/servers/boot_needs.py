@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 
-from iommulab.checks import Check
+from iommulab.support.checks import Check
 from iommulab.testbeds.servers.server import Server
 
 _ENVIRONMENT = "/boot/grub/grubenv"

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab import provision
-from iommulab.checks import Check, require
-from iommulab.errors import LabError
-from iommulab.inventory import CONTROLLER, Inventory
-from iommulab.kernels import modules, toolchain
-from iommulab.kernels.build import Builder, KernelBuild
-from iommulab.ssh import ENVIRONMENT
+from iommulab.builds import kernel_modules, toolchain
+from iommulab.builds.kernel import Builder, KernelBuild
+from iommulab.inventory import provision
+from iommulab.inventory.loading import CONTROLLER, Inventory
+from iommulab.remote.ssh import ENVIRONMENT
+from iommulab.support.checks import Check, require
+from iommulab.support.errors import LabError
 from iommulab.testbeds.servers import needs
 from iommulab.testbeds.servers.server import Server
 
@@ -78,7 +78,7 @@ class ServerKernels:
         endpoint = self._dut.endpoint
         config = endpoint.run("cat /boot/config-$(uname -r) 2>/dev/null || zcat /proc/config.gz")
         asked = self._inventory.get("kernel_modules", ())
-        return config, modules.choose(config, modules.in_use(endpoint), asked)
+        return config, kernel_modules.choose(config, kernel_modules.in_use(endpoint), asked)
 
     @functools.cached_property
     def _generator_builds(self) -> bool:

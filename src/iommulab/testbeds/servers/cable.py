@@ -6,8 +6,8 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from iommulab import text
-from iommulab.errors import LabError
+from iommulab.support import text
+from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.server import Server
 
 _SECONDS = 60  # a 100G link can take half of this to train

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from iommulab import provision, tuning
-from iommulab.inventory import Inventory, InventoryHost
+from iommulab.inventory import provision, tuning
+from iommulab.inventory.loading import Inventory, InventoryHost
 from iommulab.testbeds.servers import lock, needs, rebooting
 from iommulab.testbeds.servers.server import Server
 

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Sequence
 
-from iommulab.errors import BootError, LabError, PairLostError
+from iommulab.support.errors import BootError, LabError, PairLostError
 from iommulab.testbeds.servers import boot_needs, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
 from iommulab.testbeds.servers.server import Server

@@ -7,9 +7,9 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from iommulab import processes, text
-from iommulab.errors import LabError
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.survey import LOCK
 
 _BEAT_SECONDS = 20

@@ -4,8 +4,10 @@ import ipaddress
 import re
 from pathlib import Path
 
-from iommulab import checks, facts, provision, text
-from iommulab.checks import Check
+from iommulab.hosts import facts
+from iommulab.inventory import provision
+from iommulab.support import checks, text
+from iommulab.support.checks import Check
 from iommulab.testbeds.servers import lock
 from iommulab.testbeds.servers.server import Server
 from iommulab.testbeds.servers.survey import BOOT_ID

@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from iommulab import credentials, processes, text
-from iommulab.errors import LabError, PairLostError
+from iommulab.support import credentials, processes, text
+from iommulab.support.errors import LabError, PairLostError
 from iommulab.testbeds.servers import lock
 from iommulab.testbeds.servers.server import Server
 

@@ -4,9 +4,9 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab.errors import InputError, LabError
-from iommulab.inventory import InventoryHost
-from iommulab.ssh import Connection, Endpoint
+from iommulab.inventory.loading import InventoryHost
+from iommulab.remote.ssh import Connection, Endpoint
+from iommulab.support.errors import InputError, LabError
 from iommulab.testbeds.servers import command_line, survey
 from iommulab.testbeds.servers.lock import Lock
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab import paths, text
-from iommulab.errors import LabError
-from iommulab.ssh import Endpoint
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import paths, text
+from iommulab.support.errors import LabError
 from iommulab.virt import placement
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"

@@ -5,25 +5,27 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from iommulab import kernels, provision, text
-from iommulab.checks import Check, require
+from iommulab.builds import kernel, sidecore_qemu
+from iommulab.builds.guest_image import Image
 from iommulab.counters import probing
-from iommulab.errors import InputError, LabError, PairLostError
-from iommulab.inventory import CONTROLLER, Inventory
-from iommulab.kernels import build, identity
-from iommulab.kernels.identity import Kernel
-from iommulab.ssh import Endpoint
+from iommulab.inventory import provision
+from iommulab.inventory.loading import CONTROLLER, Inventory
+from iommulab.model import kernel_identity, kernels
+from iommulab.model.kernel_identity import Kernel
+from iommulab.model.variables import Variables, boot_config
+from iommulab.model.variants import CURRENT, BootConfig
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import text
+from iommulab.support.checks import Check, require
+from iommulab.support.errors import InputError, LabError, PairLostError
 from iommulab.testbeds.base import Testbed
-from iommulab.testbeds.qemu.image import Image
 from iommulab.testbeds.servers import abilities, boot_needs, cable, command_line, needs, rebooting
 from iommulab.testbeds.servers.building import ServerKernels
 from iommulab.testbeds.servers.changes import Changes, passes_through, tuning_of
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server, ssh_options
 from iommulab.testbeds.servers.survey import Survey
-from iommulab.variables import Variables, boot_config
-from iommulab.variants import CURRENT, BootConfig
-from iommulab.virt import limits, parts, placement, xen
+from iommulab.virt import limits, placement, xen
 
 _NO_CONSENT = "set iommulab_reboot: true for the DUT in the inventory"
 _RESTORE_SECONDS = 60
@@ -98,13 +100,13 @@ class ServersTestbed(Testbed):
             return bool(self.pending_builds(own)) and self._kernels.are_built_on_controller()
         lacks_kernel = kernels.is_built(config.kernel) and not self._guest_recipe(config.kernel).is_built()
         lacks_guest = lacks_kernel or not Image.of(self.inventory).folder.exists()
-        return bool(parts.pending([config])) or (config.has_guest and lacks_guest)
+        return bool(sidecore_qemu.pending([config])) or (config.has_guest and lacks_guest)
 
     def build_for(self, config: BootConfig, scratch: Path, say: Callable[[str], None]) -> None:
         if not config.hypervisor:
             self.build_kernel(config.kernel, scratch, say)
         if config.hypervisor == "kvm":
-            parts.qemu(scratch, say)
+            sidecore_qemu.qemu(scratch, say)
         if config.has_guest:
             self.guest_image(scratch, say)
         if config.has_guest and kernels.is_built(config.kernel):
@@ -183,7 +185,7 @@ class ServersTestbed(Testbed):
         if not self._servers:
             self.open(scratch, say)
         folder = self._kernels.build(name, scratch, say)
-        self._built[name] = folder, identity.of_image(folder / "vmlinuz")
+        self._built[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
         if install:
             require(needs.campaign(server) for server in self._servers if server.survey["holder"])
             say(f"installing the {name} kernel on {self.inventory.dut.name}")
@@ -286,10 +288,10 @@ class ServersTestbed(Testbed):
     def _kernels(self) -> ServerKernels:
         return ServerKernels(self.inventory, self._servers[0], self._servers[1])
 
-    def _guest_recipe(self, name: str) -> build.KernelBuild:
+    def _guest_recipe(self, name: str) -> kernel.KernelBuild:
         nic = self._found.nic(self.nic_address("dut"))
         assert nic
-        return build.KernelBuild(name, self.inventory, nic_driver=nic.driver)
+        return kernel.KernelBuild(name, self.inventory, nic_driver=nic.driver)
 
     def _provision_once(self) -> None:
         if not self._is_provisioned:

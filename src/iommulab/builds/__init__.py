@@ -1,0 +1,1 @@
+"""Builds kernels, the guests' image and QEMU, and caches each by its content."""

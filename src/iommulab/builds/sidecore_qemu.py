@@ -1,0 +1,45 @@
+"""What the controller builds for the DUT's guests."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from iommulab.model.variants import BootConfig
+from iommulab.remote import ansible
+from iommulab.remote.guest_access import run_in
+from iommulab.support import cache, paths, text
+
+
+def _patches() -> list[Path]:
+    return sorted(paths.shipped("kernels/qemu").glob("*.patch"))
+
+
+def qemu_folder() -> Path:
+    """Named by its recipe, whether or not it is built."""
+    files = (*_patches(), *sorted(paths.shipped("roles/qemu_build").glob("*/*")))
+    return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
+
+
+def pending(configs: Iterable[BootConfig]) -> list[str]:
+    needs_qemu = any(config.hypervisor == "kvm" for config in configs)
+    return ["QEMU with the sidecore"] if needs_qemu and not qemu_folder().exists() else []
+
+
+def qemu(scratch: Path, say: Callable[[str], None]) -> Path:
+    """Both KVM settings run it, so that they differ by the sidecore alone."""
+
+    def make(folder: Path) -> None:
+        say("building QEMU with the sidecore; this takes a few minutes, once")
+        settings = {"qemu_build_folder": str(folder), "qemu_build_patches": list(map(str, _patches()))}
+        ansible.run_playbook("qemu_build", scratch, variables=settings)
+
+    cache.fill(folder := qemu_folder(), make)
+    return folder
+
+
+def packed_disk(image: Path) -> Path:
+    """The image's disk, fit to be sent to a server."""
+    folder, name = paths.cache() / "packed-disks" / image.name, "root.tar.gz"
+    cache.fill(
+        folder, lambda new: run_in(new, "tar", "-cSf", name, "-Igzip -1", "-C", str(image), "root.img")
+    )
+    return folder / name

@@ -1,0 +1,1 @@
+"""Carries out a plan on every pair of an inventory, and stores the runs."""

@@ -1,0 +1,95 @@
+"""Assigns whole experiments to identical pairs, so that no comparison spans two."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from iommulab.planning import plan
+from iommulab.planning.plan import Step
+from iommulab.testbeds.base import Testbed
+
+
+def group_of(experiment: str) -> str:
+    """The name that an experiment shares with its baseline. The two are compared, so one pair gets both."""
+    return experiment.removesuffix("-baseline")
+
+
+def steps_of(steps: Iterable[Step], groups: Collection[str]) -> list[Step]:
+    return plan.keep(steps, lambda run: group_of(run.experiment.name) in groups)
+
+
+def seconds_by_group(steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
+    return {
+        group: plan.seconds(steps_of(steps, [group]), testbed) for group in map(group_of, plan.count(steps))
+    }
+
+
+def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> dict[str, set[str]]:
+    """`stored` has each pair's runs by group. A group stays where most of it is; others even the load."""
+    shares: dict[str, set[str]] = {pair: set() for pair in stored}
+    begun = {group for runs in stored.values() for group in +runs}
+    for group in sorted(seconds, key=lambda group: (group not in begun, -seconds[group], group)):
+        ranks = {pair: (-stored[pair][group], sum(seconds[own] for own in shares[pair])) for pair in shares}
+        shares[min(ranks, key=ranks.__getitem__)].add(group)
+    return shares
+
+
+class Assigner:
+    """Hands the groups of experiments to the pairs' threads. Each kind of hardware gets every group."""
+
+    def __init__(self, pairs: Iterable[str], seconds: Mapping[str, float]) -> None:
+        self._seconds, self._change = seconds, threading.Condition()
+        self._awaited = set(pairs)
+        self._stored: dict[str, Counter[str]] = {}
+        self._waiting_groups: dict[str, set[str]] = defaultdict(set)
+        self._working: set[str] = set()
+        self.hardware: dict[str, str] = {}  # by pair
+
+    def join(self, pair: str, hardware: str, stored: Counter[str]) -> None:
+        """Returns when every pair has joined or left."""
+        with self._change:
+            self.hardware[pair], self._stored[pair] = hardware, stored
+            self._arrive(pair)
+            self._change.wait_for(lambda: not self._awaited)
+
+    def next_share(self, pair: str) -> set[str]:
+        """Empty once no pair of its kind has work that it could still hand over."""
+        with self._change:
+            self._working.discard(pair)
+            self._change.notify_all()
+            self._change.wait_for(
+                lambda: (
+                    self._waiting_groups[pair]
+                    or not any(
+                        peer in self._working or self._waiting_groups[peer] for peer in self._peers(pair)
+                    )
+                )
+            )
+            if share := self._waiting_groups.pop(pair):
+                self._working.add(pair)
+            return share
+
+    def leave(self, pair: str, unfinished: Iterable[str] = ()) -> dict[str, set[str]]:
+        """Returns who takes which of its groups."""
+        with self._change:
+            self._stored.pop(pair, None)
+            self._working.discard(pair)
+            self._arrive(pair)
+            return self._assign(pair, {*unfinished, *self._waiting_groups.pop(pair, ())})
+
+    def _arrive(self, pair: str) -> None:
+        if self._awaited == {pair}:
+            for member in {kind: member for member, kind in self.hardware.items()}.values():
+                self._assign(member, self._seconds)
+        self._awaited.discard(pair)
+        self._change.notify_all()
+
+    def _assign(self, like: str, groups: Iterable[str]) -> dict[str, set[str]]:
+        stored = {peer: self._stored[peer] for peer in self._peers(like)}
+        shares = assign({group: self._seconds[group] for group in groups}, stored) if stored else {}
+        for peer, share in shares.items():
+            self._waiting_groups[peer] |= share
+        return {peer: share for peer, share in shares.items() if share}
+
+    def _peers(self, pair: str) -> list[str]:
+        return sorted(peer for peer in self._stored if self.hardware[peer] == self.hardware.get(pair))

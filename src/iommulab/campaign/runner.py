@@ -1,0 +1,223 @@
+"""Carries out a plan: boots, measures and stores, and leaves out what is stored already."""
+
+import functools
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from iommulab.boot.booter import Booter
+from iommulab.boot.pair import BootedPair
+from iommulab.campaign.deadline import Deadline, OutOfTimeError
+from iommulab.measure.measurer import Measurer
+from iommulab.model import variables
+from iommulab.model.variants import BootConfig
+from iommulab.npf.client import Npf
+from iommulab.planning import plan
+from iommulab.planning.plan import PlannedRun, Step
+from iommulab.support import credentials, text, version
+from iommulab.support.errors import BootError, LabError, MismatchError, NotMeasurableError, PairLostError
+from iommulab.support.progress import Progress
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.records import Boot, Run
+from iommulab_analysis.store import CampaignWriter
+
+_MOST_DEATHS_IN_A_ROW = 3
+
+
+@dataclass
+class Tally:
+    kept: int = 0  # stored by an earlier run
+    left: int = 0  # at the deadline
+    boots: int = 0
+    statuses: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+
+
+class CampaignRunner:
+    """Needs an open testbed."""
+
+    def __init__(
+        self,
+        testbed: Testbed,
+        npf: Npf,
+        store: CampaignWriter,
+        progress: Progress,
+        scratch: Path,
+        deadline: Deadline | None = None,
+    ) -> None:
+        self._testbed, self._npf, self._store = testbed, npf, store
+        self._progress, self._deadline = progress, deadline or Deadline()
+        self._booter = Booter(testbed, scratch, progress.say)
+        self._kernel = functools.cache(self._booter.kernel)
+        self._testbed_id = text.digest(testbed.describe())
+        self._points: dict[tuple[object, ...], str] = {}
+        self._given_up: dict[BootConfig, dict[str, str]] = {}  # what its runs' records are to say
+        self._deaths: Counter[BootConfig] = Counter()
+        self._last_booted: BootConfig | None = None
+        self.tally = Tally()
+        self.unfinished: Counter[str] = Counter()  # runs, by experiment
+
+    def pending(self, steps: Sequence[Step]) -> list[Step]:
+        finished = self._store.finished()
+        return plan.keep(steps, lambda run: (self.point(run), run.repetition) not in finished)
+
+    def run(
+        self,
+        steps: Sequence[Step],
+        on_new_results: Callable[[], object],
+        until: Callable[[], object] = lambda: False,
+    ) -> list[Step]:
+        """`on_new_results` is called between two runs, and `until` between two boots.
+
+        Returns the steps that were not begun because `until` came true.
+        """
+        pending, self._on_new_results = self.pending(steps), on_new_results
+        self.unfinished = plan.count(pending)
+        count, stored = self.unfinished.total(), self.tally.statuses.total()
+        self.tally.kept += (kept := plan.count(steps).total() - count)
+        measurable = deque(plan.keep(pending, lambda run: not self._refusal(run)))
+        self._progress.begin(count, plan.seconds(measurable, self._testbed), kept)
+
+        for planned in (run for step in pending for run in step.runs):
+            if refusal := self._refusal(planned):
+                self._add(planned, self._record(planned, **refusal), expected=0)
+        try:
+            while measurable and not until():
+                self._run_step(measurable.popleft())
+        except OutOfTimeError:
+            self.leave(count - (self.tally.statuses.total() - stored))
+            return []
+        finally:
+            self._booter.close()
+        return list(measurable)
+
+    def leave(self, runs: int) -> None:
+        self.tally.left += runs
+        self._progress.say(f"stopping in time, with {runs} runs left; the same command resumes")
+
+    def _refusal(self, planned: PlannedRun) -> dict[str, str]:
+        """What the record says of a run that is not worth a boot."""
+        if obstacle := self._testbed.obstacle(planned.variables):
+            return {"status": "not_measurable", "reason": obstacle}
+        fault = self._testbed.fault(planned.variables)
+        return {"status": "failed", "reason": fault} if fault else {}
+
+    def _run_step(self, step: Step) -> None:
+        queue, config = deque(step.runs), step.config
+        # Each boot takes at least one run from the queue, so a DUT that keeps dying makes no loop.
+        while queue and config not in self._given_up:
+            with self._deadline.boot(self._testbed, config, plan.run_seconds(queue[0], self._testbed)):
+                boot, pair = self._boot(config)
+            try:
+                if pair and not boot.failure:
+                    self._measure(queue, config, boot, pair)
+                elif config not in self._given_up:
+                    self._fail(queue, boot.id, boot.failure)
+            finally:
+                if pair:
+                    pair.put_back()
+        if queue:
+            self._fail(queue, **self._given_up[config])
+
+    def _measure(self, queue: deque[PlannedRun], config: BootConfig, boot: Boot, pair: BootedPair) -> None:
+        """Until the queue is empty, a host or its connection dies, or a run needs a boot of its own."""
+        measurer = Measurer(self._testbed, self._npf, pair)
+        while queue:
+            planned = queue.popleft()
+            with self._deadline.run(self._testbed, plan.run_seconds(planned, self._testbed)):
+                self._progress.doing(str(planned))
+                run, began = self._record(planned, boot=boot.id), time.monotonic()
+                raw = measurer.measure(planned, run)
+                run.seconds = round(time.monotonic() - began, 2)
+            lost = run.status == "failed" and not pair.is_on_this_boot()
+            if lost:
+                run.reason = self._booter.explain(run.reason)
+            self._add(planned, run, raw)
+            self._deaths[config] = self._deaths[config] + 1 if lost else 0
+            if self._deaths[config] == _MOST_DEATHS_IN_A_ROW:
+                reason = f"a host died in {_MOST_DEATHS_IN_A_ROW} runs in a row"
+                self._given_up[config] = {"boot": boot.id, "reason": reason}
+            if lost:
+                self.unfinished[planned.experiment.name] += 1  # for another pair, should this one not return
+            elif self.unfinished.total():
+                self._on_new_results()
+            if lost or not pair.is_connected() or (queue and plan.needs_fresh_boot(queue[0])):
+                return
+
+    def _fail(self, queue: deque[PlannedRun], boot: str, reason: str, status: str = "failed") -> None:
+        while queue:
+            planned = queue.popleft()
+            self._add(planned, self._record(planned, boot=boot, status=status, reason=reason))
+
+    def _boot(self, config: BootConfig) -> tuple[Boot, BootedPair | None]:
+        testbed, variant, pair = self._testbed, config.variant, None
+        self._progress.say(f"booting {config}")
+        asked = {"variant": variant.name, "parameters": variant.parameters, "kernel": config.kernel}
+        boot = Boot(
+            asked=asked | {"setting": config.setting}, testbed=testbed.describe(), software=version.software()
+        )
+        try:
+            pair = self._booter.boot(config)
+            boot.hosts = pair.provenance()
+            pair.verify(config.seen_by_linux, self._kernel(config))
+        except PairLostError as error:
+            self._store.add_boot(credentials.hide_in(replace(boot, failure=str(error))))
+            raise
+        except LabError as error:
+            boot.failure, boot.log = str(error), error.log if isinstance(error, BootError) else ""
+            # Later rounds would only repeat these.
+            if isinstance(error, BootError | MismatchError):
+                self._given_up[config] = {"boot": boot.id, "reason": boot.failure}
+            elif isinstance(error, NotMeasurableError):
+                self._given_up[config] = {"boot": boot.id, "reason": boot.failure, "status": "not_measurable"}
+            elif config.has_guest:
+                boot.failure = self._booter.explain(boot.failure)
+        self._store.add_boot(credentials.hide_in(boot))
+        self.tally.boots += 1
+        self._progress.advance(plan.boot_seconds(config, testbed, self._last_booted))
+        self._last_booted = config
+        return boot, pair
+
+    def point(self, planned: PlannedRun) -> str:
+        experiment = planned.experiment
+        if (key := (experiment.name, *planned.variables.items())) not in self._points:
+            config = variables.boot_config(planned.variables)
+            self._points[key] = text.digest(
+                experiment.name,
+                experiment.description.digest,
+                planned.variables,
+                config.variant.parameters,
+                self._kernel(config).id,
+                self._testbed_id,
+            )
+        return self._points[key]
+
+    def _record(self, planned: PlannedRun, **known: Any) -> Run:
+        return Run(
+            experiment=planned.experiment.name,
+            scale=planned.experiment.script.scale,
+            variables=planned.variables,
+            repetition=planned.repetition,
+            point=self.point(planned),
+            script=planned.experiment.description.digest,
+            testbed_id=self._testbed_id,
+            kernel_id=self._kernel(variables.boot_config(planned.variables)).id,
+            testbed=self._testbed.name,
+            emulated=self._testbed.emulated,
+            **known,
+        )
+
+    def _add(
+        self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None, expected: float | None = None
+    ) -> None:
+        run = credentials.hide_in(run)
+        self._store.add_run(run, raw)
+        self.tally.statuses[run.status] += 1
+        self.unfinished[planned.experiment.name] -= 1
+        self._progress.advance(plan.run_seconds(planned, self._testbed) if expected is None else expected)
+        self._progress.stored(str(planned), run)

@@ -1,0 +1,181 @@
+"""A campaign on every pair of an inventory, each from its first connection to its restoration."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from iommulab import testbeds
+from iommulab.campaign import assignment
+from iommulab.campaign.deadline import Deadline
+from iommulab.campaign.runner import CampaignRunner, Tally
+from iommulab.campaign.side_builds import SideBuilds
+from iommulab.model import kernels
+from iommulab.npf.client import Npf
+from iommulab.planning import plan
+from iommulab.planning.plan import Step
+from iommulab.support import processes, text
+from iommulab.support.errors import LabError
+from iommulab.support.progress import Progress
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.store import CampaignWriter
+
+
+def name_of(pairs: Sequence[Testbed]) -> str:
+    names = {pair.name for pair in pairs}
+    return names.pop() if len(names) == 1 else pairs[0].inventory.path.resolve().stem
+
+
+def _needs_no_build(step: Step) -> bool:
+    return step.round == 1 and not step.config.hypervisor and not kernels.is_built(step.config.kernel)
+
+
+class Scheduler:
+    """Gives each pair its share of a plan, in a thread of its own if there are several."""
+
+    def __init__(
+        self,
+        pairs: Sequence[Testbed],
+        steps: Sequence[Step],
+        store: CampaignWriter,
+        scratch: Path,
+        deadline: float = math.inf,
+    ) -> None:
+        self._pairs = {pair.inventory.label: pair for pair in pairs}
+        self._steps, self._store, self._scratch = steps, store, scratch
+        self._name = name_of(pairs)
+        self._deadlines = {label: Deadline(deadline) for label in self._pairs}
+        self._assigner = assignment.Assigner(self._pairs, assignment.seconds_by_group(steps, pairs[0]))
+        self._runners: dict[str, CampaignRunner] = {}
+        self._waiting: dict[str, list[Step]] = {}  # for a build
+        self.failures: list[Exception] = []
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [runner.tally for runner in self._runners.values()]
+
+    def run(self, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
+        """What ends a pair's work is kept in `failures`."""
+        if len(self._pairs) == 1:
+            self._serve("", npf, progress, on_new_results)
+            return
+        ended = {label: threading.Event() for label in self._pairs}
+        workers = {label: Npf(self._folder(label), origin=npf) for label in self._pairs}
+
+        # All of a pair's life is in one thread, since its processes end with the thread that started them.
+        def serve(label: str) -> None:
+            try:
+                self._serve(label, workers[label], Progress(label), on_new_results)
+            finally:
+                ended[label].set()
+
+        for label in self._pairs:
+            threading.Thread(target=serve, args=[label], daemon=True).start()
+        try:
+            for event in ended.values():
+                event.wait()
+        except KeyboardInterrupt:
+            progress.say("each pair stops after its run; interrupt again to leave them to 'iommulab restore'")
+            for deadline in self._deadlines.values():
+                deadline.moment = 0
+            for event in ended.values():
+                event.wait()
+            raise
+
+    def _folder(self, label: str) -> Path:
+        return testbeds.folder_for(self._pairs[label], self._scratch)
+
+    def _serve(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
+        try:
+            with closing(self._pairs[label]):
+                try:
+                    with closing(npf):
+                        self._work(label, npf, progress, on_new_results)
+                except Exception as error:
+                    self.failures.append(error)
+                    self._hand_over(label, error, progress)
+        except Exception as error:
+            if error not in self.failures:  # closing repeats the loss of a host
+                self.failures.append(error)
+
+    def _work(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
+        pair, scratch = self._pairs[label], self._folder(label)
+        configs = [step.config for step in self._steps]
+        pair.open(scratch, progress.say)
+        pair.claim(configs)
+        runner = CampaignRunner(pair, npf, self._store, progress, scratch, self._deadlines[label])
+        self._runners[label] = runner
+        builds = SideBuilds(pair, configs, scratch, progress.say)
+        steps = self._steps
+        built = kernels.built_among(config.machine.kernel for config in configs if builds.is_ready(config))
+        if pair.pending_builds(built):
+            self._rehearse(label)
+            # For a first report before the long build. A deadline's time is for all figures alike.
+            if pair.measures_before_building and not label and self._deadlines[label].moment == math.inf:
+                if early := [step for step in steps if _needs_no_build(step)]:
+                    runner.run(early, on_new_results)
+                steps = [step for step in steps if not _needs_no_build(step)]
+        for kernel in built:
+            pair.build_kernel(kernel, scratch, progress.say)
+        # Nothing can be stored for what is not built yet.
+        ready = [step for step in steps if builds.is_ready(step.config)]
+        stored = plan.count(ready) - plan.count(runner.pending(ready))
+        if stored != plan.count(steps):
+            self._rehearse(label)
+        self._assigner.join(
+            label, text.digest(pair.hardware()), Counter(map(assignment.group_of, stored.elements()))
+        )
+        if label:
+            pair.name = self._series_name(label)
+        while share := self._assigner.next_share(label):
+            self._run_as_built(label, assignment.steps_of(steps, share), builds, on_new_results)
+        self.failures += builds.failures
+
+    def _rehearse(self, label: str) -> None:
+        pair = self._pairs[label]
+        if self._deadlines[label].has_room(pair, pair.opening_seconds):
+            pair.rehearse([run.variables for step in self._steps for run in step.runs])
+
+    def _run_as_built(
+        self, label: str, steps: list[Step], builds: SideBuilds, on_new_results: Callable[[], object]
+    ) -> None:
+        """In the plan's order, but for the steps whose builds have not ended."""
+        pair, runner, deadline = self._pairs[label], self._runners[label], self._deadlines[label]
+        place = {(step.round, step.config): index for index, step in enumerate(steps)}
+        waiting = self._waiting[label] = []
+
+        def has_news() -> bool:
+            return any(builds.is_ready(step.config) or builds.has_failed(step.config) for step in waiting)
+
+        while steps:
+            ready, waiting[:] = [], []
+            for step in steps:
+                if builds.is_ready(step.config):
+                    ready.append(step)
+                elif not builds.has_failed(step.config):
+                    waiting.append(step)
+            put_off = runner.run(ready, on_new_results, until=has_news) if ready else []
+            processes.poll(lambda: not waiting or has_news() or not deadline.has_room(pair, 0), math.inf, 1)
+            if waiting and not has_news():
+                runner.leave(plan.count(waiting).total())
+                return
+            steps = sorted([*put_off, *waiting], key=lambda step: place[step.round, step.config])
+
+    def _series_name(self, label: str) -> str:
+        """Identical pairs share one."""
+        hardware = self._assigner.hardware
+        if len(set(hardware.values())) == 1:
+            return self._name
+        return f"{self._name}:{min(peer for peer in hardware if hardware[peer] == hardware[label])}"
+
+    def _hand_over(self, label: str, error: Exception, progress: Progress) -> None:
+        unfinished = plan.count(self._waiting.get(label, ()))
+        if label in self._runners:
+            unfinished += self._runners[label].unfinished
+        heirs = self._assigner.leave(label, map(assignment.group_of, unfinished))
+        if label:
+            progress.say(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")
+        for heir, groups in heirs.items():
+            progress.say(f"{heir} takes over {', '.join(sorted(groups))}")

@@ -1,0 +1,56 @@
+"""What the controller builds for a pair while that pair measures the points which need none of it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from iommulab.model.variants import BootConfig
+from iommulab.support.errors import LabError
+from iommulab.testbeds.base import Testbed
+
+_NICENESS = 19
+
+
+def _parts_of(config: BootConfig) -> tuple[object, ...]:
+    """Alike for configurations that need the same builds."""
+    return config.kernel, config.hypervisor, config.has_guest
+
+
+class SideBuilds:
+    """They begin at once. Needs a claimed testbed."""
+
+    def __init__(
+        self, pair: Testbed, configs: Iterable[BootConfig], scratch: Path, say: Callable[[str], None]
+    ) -> None:
+        self._pair, self._scratch, self._say = pair, scratch, say
+        kinds = {_parts_of(config): config for config in configs}
+        self._awaited = {
+            parts: config for parts, config in kinds.items() if pair.waits_for_controller(config)
+        }
+        self._failed: set[tuple[object, ...]] = set()
+        self.failures: list[Exception] = []
+        # A daemon, so that a deadline or Ctrl-C does not wait for it. The build ends with this process.
+        threading.Thread(target=self._build_all, daemon=True).start()
+
+    def is_ready(self, config: BootConfig) -> bool:
+        return _parts_of(config) not in self._awaited
+
+    def has_failed(self, config: BootConfig) -> bool:
+        return _parts_of(config) in self._failed
+
+    def _build_all(self) -> None:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)
+        # The DUT's own kernels first, since most points wait for those.
+        for parts, config in sorted(self._awaited.items(), key=lambda item: bool(item[1].hypervisor)):
+            try:
+                self._pair.build_for(config, self._scratch, self._say)
+            except Exception as error:
+                cause = error if isinstance(error, LabError) else repr(error)
+                self._say(f"a build failed, so the points that need it are left out: {cause}")
+                self.failures.append(error)
+                self._failed.add(parts)
+            else:
+                del self._awaited[parts]

@@ -1,0 +1,1 @@
+"""Reads from a booted host what it is."""

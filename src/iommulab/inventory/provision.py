@@ -1,0 +1,91 @@
+"""Has Ansible change a pair's hosts, over the connections that are already open."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import yaml
+
+from iommulab.inventory.loading import Inventory, InventoryHost
+from iommulab.remote import ansible
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import paths
+
+if TYPE_CHECKING:
+    from iommulab.testbeds.base import Testbed
+
+_CHOSEN = "iommulab_chosen"
+
+_Hosts = Sequence[tuple[InventoryHost, Mapping[str, object]]]
+
+
+def packages(host: InventoryHost) -> list[str]:
+    return [*required_packages(host), *workload_packages()]
+
+
+def required_packages(host: InventoryHost) -> list[str]:
+    return [*_listed("tools_packages"), *host.get("packages", ())]
+
+
+def workload_packages() -> list[str]:
+    """Those that a host may lack."""
+    return _listed("tools_workload_packages")
+
+
+def _listed(variable: str) -> list[str]:
+    defaults = yaml.safe_load(paths.shipped("roles/tools/defaults/main.yml").read_text(encoding="utf-8"))
+    return list(defaults[variable])
+
+
+def provision(testbed: "Testbed", endpoints: Mapping[str, Endpoint], scratch: Path) -> int:
+    """Install the tools and configure the link. Return how many tasks changed something."""
+    changed = play("provision", testbed.inventory, _hosts(testbed, endpoints), scratch)
+    for endpoint in endpoints.values():
+        endpoint.run("sync")  # a host that panics later must not lose this
+    return changed
+
+
+def install_kernel(
+    testbed: "Testbed", endpoints: Mapping[str, Endpoint], scratch: Path, package: Path
+) -> None:
+    variables = {"kernel_install_package": str(package)}
+    play("kernel_install", testbed.inventory, _hosts(testbed, endpoints), scratch, variables)
+
+
+def play(
+    name: str,
+    inventory: Inventory,
+    hosts: _Hosts,
+    scratch: Path,
+    variables: Mapping[str, object] | None = None,
+    on_result: ansible.OnResult | None = None,
+) -> int:
+    """Run a playbook on these hosts alone, each with its own variables."""
+    # A second inventory, after the user's: it adds only what the testbed worked out.
+    derived = scratch / "derived-inventory.json"
+    derived.write_text(
+        json.dumps({_CHOSEN: {"hosts": {host.name: ansible.literal(own) for host, own in hosts}}})
+    )
+    return ansible.run_playbook(name, scratch, [inventory.path, derived], variables, _CHOSEN, on_result)
+
+
+def host_variables(host: InventoryHost, endpoint: Endpoint, nic: str) -> dict[str, object]:
+    return {
+        "ansible_connection": "ssh",
+        "ansible_host": endpoint.destination,
+        "ansible_ssh_args": shlex.join(endpoint.all_options()),
+        "ansible_become": not endpoint.is_root,
+        "link_nic": nic,
+        "link_address": str(host.address),
+        "tools_extra_packages": host.get("packages", []),
+    }
+
+
+def _hosts(testbed: "Testbed", endpoints: Mapping[str, Endpoint]) -> _Hosts:
+    programs = {"tools_programs": list(map(str, testbed.programs))}
+    return [
+        (host, host_variables(host, endpoints[host.role], testbed.nic_address(host.role)) | programs)
+        for host in testbed.inventory.hosts
+    ]

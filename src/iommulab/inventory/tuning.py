@@ -1,0 +1,56 @@
+"""The tuning that an inventory asks for. docs/servers.md explains each choice."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from iommulab.support import values
+
+KEEP = "keep"
+
+_Reader = Callable[[object], object]
+
+
+def _word_or(word: str, read: _Reader) -> _Reader:
+    def either(value: object) -> object:
+        try:
+            return word if str(value).strip().lower() == word else read(value)
+        except ValueError as error:
+            raise ValueError(f"{error}, or {word}") from None
+
+    return either
+
+
+def _on_off(value: object) -> str:
+    return "on" if values.switch(value) else "off"
+
+
+_RING = values.whole_number(16, 2**16)
+# Each with its default.
+_CHOICES: dict[str, tuple[str, _Reader]] = {
+    "governor": ("performance", values.plain_word),
+    "frequency": ("max", _word_or("max", values.whole_number(100, 10_000))),
+    "deepest_idle": ("1", values.whole_number(0, 16)),
+    "smt": ("on", _on_off),
+    "irqbalance": ("off", _on_off),
+    "queues": ("near", _word_or("near", values.whole_number(1, 4096))),
+    "interrupts": ("near", values.one_of("near")),
+    "numa": ("near", values.one_of("near")),
+    "rx_ring": ("1024", _RING),
+    "tx_ring": ("1024", _RING),
+    "moderation": ("adaptive", _word_or("adaptive", values.whole_number(0, 10_000))),
+    "pause": ("off", _on_off),
+    "socket_buffer_mib": ("64", values.whole_number(1, 1024)),
+    "firewall": ("open", values.one_of("open")),
+}
+
+READERS = {f"iommulab_tune_{name}": _word_or(KEEP, read) for name, (_, read) in _CHOICES.items()}
+
+
+def asked(variables: Mapping[str, Any]) -> dict[str, str]:
+    """What a host's checked variables name themselves."""
+    return {name: str(variables[key]) for name in _CHOICES if (key := f"iommulab_tune_{name}") in variables}
+
+
+def choices(variables: Mapping[str, Any], with_defaults: bool) -> dict[str, str]:
+    defaults = {name: default for name, (default, _) in _CHOICES.items() if with_defaults}
+    return {name: choice for name, choice in (defaults | asked(variables)).items() if choice != KEEP}

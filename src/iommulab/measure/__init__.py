@@ -1,0 +1,1 @@
+"""Measures one run on a booted pair."""

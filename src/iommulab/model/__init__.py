@@ -1,0 +1,1 @@
+"""The things that the stages hand to each other: variants, kernels, variables and readings."""

@@ -1,0 +1,59 @@
+"""The user's own kernels, from `--kernel NAME=PATH`."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommulab.model import kernels
+from iommulab.support import text
+from iommulab.support.errors import InputError
+
+_HUNK = re.compile(r"^\+\+\+ .*\n@@ ", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class OwnKernel:
+    """Its base's recipe, on another tree or with further patches."""
+
+    tree: Path | None = None
+    patches: tuple[Path, ...] = ()
+    base: str = "stock"
+
+
+def parse(options: Iterable[str]) -> dict[str, OwnKernel]:
+    found: dict[str, OwnKernel] = {}
+    for option in options:
+        name, _, given = option.partition("=")
+        # The name becomes a part of the kernel's release, and of a Debian package's name.
+        if not given or not re.fullmatch(r"[a-z][a-z0-9-]{0,19}", name):
+            raise InputError(
+                f"--kernel {option}: expected NAME=PATH, with a name of up to 20 small letters, digits and -"
+            )
+        if name in (*kernels.BUILT, *kernels.INSTALLED, *found):
+            raise InputError(f"--kernel {option}: the name '{name}' is taken")
+        found[name] = _at(Path(given).expanduser().absolute(), f"--kernel {name}")
+    return found
+
+
+def _at(path: Path, place: str) -> OwnKernel:
+    if not path.exists():
+        raise InputError(f"{place}: there is no {path}")
+    if (path / "Kbuild").is_file():
+        return OwnKernel(tree=path)
+    files = _series(path) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{place}: {path} is no Linux tree, and holds no *.patch or *.diff")
+    for file in files:
+        if not _HUNK.search(text.read(file)):
+            raise InputError(f"{place}: {file} is no patch in the unified format")
+    return OwnKernel(patches=tuple(files))
+
+
+def _series(folder: Path) -> list[Path]:
+    """In the order of quilt's file `series`, or else by name."""
+    if (folder / "series").is_file():
+        lines = text.read(folder / "series").splitlines()
+        return [folder / line.split()[0] for line in lines if line.partition("#")[0].strip()]
+    files = sorted([*folder.glob("*.patch"), *folder.glob("*.diff")])
+    return [file for file in files if not file.name.endswith("-cover-letter.patch")]

@@ -1,0 +1,12 @@
+"""How large a campaign is, and may be."""
+
+from iommulab.support.errors import InputError
+
+# Of each scale, for a script that sets no n_runs.
+REPETITIONS = {"smoke": 1, "quick": 3, "paper": 5}
+MOST_RUNS = 1_000_000
+
+
+def check_runs(count: int) -> None:
+    if count > MOST_RUNS:
+        raise InputError(f"the sweep has at least {count:,} runs; the limit is {MOST_RUNS:,}")

@@ -1,0 +1,139 @@
+"""The catalogue of variants, from kernels/variants.yml."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from iommulab.support import paths, text
+from iommulab.support.errors import InputError
+from iommulab_analysis import words
+from iommulab_analysis.records import Value
+
+CURRENT = "current"
+HYPERVISOR_OF = {"native": None, "samecore": "kvm", "sidecore": "kvm", "xen-dom0": "xen", "xen-domu": "xen"}
+
+# What the NIC's iommu_group/type says about the mode. Nothing in the kernel's log is as reliable.
+MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
+LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # only huge buffers are named
+
+_KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "off": "0", "on": "1"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    summary: str
+    mode_parameters: tuple[str, ...]
+    group_type: str | None  # None accepts any
+    designs: tuple[str, ...] = ()  # one for each layer; none for mainline's modes
+    tunables: tuple[tuple[str, Value], ...] = ()
+    vendor: str | None = None
+    source: str | None = None
+
+    @property
+    def report(self) -> dict[str, str]:
+        """What the lab kernel must report for the NIC's domain, under its boot parameters' names."""
+        tuned = {name.lower(): _KERNEL_WORDS.get(value, str(value)) for name, value in self.tunables}
+        return dict(zip(LAYERS, self.designs, strict=False)) | tuned
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return (*self.mode_parameters, *(f"iommu_lab.{key}={value}" for key, value in self.report.items()))
+
+    def tuned(self, variables: Mapping[str, Value]) -> "Variant":
+        tunables = tuple((name, variables.get(name, default)) for name, default in self.tunables)
+        return dataclasses.replace(self, tunables=tunables)
+
+    def check_vendor(self, vendor: str) -> None:
+        if self.vendor not in (None, vendor):
+            raise InputError(
+                f"VARIANT={self.name} needs the {self.vendor} IOMMU driver, and the DUT's IOMMU is {vendor}"
+            )
+
+
+@functools.cache
+def catalogue() -> dict[str, Variant]:
+    listed = words.load(text.read(paths.shipped("kernels/variants.yml")))
+    rows = {row["name"]: row for row in listed}
+    return {name: _variant(row, rows[row.get("mode", name)]) for name, row in rows.items()}
+
+
+def _variant(row: dict[str, Any], mode: dict[str, Any]) -> Variant:
+    tunables = dict(row.get("tunables", {}))
+    if row.get("mode") == "lazy":
+        tunables["DEFER_IN_CACHING_MODE"] = "off"
+    return Variant(
+        row["name"],
+        row["summary"],
+        tuple(mode["parameters"]),
+        mode["group_type"],
+        tuple(row.get("designs", ())),
+        tuple(tunables.items()),
+        row.get("vendor"),
+        row.get("source"),
+    )
+
+
+def name_found(group_type: str, report: Mapping[str, str]) -> str:
+    """The variant that a domain is in, by its own account."""
+    if not report:
+        return MODE_OF_GROUP_TYPE.get(group_type, group_type)
+    designs = tuple(report[layer] for layer in LAYERS if layer in report)
+    return next((v.name for v in catalogue().values() if v.designs == designs), "+".join(designs))
+
+
+@dataclass(frozen=True)
+class BootConfig:
+    """Everything that can change only by booting."""
+
+    variant: Variant
+    kernel: str
+    setting: str
+    cores: int = 1  # of each guest or domain
+    sidecore_cpu: Value = "near"
+    sidecore_sleep_us: int = 0
+
+    @property
+    def hypervisor(self) -> str | None:
+        return HYPERVISOR_OF[self.setting]
+
+    @property
+    def has_guest(self) -> bool:
+        return self.setting not in ("native", "xen-dom0")
+
+    @property
+    def has_poller(self) -> bool:
+        return self.setting == "sidecore" and self.variant.group_type != "none"
+
+    @property
+    def machine(self) -> "BootConfig":
+        """What the DUT's machine itself boots. All KVM guests have the same host."""
+        if self.hypervisor == "kvm":
+            return BootConfig(catalogue()["strict"], "distro", "samecore")
+        return dataclasses.replace(self, kernel="distro") if self.hypervisor else self
+
+    @property
+    def seen_by_linux(self) -> Variant:
+        """Xen keeps the IOMMU to itself."""
+        return (
+            dataclasses.replace(self.variant, group_type="none") if self.hypervisor == "xen" else self.variant
+        )
+
+    @property
+    def label(self) -> str:
+        """The variant, and whatever differs from the defaults."""
+        defaults = catalogue()[self.variant.name].tunables
+        changed = (
+            f"{name}={value}" for name, value in self.variant.tunables if (name, value) not in defaults
+        )
+        return " ".join([self.variant.name, *changed, *self._setting_words()])
+
+    def _setting_words(self) -> list[str]:
+        plain = BootConfig(self.variant, self.kernel, "native")
+        names = ("setting", "cores", "sidecore_cpu", "sidecore_sleep_us")
+        return [f"{n.upper()}={getattr(self, n)}" for n in names if getattr(self, n) != getattr(plain, n)]
+
+    def __str__(self) -> str:
+        return self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"

@@ -1,0 +1,39 @@
+"""One parser for each tool. Values are in SI base units, and a failed run raises ToolError."""
+
+from collections.abc import Callable
+from typing import Any
+
+from iommulab.parsers import (
+    ab,
+    ethtool,
+    exposure,
+    iperf2,
+    memcaslap,
+    mutilate,
+    netperf,
+    pcm_iio,
+    perf,
+    sysbench,
+    testpmd,
+)
+
+_WORKLOADS = {
+    "ab": ab,
+    "iperf2": iperf2,
+    "memcaslap": memcaslap,
+    "mutilate": mutilate,
+    "netperf": netperf,
+    "sysbench": sysbench,
+    "testpmd": testpmd,
+}
+
+# For `iommulab parse`.
+PARSERS: dict[str, Callable[[str], dict[str, Any]]] = {
+    name: module.parse
+    for name, module in (_WORKLOADS | {"ethtool": ethtool, "pcm-iio": pcm_iio, "perf": perf}).items()
+}
+
+# A script named after one of these tools, or whose first line is `TOOL name`, gives its run these metrics.
+WORKLOAD_METRICS: dict[str, Callable[[str], dict[str, float]]] = {
+    name: module.metrics for name, module in (_WORKLOADS | {exposure.NAME: exposure}).items()
+}

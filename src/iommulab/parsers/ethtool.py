@@ -1,0 +1,57 @@
+"""`ethtool -S` and `ethtool -k`."""
+
+import re
+from typing import Any
+
+from iommulab.support.errors import ToolError
+
+_FEATURE = re.compile(r"\s*([a-z0-9_-]+):\s+(on|off)(\s+\[[a-z ]+\])?\s*")
+# A name may hold colons itself, as in bnx2x's "[0]: rx_bytes".
+_COUNTER = re.compile(r"\s*(\S.*):\s+([0-9]+)\s*")
+
+
+def parse(output: str) -> dict[str, Any]:
+    if heading := re.search(r"^\s*Features for (\S+):", output, re.MULTILINE):
+        return {"interface": heading[1], "features": features(output)}
+    counters = _counters(output)
+    return {"counter_lines": len(counters), "counters": counters}
+
+
+def features(output: str) -> dict[str, dict[str, bool]]:
+    matches = (match for line in output.splitlines() if (match := _FEATURE.fullmatch(line)))
+    found = {match[1]: {"on": match[2] == "on", "fixed": "fixed" in (match[3] or "")} for match in matches}
+    if not found:
+        raise ToolError("ethtool listed no features")
+    return found
+
+
+def rings(output: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The greatest sizes and the present ones, from `ethtool -g`. Empty for a NIC that has none to show."""
+    greatest, _, present = output.partition("Current")
+    return _ring_sizes(greatest), _ring_sizes(present)
+
+
+def _ring_sizes(part: str) -> dict[str, int]:
+    return {name.lower(): int(size) for name, size in re.findall(r"^(RX|TX):\s+(\d+)", part, re.MULTILINE)}
+
+
+def _counters(output: str) -> dict[str, int]:
+    counters: dict[str, int] = {}
+    queue = ""
+    lines = [line for line in output.splitlines() if line.strip()]
+    for line in lines:
+        match = _COUNTER.fullmatch(line)
+        if not match:
+            if counters:
+                raise ToolError(f"this is not a line of ethtool -S: {line.strip()}")
+        elif match[1].endswith("Queue#"):
+            # vmxnet3 repeats its names under a heading for each queue.
+            queue = f"{match[1].removesuffix('#')} {match[2]}: "
+        else:
+            name = queue + match[1]
+            while name in counters:
+                name += " (again)"
+            counters[name] = int(match[2])
+    if not counters:
+        raise ToolError(f"ethtool listed no counters: {lines[0].strip() if lines else 'no output'}")
+    return counters

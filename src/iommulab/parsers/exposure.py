@@ -1,0 +1,36 @@
+"""The trials of exposure/self-test.npf."""
+
+import re
+
+from iommulab.support import text
+from iommulab.support.errors import ToolError
+
+NAME = "exposure"
+PCI_SLOT = "1e"
+# What the writes that it has blocked leave in the kernel's log.
+OWN_FAULT = re.compile(
+    rf"DMAR: DRHD: handling fault status|dmar_fault: \d+ callbacks|00:{PCI_SLOT}\.0.*(fault|FAULT)"
+)
+
+_TRIAL = re.compile(r"^(late|beside|unmapped) (idle|busy) (\d+) (landed|blocked) (\d+) \d+$", re.MULTILINE)
+
+
+def metrics(output: str) -> dict[str, float]:
+    """A window is the longest time after its unmap at which a page is known to have been written."""
+    trials = _TRIAL.findall(output)
+    late = [trial for trial in trials if trial[0] == "late"]
+    if not late or not re.search(r"^end$", output, re.MULTILINE):
+        raise ToolError(f"the self-test did not reach its end: {text.last_lines(output, 1)}")
+    landed = [(kind, load, int(delay), int(ns)) for kind, load, delay, end, ns in trials if end == "landed"]
+    names = {"late": "late_writes", "beside": "beside_buffer_writes", "unmapped": "unmapped_page_writes"}
+    found: dict[str, float] = {name: sum(own[0] == kind for own in landed) for kind, name in names.items()}
+    for load in ("idle", "busy"):
+        found[f"stale_window_{load}_s"] = (
+            max((ns for _, own, _, ns in landed if own == load), default=0) / 1e9
+        )
+    longest = max(int(trial[2]) for trial in late)
+    return found | {
+        "stale_window_s": max(found["stale_window_idle_s"], found["stale_window_busy_s"]),
+        "late_trials": len(late),
+        "longest_delay_writes": sum(own[2] == longest for own in landed),
+    }

@@ -1,0 +1,82 @@
+"""The samples of counters/host.npf: CPU time, the test NIC's counters and the IOMMU's pages."""
+
+from collections.abc import Collection, Sequence
+
+from iommulab.parsers import nic_drops, samples
+from iommulab.parsers.samples import Sample
+from iommulab_analysis.records import Series
+
+NAME = "host-sampler"
+
+_NIC_COUNTERS = (
+    "rx_bytes",
+    "rx_packets",
+    "tx_bytes",
+    "tx_packets",
+    "rx_dropped",
+    "rx_missed_errors",
+    "tx_dropped",
+)
+_CPU_STATES = 8  # user to steal; /proc/stat's guest times are already part of user and nice
+_IDLE_STATES = (3, 4)
+
+
+def parse(output: str, line_times: Sequence[float], cpus: Collection[int]) -> list[Sample]:
+    """The samples, with the CPU time of `cpus` among their counters."""
+    taken = samples.parse(output, line_times)
+    for sample in taken:
+        if "cpu_ticks" in sample.counters:
+            continue  # the sampler has added them up
+        rows = [sample.rows[f"cpu{cpu}"][:_CPU_STATES] for cpu in cpus if f"cpu{cpu}" in sample.rows]
+        ticks = sum(map(sum, rows))
+        idle = sum(row[state] for row in rows for state in _IDLE_STATES)
+        sample.counters |= {"cpu_ticks": ticks, "cpu_busy_ticks": ticks - idle}
+    return taken
+
+
+def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = nic_drops.USUAL) -> dict[str, float]:
+    """Rates from the first sample to the last. A counter that is absent or went backwards gives nothing."""
+    if len(taken) < 2 or taken[-1].taken <= taken[0].taken:
+        return {}
+    found, grown = {"sampled_s": taken[-1].taken - taken[0].taken}, _growth(taken)
+    if grown.get("cpu_ticks") and "cpu_busy_ticks" in grown:
+        found["cpu_percent"] = 100 * grown["cpu_busy_ticks"] / grown["cpu_ticks"]
+    grown, seconds = _nic_growth(taken)
+    for way, drops in (("rx", rx_drops), ("tx", ("tx_dropped",))):
+        packets, size = grown.get(f"{way}_packets"), grown.get(f"{way}_bytes")
+        if packets is not None and size is not None:
+            found[f"{way}_packets_per_s"] = packets / seconds
+            found[f"{way}_bps"] = 8 * size / seconds
+            if packets:
+                found[f"{way}_frame_bytes"] = size / packets
+        if all(name in grown for name in drops):
+            found[f"{way}_drops_per_s"] = sum(grown[name] for name in drops) / seconds
+    if pages := [s.counters["nr_iommu_pages"] for s in taken if "nr_iommu_pages" in s.counters]:
+        found["iommu_pages"] = max(pages)
+    return found
+
+
+def rate_within(measured: Sequence[Sample], whole_run: Sequence[Sample], count: int) -> float:
+    """Of a count that spans the whole run, the measured interval has the share of its received packets."""
+    grown, seconds = _nic_growth(measured)
+    packets = _growth(whole_run).get("rx_packets")
+    return count * (grown.get("rx_packets", 0) / packets if packets else 1) / seconds
+
+
+def _growth(taken: Sequence[Sample]) -> dict[str, int]:
+    first, last = taken[0].counters, taken[-1].counters
+    return {name: last[name] - count for name, count in first.items() if count <= last.get(name, -1)}
+
+
+def _nic_growth(taken: Sequence[Sample]) -> tuple[dict[str, int], float]:
+    """With the seconds that it took: from refresh to refresh, for a driver whose counters lag."""
+    fresh = [sample for sample in taken if sample.counters.get("refreshed_us", 0) >= taken[0].taken * 1e6]
+    if fresh and (grown := _growth(fresh)).get("refreshed_us"):
+        return grown, grown["refreshed_us"] / 1e6
+    return _growth(taken), taken[-1].taken - taken[0].taken
+
+
+def series(taken: Sequence[Sample]) -> Series:
+    """Cumulative counters, on the run's clock."""
+    names = ("cpu_busy_ticks", "cpu_ticks", *_NIC_COUNTERS, "nr_iommu_pages")
+    return {"time_s": samples.times(taken)} | {name: [s.counters.get(name) for s in taken] for name in names}

@@ -1,0 +1,143 @@
+"""iperf 2's TCP reports: the table of 2.0 to 2.2, and `-y C`."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from iommulab.support.errors import ToolError
+
+_SUM = "SUM"
+_FAILURE = re.compile(r"^.*(?:\b(?:connect|bind|listen|write|read|recv|send)\w* failed|^ERROR\b).*$", re.M)
+_CONNECTED = re.compile(r"^\s*\[\s*(\d+)\]\s+local .* connected with", re.M)
+_ASKED = re.compile(r"^ASKED (\d+) streams for (\d+(?:\.\d+)?) s$", re.M)
+_LEAST_SHARE_OF_TIME = 0.75
+_TABLE_ROW = re.compile(
+    r"\s*\[\s*(?P<stream>\d+|SUM)(?:-\d+)?\]\s+(?P<start>\d+\.\d+)\s*-\s*(?P<end>\d+\.\d+)\s+sec"
+    r"\s+(?P<amount>\d+(?:\.\d+)?)\s+(?P<amount_prefix>[KMGT]?)Bytes"
+    r"\s+(?P<rate>\d+(?:\.\d+)?)\s+(?P<rate_prefix>[KMGT]?)(?P<unit>bits|Bytes)/sec"
+)
+_PLAIN_CSV_ROW = re.compile(r"[^,]+,[^,]*,\d+,[^,]*,\d+,(-?\d+),(\d+\.\d+)-(\d+\.\d+),(\d+),(\d+)(,.*)?")
+_CSV_COLUMNS = ("transferid", "istart", "iend", "bytes", "speed")
+
+
+@dataclass(frozen=True)
+class _Row:
+    stream: str
+    start: float
+    end: float
+    bytes: int
+    bits_per_s: float
+    ends_on_a_tick: bool = False
+
+
+def parse(output: str) -> dict[str, Any]:
+    # iperf exits 0 after a refused connection, and even says "connected with".
+    if failure := _FAILURE.search(output):
+        raise ToolError(f"iperf2 failed: {failure[0].strip()}")
+    if re.search(r"\bUDP\b", output):
+        raise ToolError("this is a UDP report; only iperf2's TCP reports can be read")
+    table = [_table_row(match) for line in output.splitlines() if (match := _TABLE_ROW.match(line))]
+    rows = table or _csv_rows(output.split())
+    if not rows:
+        raise ToolError("iperf2 printed no report")
+    connected = _CONNECTED.findall(output)
+    if len(set(connected)) < len(connected):
+        raise ToolError("the output holds more than one iperf2 run")
+    by_stream: dict[str, list[_Row]] = defaultdict(list, {name: [] for name in connected})
+    for row in rows:
+        by_stream[row.stream].append(row)
+    # One stream can end on a round time by chance; all of them do so only on an interval's timer.
+    has_intervals = any(row.start > 0 for row in rows) or all(row.ends_on_a_tick for row in rows)
+    finals = {name: _final(name, own, has_intervals) for name, own in by_stream.items()}
+    summed = finals.pop(_SUM, None)
+    if table and len(finals) > 1 and summed is None:
+        raise ToolError("iperf2's output ends before its SUM row")
+
+    totals = [summed] if summed else list(finals.values())
+    total_bytes = sum(row.bytes for row in totals)
+    if not total_bytes:
+        raise ToolError("iperf2 moved no data")
+    if sum(row.bytes for row in finals.values()) > 1.05 * total_bytes:
+        raise ToolError("iperf2's SUM row leaves out some of its streams")
+    intervals: dict[float, float] = defaultdict(float)
+    for name in [_SUM] if summed else finals:
+        for row in by_stream[name][:-1]:
+            intervals[row.start] += row.bits_per_s
+    return {
+        "streams": len(finals) or None,
+        "has_sum_row": summed is not None,
+        "total_bits_per_s": sum(row.bits_per_s for row in totals),
+        "total_bytes": total_bytes,
+        "duration_s": max(row.end for row in totals),
+        "per_stream_bits_per_s": {name: row.bits_per_s for name, row in finals.items()},
+        "interval_sum_bits_per_s": [intervals[start] for start in sorted(intervals)],
+    }
+
+
+def metrics(output: str) -> dict[str, float]:
+    """A line `ASKED 4 streams for 60 s` holds the report against that."""
+    report, asked = parse(output), _ASKED.search(output)
+    found = {"throughput_bps": report["total_bits_per_s"], "payload_bytes": report["total_bytes"]}
+    streams = int(asked[1]) if asked else output.count("connected with")
+    if streams and report["streams"] not in (None, streams):
+        raise ToolError(f"iperf2 reported {report['streams']} of {streams} streams")
+    if asked:
+        seconds = float(asked[2])
+        if report["duration_s"] < _LEAST_SHARE_OF_TIME * seconds:
+            raise ToolError(f"iperf2 ran for {report['duration_s']:g} of {seconds:g} s")
+        # The rate is the mean up to the last stream's end, so a straggler lowers it.
+        found["overrun_percent"] = 100 * (report["duration_s"] / seconds - 1)
+    return found
+
+
+def _final(name: str, rows: list[_Row], has_intervals: bool) -> _Row:
+    """A stream's last row, if it covers the whole run. The first interval starts at 0 too."""
+    from_zero = [row for row in rows if row.start == 0]
+    if len(from_zero) > 2:
+        raise ToolError("the output holds more than one iperf2 run")
+    if len(from_zero) == 2 and rows[-1].start == 0:
+        return rows[-1]
+    if len(rows) == 1 and from_zero and not has_intervals:
+        return rows[0]
+    raise ToolError(f"iperf2's output ends before the final row of stream {name}")
+
+
+def _scaled(digits: str, prefix: str, base: int) -> float:
+    factor: int = base ** " KMGT".index(prefix or " ")
+    return round(float(digits) * factor, 3)
+
+
+def _table_row(match: re.Match[str]) -> _Row:
+    # Bytes take binary prefixes, and bits decimal ones.
+    in_bits = match["unit"] == "bits"
+    rate = _scaled(match["rate"], match["rate_prefix"], 1000 if in_bits else 1024) * (1 if in_bits else 8)
+    amount = round(_scaled(match["amount"], match["amount_prefix"], 1024))
+    on_a_tick = bool(re.fullmatch(r"\d+\.[05]000", match["end"]))
+    return _Row(match["stream"], float(match["start"]), float(match["end"]), amount, rate, on_a_tick)
+
+
+def _csv_rows(lines: list[str]) -> list[_Row]:
+    rows, header = [], []
+    for line in lines:
+        cells = line.split(",")
+        if set(_CSV_COLUMNS) <= set(cells):
+            header = cells
+        elif header and len(cells) == len(header):
+            rows.append(_csv_row(*(cells[header.index(column)] for column in _CSV_COLUMNS)))
+        elif match := _PLAIN_CSV_ROW.fullmatch(line):
+            rows.append(_csv_row(*match.groups()[:5]))
+        elif rows and re.match(r"[+\d]", line):
+            raise ToolError(f"iperf2's output has an incomplete row: {line}")
+    return rows
+
+
+def _csv_row(stream: str, start: str, end: str, amount: str, rate: str) -> _Row:
+    try:
+        row = _Row(_SUM if stream == "-1" else stream, float(start), float(end), int(amount), int(rate))
+    except ValueError as error:
+        raise ToolError(f"iperf2's output has an unreadable row: {error}") from None
+    # Times are rounded to 0.1 s, while a rate that lost a digit is ten times too low.
+    if row.bits_per_s * (row.end - row.start + 0.1) < row.bytes * 8 / 2:
+        raise ToolError(f"iperf2's output has a row cut short: {row.bytes} bytes at {rate} bits/s")
+    return row

@@ -1,0 +1,1 @@
+"""Turns experiments into an ordered list of boots and runs. It touches no host."""

@@ -1,0 +1,116 @@
+"""Finds experiments, and has NPF expand them into points."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from iommulab.model import kernels, variables, variants
+from iommulab.model.scales import REPETITIONS
+from iommulab.npf.client import Npf
+from iommulab.npf.messages import Description, Script
+from iommulab.support import paths
+from iommulab.support.errors import InputError, unknown
+from iommulab_analysis.records import RUN_COLUMNS, Value
+
+_INCLUDE_FOLDERS = ("workloads", "counters")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    script: Script
+    description: Description
+    points: list[dict[str, Value]]
+    repetitions: int
+
+    @functools.cached_property
+    def swept(self) -> list[str]:
+        """The variables that tell its points apart, the variant first."""
+        return [name for name, listed in self.values.items() if name == "VARIANT" or len(listed) > 1]
+
+    @functools.cached_property
+    def values(self) -> dict[str, list[Value]]:
+        """Each variable's values. A tunable is only in the points whose variant takes it."""
+        names = dict.fromkeys(name for point in self.points for name in point)
+        return {name: list(dict.fromkeys(p[name] for p in self.points if name in p)) for name in names}
+
+
+def shipped() -> dict[str, Path]:
+    library = paths.shipped("npf-scripts")
+    files = (file for file in sorted(library.glob("*/*.npf")) if file.parent.name not in _INCLUDE_FOLDERS)
+    return {f"{file.parent.name}/{file.stem}": file for file in files}
+
+
+def find(arguments: Sequence[str]) -> dict[str, Path]:
+    """Experiments by name. An argument is a file, a shipped name, or either half of one."""
+    library = shipped()
+    found: dict[str, Path] = {} if arguments else dict(library)
+    for argument in arguments:
+        matches = {name: file for name, file in library.items() if argument in (name, *name.split("/"))}
+        path = Path(argument).resolve()
+        if path.is_file() and (not matches or argument.endswith(".npf")):
+            name = next((name for name, file in library.items() if file.resolve() == path), path.stem)
+            if found.setdefault(name, path).resolve() != path:
+                raise InputError(f"{found[name]} and {path} would both be stored as '{name}'; rename one")
+        elif matches:
+            found |= matches
+        elif argument.endswith(".npf"):
+            raise InputError(f"no such file: {argument}")
+        else:
+            raise unknown(
+                "experiment", argument, {part for name in library for part in (name, *name.split("/"))}
+            )
+    return found
+
+
+def load(
+    npf: Npf,
+    files: Mapping[str, Path],
+    scale: str,
+    overrides: Mapping[str, Sequence[Value]],
+    repetitions: int | None = None,
+) -> list[Experiment]:
+    frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
+    experiments: list[Experiment] = []
+    for name, path in files.items():
+        script = Script(path, scale, frozen_overrides)
+        description = npf.describe(
+            script, repetitions, sum(len(e.points) * e.repetitions for e in experiments)
+        )
+        if taken := description.declared.intersection(RUN_COLUMNS):
+            raise InputError(
+                f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
+            )
+        points = [variables.complete(point, str(path)) for point in description.points]
+        if not (distinct := _distinct(points)):
+            raise InputError(f"{path}: the sweep has no points")
+        count = repetitions or description.repetitions or REPETITIONS[scale]
+        experiments.append(Experiment(name, script, description, distinct, count))
+    known = set(variables.APPLIED).union(*(experiment.description.declared for experiment in experiments))
+    for name in overrides:
+        if name not in known:
+            raise unknown("variable", name, known, "--set")
+        if not any(name in experiment.values for experiment in experiments):
+            if name.startswith("SIDECORE_"):
+                raise InputError(f"--set {name}: only SETTING=sidecore takes it")
+            raise InputError(f"--set {name}: none of these variants takes it; see 'iommulab variants'")
+    return experiments
+
+
+def base_kernel(experiments: Sequence[Experiment]) -> str:
+    """What the user's own kernels build on: `stock`, unless a point needs more."""
+    used = {point["KERNEL"] for experiment in experiments for point in experiment.points}
+    if variants.CURRENT in used:
+        raise InputError("--kernel boots the DUT, so it needs a VARIANT other than current")
+    return next((name for name in reversed(kernels.PATCHED) if name in used), "stock")
+
+
+def on_kernels(experiment: Experiment, names: Sequence[str]) -> Experiment:
+    """Each point once on each of these kernels."""
+    points = [point | {"KERNEL": name} for point in experiment.points for name in names]
+    return replace(experiment, points=_distinct(points))
+
+
+def _distinct(points: Sequence[dict[str, Value]]) -> list[dict[str, Value]]:
+    return list({frozenset(point.items()): point for point in points}.values())

@@ -1,0 +1,113 @@
+"""Orders the runs: as few boots as the rounds allow, with repetitions interleaved."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from iommulab.model import scales, variables
+from iommulab.model.variants import BootConfig
+from iommulab.planning.experiments import Experiment
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.records import Value
+
+_UNKNOWN_DURATION_SECONDS = 10
+# On servers, so many boots take ten hours.
+_MANY_BOOTS, _FEW_ROUNDS = 200, 3
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    experiment: Experiment
+    variables: dict[str, Value]
+    repetition: int  # from 1
+
+    def __str__(self) -> str:
+        point = variables.label(self.variables, self.experiment.swept)
+        return f"{self.experiment.name} {point} #{self.repetition}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One boot, and every run that it serves."""
+
+    round: int  # from 1
+    config: BootConfig
+    runs: list[PlannedRun]
+
+
+def schedule(experiments: Sequence[Experiment], rounds: int | None = None) -> list[Step]:
+    """A round boots each configuration once. By default it holds one repetition of every point.
+
+    Drift over the night then spreads over all variants, instead of looking like a difference between them.
+    A plan of very many boots has fewer rounds, which keeps nine tenths of a `paper` campaign for measuring.
+    """
+    scales.check_runs(sum(len(e.points) * e.repetitions for e in experiments))
+    points: dict[BootConfig, list[tuple[Experiment, dict[str, Value]]]] = defaultdict(list)
+    for experiment in experiments:
+        for point in experiment.points:
+            points[variables.boot_config(point)].append((experiment, point))
+    # The busiest configurations go first, so that most figures have data early. KVM's guests go together,
+    # since their host then boots once.
+    configs = sorted(points, key=lambda config: (config.hypervisor == "kvm", -len(points[config])))
+    repetitions = max(experiment.repetitions for experiment in experiments)
+    usual = _FEW_ROUNDS if len(configs) * repetitions > _MANY_BOOTS else repetitions
+    rounds = min(rounds or usual, repetitions)
+    steps = []
+    for index in range(rounds):
+        own = range(index * repetitions // rounds + 1, (index + 1) * repetitions // rounds + 1)
+        shift = index % len(configs)  # no variant is always the first
+        for config in configs[shift:] + configs[:shift]:
+            runs = [PlannedRun(e, point, n) for n in own for e, point in points[config] if n <= e.repetitions]
+            # A driver that gets its NIC back may set it up differently than at the boot.
+            runs.sort(key=lambda r: (not needs_fresh_boot(r), r.variables.get("NIC_DRIVER") == "vfio-pci"))
+            if runs:
+                steps.append(Step(index + 1, config, runs))
+    return steps
+
+
+def keep(steps: Iterable[Step], wanted: Callable[[PlannedRun], bool]) -> list[Step]:
+    """The plan with only some of its runs. A boot that is left with none is dropped."""
+    thinned = (Step(step.round, step.config, [run for run in step.runs if wanted(run)]) for step in steps)
+    return [step for step in thinned if step.runs]
+
+
+def count(steps: Iterable[Step]) -> Counter[str]:
+    """The runs of each experiment."""
+    return Counter(run.experiment.name for step in steps for run in step.runs)
+
+
+def is_traced(run: PlannedRun, testbed: Testbed) -> bool:
+    return testbed.traces_iotlb and run.variables.get("COUNT_IOTLB") == "on"
+
+
+def iterations(run: PlannedRun) -> int:
+    return int(run.variables.get("WORKLOAD_ITERATIONS", 1))
+
+
+def needs_fresh_boot(run: PlannedRun) -> bool:
+    return run.variables.get("FRESH_BOOT") == "on"
+
+
+def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
+    duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
+    overhead = testbed.run_overhead_seconds
+    if run.variables.get("SETTING", "native") != "native":
+        overhead = testbed.guest_run_overhead_seconds
+    return (duration + overhead) * (iterations(run) + is_traced(run, testbed))
+
+
+def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
+    """An estimate, without building and provisioning."""
+    total, last = 0.0, None
+    for step in steps:
+        boots = 1 + sum(map(needs_fresh_boot, step.runs[1:]))
+        total += boots * boot_seconds(step.config, testbed, last)
+        total += sum(run_seconds(run, testbed) for run in step.runs)
+        last = step.config
+    return total
+
+
+def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None = None) -> float:
+    keeps_host = last is not None and last.hypervisor == config.hypervisor == "kvm"
+    own = 0 if keeps_host else testbed.seconds_to_boot(config.machine)
+    return own + (testbed.guest_boot_seconds if config.hypervisor else 0)

@@ -1,0 +1,1 @@
+"""Reaches the hosts, over SSH and through Ansible."""

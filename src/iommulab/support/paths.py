@@ -1,0 +1,20 @@
+"""Where the shipped files and the user's cache are."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def checkout() -> Path | None:
+    """The source tree that this code runs from, or None for an installed copy."""
+    return None if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+
+
+def shipped(relative: str) -> Path:
+    """A file or folder of the project's, by its path in the source tree."""
+    return (checkout() or _PACKAGE / "shipped") / relative
+
+
+def cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iommulab"

@@ -1,0 +1,90 @@
+"""Progress on standard error: a bar with the time left on a terminal, plain lines elsewhere."""
+
+import os
+import sys
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskID, TextColumn
+from rich.progress import Progress as Bar
+from rich.table import Column
+
+from iommulab.support import text
+from iommulab_analysis.records import Run
+
+
+class Progress:
+    def __init__(self, pair: str = "") -> None:
+        """One of several pairs has its name before each line, and no bar."""
+        self._prefix = f"{pair}: " if pair else ""
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._bar = Bar(
+            BarColumn(bar_width=20),
+            TextColumn("{task.fields[position]}"),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
+            console=self._console,
+            expand=True,
+            transient=True,
+            refresh_per_second=2,
+            disable=bool(pair) or not sys.stderr.isatty() or bool(os.environ.get("CI")),
+        )
+        self._task: TaskID | None = None
+        self._runs = self._stored = 0
+        self._expected = self._expected_so_far = 0.0
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        self._console.print(self._prefix + (message := text.printable(message)))
+        self.doing(message)
+
+    def doing(self, activity: str) -> None:
+        if self._task is not None:
+            position = f"{self._stored}/{self._runs}, {self._time_left()} left"
+            self._bar.update(
+                self._task, description=activity, completed=self._expected_so_far, position=position
+            )
+
+    def begin(self, runs: int, expected_seconds: float, kept: int) -> None:
+        self._runs, self._expected, self._began = runs, expected_seconds, time.monotonic()
+        self._stored, self._expected_so_far = 0, 0
+        if self._task is not None:
+            self._bar.remove_task(self._task)
+        self._task = self._bar.add_task("", total=expected_seconds or 1, position="")
+        self._bar.start()
+        already = f"{kept} stored already, " if kept else ""
+        self.say(f"runs: {already}{runs} to do, in about {text.duration(expected_seconds)}")
+
+    def advance(self, expected_seconds: float) -> None:
+        self._expected_so_far += expected_seconds
+
+    def stored(self, label: str, run: Run) -> None:
+        self._stored += 1
+        line = f"[{self._stored}/{self._runs}] {label}: {_outcome(run)}"
+        if self._bar.disable:
+            self.say(f"{line} ({self._time_left()} left)")
+        elif run.status != "ok" or run.kernel_warnings:
+            self.say(line)
+
+    def _time_left(self) -> str:
+        # The planner's estimate, corrected by the pace so far. The minute on both sides steadies the start.
+        pace = (time.monotonic() - self._began + 60) / (self._expected_so_far + 60)
+        return text.duration(max(0, self._expected - self._expected_so_far) * pace)
+
+
+def _outcome(run: Run) -> str:
+    parts = [run.status.replace("_", " ") + (f": {run.reason}" if run.reason else "")]
+    if "throughput_bps" in run.metrics:
+        parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
+    if "iotlb_misses_per_mib" in run.metrics:
+        parts.append(f"{run.metrics['iotlb_misses_per_mib']:,.0f} misses/MiB")
+    if run.kernel_warnings:
+        parts.append(f"kernel warning ({run.kernel_warnings[0]})")
+    return ", ".join(parts)

@@ -41,7 +41,7 @@ def main() -> int:
                     )
                     is_missed |= line.is_met is False
             except subprocess.CalledProcessError as error:
-                sys.exit(f"{name} failed: {text.last_lines(text.decode(error.stderr or b''), 8)}")
+                sys.exit(f"{name} failed: {text.last_lines(text.printed(error.stderr or b''), 8)}")
     return int(is_missed)
 
 

@@ -1,6 +1,5 @@
 """One kernel's recipe, built by Ansible and cached by content."""
 
-import codecs
 import re
 import shutil
 import tempfile
@@ -121,7 +120,8 @@ def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
     """A copy, so that an editor's BOM and CRLF do not reach `patch`, nor the folder's name Ansible."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     copy = folder / re.sub(r"[^\w.+-]", "_", patch.name)
-    copy.write_bytes(patch.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n"))
+    # Any other byte must stay as it is, or the patch would not apply.
+    copy.write_text(patch.read_text("utf-8-sig", "surrogateescape"), "utf-8", "surrogateescape")
     return copy
 
 

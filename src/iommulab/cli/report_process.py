@@ -24,7 +24,7 @@ def write(results: Path, out: Path) -> Path:
     argv = [sys.executable, "-P", "-m", "iommulab_analysis.page", *arguments]
     with processes.start_tethered(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         try:
-            log = text.decode(process.communicate()[0])
+            log = text.printed(process.communicate()[0])
         finally:
             process.kill()
     if process.returncode:

@@ -56,7 +56,7 @@ def lend(dut: BootedHost, wanted: Settings, variables: Variables) -> Iterator[st
                 yield "vfio-pci"
         finally:
             try:
-                errors = text.last_lines(text.decode(lender.communicate(timeout=_PATIENCE_SECONDS)[1]))
+                errors = text.last_lines(text.printed(lender.communicate(timeout=_PATIENCE_SECONDS)[1]))
             except subprocess.TimeoutExpired:
                 lender.kill()
                 errors = f"no answer in {_PATIENCE_SECONDS} s"

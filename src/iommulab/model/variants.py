@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab.support import paths, text
+from iommulab.support import paths
 from iommulab.support.errors import InputError
 from iommulab_analysis import words
 from iommulab_analysis.records import Value
@@ -55,7 +55,7 @@ class Variant:
 
 @functools.cache
 def catalogue() -> dict[str, Variant]:
-    listed = words.load(text.read(paths.shipped("kernels/variants.yml")))
+    listed = words.load(paths.shipped("kernels/variants.yml").read_text(encoding="utf-8-sig"))
     rows = {row["name"]: row for row in listed}
     return {name: _variant(row, rows[row.get("mode", name)]) for name, row in rows.items()}
 

@@ -55,7 +55,8 @@ class Npf:
                 send_handle(self._pipe, enclosed.fileno(), None)
             reply = self._pipe.recv()
         except (EOFError, OSError):
-            raise WorkerLostError(f"the NPF worker ended: {text.last_lines(text.read(self._log))}") from None
+            last_words = text.last_lines(text.printed(self._log.read_bytes()))
+            raise WorkerLostError(f"the NPF worker ended: {last_words}") from None
         if isinstance(reply, LabError):
             raise reply
         return reply

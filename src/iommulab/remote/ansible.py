@@ -13,8 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from iommulab.support import paths, processes, reaper, text
 from iommulab.support.errors import InputError, LabError
 
@@ -52,18 +50,15 @@ def list_inventory(path: Path) -> dict[str, Any]:
             check=False,
         )
     if process.returncode:
-        cause = text.decode(process.stderr).strip().replace(readable, str(path))
+        cause = text.printed(process.stderr).strip().replace(readable, str(path))
         raise InputError(f"Ansible cannot read the inventory {path}:\n{cause}")
     listing: dict[str, Any] = json.loads(process.stdout, object_hook=lambda o: o.get("__ansible_unsafe", o))
     return listing
 
 
-def _is_yaml(content: str) -> bool:
-    try:
-        yaml.compose(content)
-    except yaml.YAMLError:
-        return False
-    return True
+def _without_tabs(content: str) -> str:
+    """Each advances to the next multiple of 8 columns, unless it follows a quotation mark on its line."""
+    return re.sub(r"""^[^"'\n]+""", lambda start: start[0].expandtabs(8), content, flags=re.MULTILINE)
 
 
 def _readable(inventory: Path, scratch: Path) -> Path:
@@ -71,8 +66,8 @@ def _readable(inventory: Path, scratch: Path) -> Path:
     if not inventory.is_file() or (saved := inventory.read_bytes()).startswith((b"#!", b"\x7fELF")):
         return inventory.absolute()
     content, tidy_name = text.decode(saved), inventory.stem + inventory.suffix.lower()
-    if "\t" in content and tidy_name.endswith((".yml", ".yaml")):
-        content = next(filter(_is_yaml, [content, *map(content.expandtabs, (8, 4, 2))]), content)
+    if tidy_name.endswith((".yml", ".yaml")):
+        content = _without_tabs(content)
     if (content.encode(), tidy_name) == (saved, inventory.name):
         return inventory.absolute()
     folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -41,7 +41,7 @@ class Shell:
             raise
         if status:
             raise self._endpoint.failure(status, errors or output)
-        return ssh.answers(text.decode(output))
+        return ssh.answers(text.printed(output))
 
     def close(self) -> None:
         if self._process:

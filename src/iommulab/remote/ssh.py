@@ -73,11 +73,11 @@ class Endpoint:
                 process.kill()
         if process.returncode:
             raise self.failure(process.returncode, errors or output)
-        return text.decode(output)
+        return text.printed(output)
 
     def failure(self, status: int, said: bytes) -> LabError:
         lost = "lost the SSH connection to " if status == SSH_FAILED else ""
-        return LabError(f"{lost}{self.name}: {text.last_lines(text.decode(said))}")
+        return LabError(f"{lost}{self.name}: {text.last_lines(text.printed(said))}")
 
     def answers(self) -> bool:
         try:
@@ -132,7 +132,7 @@ class Connection:
             self.close()
             raise LabError(
                 f"cannot reach {endpoint.name} over SSH after {time.monotonic() - started:.0f} s: "
-                f"{text.last_lines(text.read(log))}"
+                f"{text.last_lines(text.printed(log.read_bytes()))}"
             )
 
     def close(self) -> None:

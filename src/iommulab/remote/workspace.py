@@ -60,7 +60,7 @@ class Workspace:
     def close(self) -> str:
         """Returns the keeper's complaints."""
         try:
-            return text.decode(self._keeper.communicate(timeout=20)[1])
+            return text.printed(self._keeper.communicate(timeout=20)[1])
         except subprocess.TimeoutExpired:
             self._keeper.kill()
             self._keeper.wait()
@@ -71,4 +71,4 @@ class Workspace:
     def _answer(self) -> str:
         assert self._keeper.stdout
         answered = select.select([self._keeper.stdout], [], [], _PATIENCE_SECONDS)[0]
-        return text.decode(self._keeper.stdout.readline()).strip() if answered else ""
+        return text.printed(self._keeper.stdout.readline()).strip() if answered else ""

@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from iommulab.support.errors import LabError
 
 _SCRATCH_PREFIX = "iommulab-run-"
@@ -70,24 +72,18 @@ def stop(process: subprocess.Popen[bytes] | None) -> None:
 
 
 def is_running(pid: int) -> bool:
-    return _parent_of(pid) is not None
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def descendants(pid: int) -> list[int]:
-    """Those that are running."""
-    parents = {own: _parent_of(own) for own in (int(path.name) for path in Path("/proc").glob("[0-9]*"))}
-    found = [pid]
-    for ancestor in found:
-        found += [own for own, parent in parents.items() if parent == ancestor]
-    return found[1:]
-
-
-def _parent_of(pid: int) -> int | None:
+    """The running children of a process, theirs, and so on."""
     try:
-        state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except (OSError, ValueError):
-        return None
-    return None if state == b"Z" else int(parent)
+        return [child.pid for child in psutil.Process(pid).children(recursive=True) if is_running(child.pid)]
+    except psutil.NoSuchProcess:
+        return []
 
 
 def poll(ready: Callable[[], object], seconds: float, period: float = 0.05) -> bool:

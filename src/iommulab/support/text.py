@@ -1,6 +1,5 @@
 """Text as people save it, and text about it."""
 
-import codecs
 import hashlib
 import json
 import re
@@ -10,19 +9,23 @@ from iommulab.support.errors import InputError
 
 
 def decode(data: bytes) -> str:
-    """Text with plain line ends and no trailing blanks, whichever editor or system saved it."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return "\n".join(line.rstrip() for line in lines)
+    """A file's text, with plain line ends and no trailing blanks, whichever editor or system saved it."""
+    from bs4 import UnicodeDammit  # slow to import, and --help reads no file
+
+    return _tidy_lines(UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "")
+
+
+def printed(data: bytes) -> str:
+    """What a program printed, with plain line ends and no trailing blanks."""
+    return _tidy_lines(data.decode(errors="replace"))
+
+
+def _tidy_lines(text: str) -> str:
+    return "\n".join(line.rstrip() for line in re.split(r"\r\n|\r|\n", text))
 
 
 def read(path: Path) -> str:
+    """A file that a person may have saved."""
     try:
         return decode(path.read_bytes())
     except OSError as error:

@@ -71,7 +71,7 @@ class Hypervisor:
     def close(self) -> str:
         """Returns what the host's program complained of."""
         with suppress(subprocess.TimeoutExpired, ValueError):
-            return text.decode(self._process.communicate(timeout=_PATIENCE_SECONDS)[1])
+            return text.printed(self._process.communicate(timeout=_PATIENCE_SECONDS)[1])
         self._process.kill()
         self._process.wait()
         return ""

@@ -74,7 +74,7 @@ class Guest:
         assert qemu
 
         def listening() -> bool:
-            return "Server listening on" in text.read(self._folder / "console")
+            return "Server listening on" in self._printed("console")
 
         processes.poll(lambda: listening() or qemu.poll() is not None, _BOOT_SECONDS, period=0.1)
         if not listening():
@@ -97,9 +97,12 @@ class Guest:
         return f"the QEMU of {self.endpoint.name} ended with status {status}: {self._complaints()}"
 
     def _complaints(self) -> str:
-        console = text.read(self._folder / "console")
-        log = "\n".join([*crash_lines(console), text.read(self._folder / "qemu.log")])
+        console = self._printed("console")
+        log = "\n".join([*crash_lines(console), self._printed("qemu.log")])
         return text.last_lines(log if log.strip() else console, 5)
+
+    def _printed(self, name: str) -> str:
+        return text.printed((self._folder / name).read_bytes())
 
     def monitor(self, *commands: str) -> str:
         """Run commands in QEMU's human monitor."""

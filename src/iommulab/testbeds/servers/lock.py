@@ -42,7 +42,7 @@ class Lock:
         if (answer := self._holder.stdout.readline() if answered else b"") != b"\n":
             errors = self.release()
             if answer:
-                raise HeldError(endpoint.name, text.decode(answer).strip())
+                raise HeldError(endpoint.name, text.printed(answer).strip())
             raise LabError(f"cannot lock {endpoint.name}: {text.last_lines(errors)}")
         threading.Thread(target=self._beat, daemon=True).start()
 
@@ -52,7 +52,7 @@ class Lock:
     def release(self) -> str:
         self._released.set()
         try:
-            return text.decode(self._holder.communicate(timeout=5)[1])
+            return text.printed(self._holder.communicate(timeout=5)[1])
         except subprocess.TimeoutExpired:
             self._holder.kill()
             self._holder.wait()

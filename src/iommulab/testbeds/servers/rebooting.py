@@ -88,6 +88,6 @@ def _on_controller(command: Sequence[str]) -> str:
     except OSError as error:
         raise LabError(f"{command[0]}: {error.strerror}") from None
     if done.returncode:
-        complaint = credentials.hide_arguments(text.decode(done.stderr or done.stdout), command)
+        complaint = credentials.hide_arguments(text.printed(done.stderr or done.stdout), command)
         raise LabError(f"{command[0]}: {text.last_lines(complaint)}")
-    return credentials.hide_arguments(text.decode(done.stdout), command)
+    return credentials.hide_arguments(text.printed(done.stdout), command)

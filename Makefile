@@ -41,6 +41,8 @@ test-virt: kernel-tools .venv/installed-dev
 	$(BIN)/pytest tests/virt $(ARGS)
 
 lint: .venv/installed-dev
+	@scripts/install-system-packages shellcheck
+	find src -name '*.sh' -exec shellcheck .ci/run scripts/* {} +
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

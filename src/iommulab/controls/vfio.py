@@ -9,30 +9,10 @@ from iommulab.boot.pair import BootedHost
 from iommulab.controls.applying import Settings
 from iommulab.hosts.facts import LINK_SCRIPT
 from iommulab.model.variables import Variables
-from iommulab.support import text
+from iommulab.support import shell_files, text
 from iommulab.support.errors import LabError, NotMeasurableError
 
 _PATIENCE_SECONDS = 120
-
-# The NIC goes back when standard input closes, which it does however the controller dies.
-_LENDER = """
-export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
-trap '' HUP PIPE
-device=/sys/bus/pci/devices/{pci}
-own=$(readlink -f $device/driver)
-modprobe vfio-pci 2>/dev/null
-[ -d /sys/bus/pci/drivers/vfio-pci ] || {{ echo absent; exit; }}
-
-echo vfio-pci >$device/driver_override
-echo {pci} >$own/unbind && echo {pci} >/sys/bus/pci/drivers/vfio-pci/bind && echo lent && read -r _
-
-echo >$device/driver_override
-[ ! -e /sys/bus/pci/drivers/vfio-pci/{pci} ] || echo {pci} >/sys/bus/pci/drivers/vfio-pci/unbind
-[ -e $device/driver ] || echo {pci} >$own/bind
-# udev may have to rename it first.
-for _ in {{1..100}}; do [ -e /sys/class/net/{nic} ] && break; sleep 0.1; done
-ip link set dev {nic} mtu {mtu} && {link_script}
-"""
 
 
 @contextmanager
@@ -45,8 +25,8 @@ def lend(dut: BootedHost, wanted: Settings, variables: Variables) -> Iterator[st
         return
     if dut.settings.state.group_type == "none":
         raise NotMeasurableError("VFIO needs the IOMMU to be on")
-    script = _LENDER.format(
-        pci=dut.facts.pci, nic=dut.facts.interface, mtu=dut.settings.state.mtu, link_script=LINK_SCRIPT
+    script = shell_files.call(
+        __file__, "lend_to_vfio.sh", dut.facts.pci, dut.facts.interface, dut.settings.state.mtu, LINK_SCRIPT
     )
     with dut.endpoint.start(script, root=True) as lender:
         assert lender.stdout

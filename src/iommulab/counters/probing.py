@@ -8,6 +8,7 @@ from iommulab.counters.base import Counter
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
 from iommulab.remote.ssh import Endpoint
+from iommulab.support import shell_files
 from iommulab.support.checks import Check
 from iommulab.support.errors import ToolError
 
@@ -53,9 +54,7 @@ def _look(dut: Endpoint, pci: str) -> dict[str, str]:
             "hypervisor": "grep -ow -m1 hypervisor /proc/cpuinfo || true",
             "pcm": "command -v pcm-iio || true",
             "pcm_help": "timeout 10 pcm-iio --help 2>&1 </dev/null || true",
-            # Ubuntu's perf is a wrapper that refuses a kernel which is not Ubuntu's.
-            "perf": "for perf in $(command -v perf) /usr/lib/linux-tools/*/perf; do "
-            "if $perf --version >/dev/null 2>&1; then echo $perf; break; fi; done",
+            "perf": shell_files.call(__file__, "find_perf.sh"),
         },
         root=True,
     )

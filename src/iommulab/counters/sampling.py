@@ -10,18 +10,10 @@ from typing import Self
 
 from iommulab.counters.base import Counter, Sample
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import processes, text
+from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import ToolError
 from iommulab.testbeds.base import IotlbCounts
 
-# Input closes however the controller dies. pcm-iio frees the counters on SIGTERM.
-_SCRIPT = """
-export LC_ALL=C
-{command} </dev/null 2>&1 &
-job=$!
-{{ read -r _; kill $job; }} <&0 >/dev/null 2>&1 &
-wait $job
-"""
 _PATIENCE_SECONDS = 60
 
 
@@ -39,7 +31,8 @@ class Sampling:
         return "".join(self._lines)
 
     def __enter__(self) -> Self:
-        self._process = self._endpoint.start(_SCRIPT.format(command=self.counter.command), root=True)
+        script = shell_files.call(__file__, "sample.sh", self.counter.command)
+        self._process = self._endpoint.start(script, root=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         self._is_whole = self._await_samples(1 + self.counter.idle_samples)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from iommulab.hosts import queues
 from iommulab.parsers import ethtool
 from iommulab.remote.ssh import Endpoint
+from iommulab.support import shell_files
 from iommulab.support.errors import LabError
 from iommulab.virt import placement
 
@@ -79,18 +80,8 @@ def cpu_listing(cpus: list[int]) -> str:
 
 def read(host: Endpoint, packages: list[str]) -> HostFacts:
     """Bring the test link up, and describe the host."""
-    found = host.query(
-        _COMMANDS,
-        root=True,
-        first=f"""
-            packages='{" ".join(packages)}'
-            nic=$({LINK_SCRIPT})
-            nic=${{nic%%$'\\n'*}}
-            ip neighbour flush dev $nic  # the other end's MAC address depends on its SETTING
-            cd -P /sys/class/net/$nic/device
-            device=${{PWD%/virtio*}}
-        """,
-    )
+    enter_nic = shell_files.call(__file__, "enter_nic.sh", LINK_SCRIPT)
+    found = host.query(_COMMANDS, root=True, first=f"packages='{' '.join(packages)}'\n{enter_nic}")
     for name in ("interface", "pci", "mac"):
         if not PLAIN_NAME.fullmatch(found[name]):
             raise LabError(

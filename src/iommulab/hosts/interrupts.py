@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from iommulab.support import shell_files
+
 # The names that drivers give to a queue's handlers.
 _QUEUE_NAMES = (
     # ice, i40e, ixgbe, igb, e1000e, bnxt, bnx2x and vmxnet3. No interface's name has a colon, which leaves
@@ -17,26 +19,8 @@ _CUT_LENGTH = 17
 
 
 def listing(nic: str, pci: str) -> str:
-    """A script of builtins. It prints each one's number, allowed and effective CPUs, and handlers."""
-    device = f"/sys/bus/pci/devices/{pci}"
-    return f"""
-        irqs=({device}/msi_irqs/*)
-        if [ ! -e "$irqs" ]; then
-            irqs=()
-            [ ! -d {device} ] || for irq in /sys/kernel/irq/*; do
-                read -r handlers <$irq/actions || continue
-                case ,$handlers, in *[,-]{nic}[,-]* | *{pci}*) irqs+=($irq) ;; esac
-            done
-            # A device that has MSI does not raise its legacy line, though another may.
-            [ "$irqs" ] || [ -d {device}/msi_irqs ] || [ ! -e {device}/irq ] || read -r irqs <{device}/irq
-        fi
-        for irq in "${{irqs[@]##*/}}"; do
-            [ $irq != 0 ] && read -r handlers </sys/kernel/irq/$irq/actions && [ -n "$handlers" ] || continue
-            read -r allowed </proc/irq/$irq/smp_affinity_list
-            read -r effective </proc/irq/$irq/effective_affinity_list || effective=$allowed
-            echo "$irq $allowed ${{effective:-$allowed}} $handlers"
-        done
-    """
+    """A script that prints each interrupt's number, allowed and effective CPUs, and handlers."""
+    return shell_files.call(__file__, "list_interrupts.sh", nic, pci)
 
 
 def queues_served(names: Mapping[int, str], nic: str, count: int) -> dict[int, int]:

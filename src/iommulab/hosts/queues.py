@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from iommulab.model.variables import Variables
+from iommulab.support import shell_files
 from iommulab.support.errors import NotMeasurableError
 
 _MASK_WORD_BITS = 32
@@ -29,11 +30,7 @@ def questions(nic: str) -> dict[str, str]:
     return {
         "channels": f"ethtool -l {nic}",
         "rss": f"[ ! -e {folder}/rx-1 ] || ethtool -x {nic} 2>/dev/null || true",
-        "senders": f"""
-            for queue in {folder}/tx-*; do
-                ! read -r mask 2>/dev/null <$queue/xps_cpus || echo "${{queue##*-}} $mask"
-            done
-        """,
+        "senders": shell_files.call(__file__, "list_senders.sh", nic),
     }
 
 

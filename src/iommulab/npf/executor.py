@@ -13,32 +13,14 @@ from iommulab.npf.messages import Output, Target
 from iommulab.npf.point_run import PointRun
 from iommulab.remote.ssh import SSH_FAILED
 from iommulab.remote.workspace import MARK
-from iommulab.support import text, values
+from iommulab.support import shell_files, text, values
 
 MOST_OUTPUT_BYTES = 8 << 20
 TEST_FOLDER = "point"
 _GRACE_SECONDS = 10
 _SIDE_SCRIPT_SECONDS = 60
-_OWN_STATUS = "\x1e"  # tells a script that exits with ssh's own status from a lost connection
+_OWN_STATUS = "\x1e"  # see supervise.sh
 _EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
-
-# Runs a script in a process group of its own, and ends that group when the script ends or standard
-# input closes. Input closes however the controller dies, so nothing is left running on the host.
-_SUPERVISOR = """
-cd {folder} || exit
-export PATH=$PATH:/usr/sbin:/sbin
-exec 3>&2 2>/dev/null
-set -m
-{mark}={folder} {confine} bash -c {command} </dev/null 2>&3 3>&- &
-job=$!
-{{ read -r _; kill -TERM -- -$job; sleep 2; kill -KILL -- -$job; }} <&0 >/dev/null 3>&- &
-watcher=$!
-wait $job
-status=$?
-kill -KILL -- -$job -$watcher
-[ $status != {ssh_failed} ] || printf {own_status} >&3
-exit $status
-"""
 
 
 class OpenSshExecutor:
@@ -64,15 +46,7 @@ class OpenSshExecutor:
         title = settings.get("title") or ("require" if is_requirement else "exit")
         output = Output(self._role, "script" if title.endswith("]") else title, cmd.strip())
         self._run.execution.outputs.append(output)
-        cpus = self._target.cpus
-        supervised = _SUPERVISOR.format(
-            mark=MARK,
-            ssh_failed=SSH_FAILED,
-            own_status=_OWN_STATUS,
-            folder=shlex.quote(self.path),
-            confine=f"taskset -c {cpus}" if cpus else "",
-            command=shlex.quote(cmd),
-        )
+        supervised = shell_files.call(__file__, "supervise.sh", self.path, MARK, self._target.cpus or "", cmd)
         run, began = self._run, time.monotonic()
 
         def must_end() -> bool:

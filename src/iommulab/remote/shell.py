@@ -8,20 +8,12 @@ import time
 from collections.abc import Mapping
 
 from iommulab.remote import ssh
-from iommulab.support import text
+from iommulab.support import shell_files, text
 from iommulab.support.errors import LabError
 
 _PATIENCE_SECONDS = 120
 # Both streams end an answer with this. ssh does not keep them in step.
 _END = re.compile(rb"\x1f(\d+)\n\Z")
-_SERVER = rf"""
-{ssh.ENVIRONMENT}
-while read -r length && read -r -N $length request; do
-    (SECONDS=0; eval "$request") </dev/null
-    printf '\37%d\n' $?
-    printf '\37%d\n' 0 >&2
-done
-"""
 
 
 class Shell:
@@ -33,7 +25,8 @@ class Shell:
         """As `Endpoint.query`. A shell that has ended is opened again."""
         if not self._process or self._process.poll() is not None:
             self.close()
-            self._process = self._endpoint.start(_SERVER, root=True)
+            server = shell_files.call(__file__, "serve_shell.sh")
+            self._process = self._endpoint.start(f"{ssh.ENVIRONMENT}\n{server}", root=True)
         try:
             status, output, errors = self._ask(self._process, ssh.questions(commands, first).encode())
         except BaseException:

@@ -5,42 +5,17 @@ import subprocess
 from contextlib import suppress
 
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import text
+from iommulab.support import shell_files, text
 from iommulab.support.errors import LabError
 
 # In each script's environment. A daemon leaves the script's process group, but keeps this.
 MARK = "IOMMULAB_FOLDER"
 _PATIENCE_SECONDS = 120
 
-# It sweeps for each line of input, and clears up when input closes, however the controller dies.
-_KEEPER = f"""
-trap '' HUP PIPE
-marked() {{ grep -lz "^{MARK}=$1" /proc/[0-9]*/environ 2>/dev/null; }}
-sweep() {{
-    # Scripts that are being ended have time for their traps.
-    for _ in {{1..15}}; do [ -n "$(marked "$1")" ] || return 0; sleep 0.2; done
-    for _ in 1 2 3; do
-        for found in $(marked "$1"); do kill -KILL ${{found//[^0-9]}} 2>/dev/null; done
-    done
-    return 1
-}}
-# The last keeper may have died with its host, or not know of a break in the network.
-sweep ''
-for old in "${{TMPDIR:-/tmp}}"/iommulab.*; do
-    [ ! -O "$old/.{MARK}" ] || rm -rf --one-file-system "$old"
-done
-folder=$(mktemp -d -t iommulab.XXXXXXXX) && : >"$folder/.{MARK}" || exit
-chown ${{SUDO_UID:-$UID}} "$folder"
-echo "$folder"
-while read -r _; do sweep "$folder" && echo none || echo some; done
-sweep "$folder"
-rm -rf --one-file-system "$folder"
-"""
-
 
 class Workspace:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._keeper = endpoint.start(_KEEPER, root=True)
+        self._keeper = endpoint.start(shell_files.call(__file__, "keep_workspace.sh", MARK), root=True)
         self.folder = self._answer()
         if not self.folder:
             raise LabError(f"cannot make a folder on {endpoint.name}: {text.last_lines(self.close())}")

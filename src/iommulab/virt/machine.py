@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from iommulab.remote.ssh import Endpoint
+from iommulab.support import shell_files
 from iommulab.support.errors import NotMeasurableError
 from iommulab.virt import placement
 
@@ -20,13 +21,7 @@ def under_kvm(host: Endpoint, pci: str) -> Offer:
         {
             "cpus": placement.LISTING,
             "kvm": "{ modprobe kvm_intel || modprobe kvm_amd; } 2>/dev/null; [ ! -c /dev/kvm ] || echo yes",
-            # VFIO takes a group whole, but for its bridges.
-            "mates": f"""
-                for mate in {device}/iommu_group/devices/*; do
-                    [ $mate -ef {device} ] || [ ! -e $mate/driver ] || [ -e $mate/pci_bus ] ||
-                        echo ${{mate##*/}}
-                done
-            """,
+            "mates": shell_files.call(__file__, "list_group_mates.sh", device),
             "capabilities": f"cat {device}/iommu/intel-iommu/cap 2>/dev/null || true",
         },
         root=True,

@@ -11,6 +11,7 @@ from iommulab.builds.kernel import Builder, KernelBuild
 from iommulab.inventory import provision
 from iommulab.inventory.loading import CONTROLLER, Inventory
 from iommulab.remote.ssh import ENVIRONMENT
+from iommulab.support import shell_files
 from iommulab.support.checks import Check, require
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers import needs
@@ -20,13 +21,7 @@ _FOLDER = "/var/cache/iommulab/build"
 _LEAST_FREE_KIB = 4 << 20
 # Mainline's modes are measured while the controller builds, but not while the generator does.
 _LEAST_SPEED_UP = 2
-# Counting cores would not do: a guest's may be emulated, and a container's rationed.
-_PACE = """
-began=$EPOCHREALTIME
-for _ in $(seq $(nproc)); do (for ((turn = 0; turn < 50000; turn++)); do :; done) & done
-wait
-echo $(nproc) $began $EPOCHREALTIME
-"""
+_PACE = shell_files.call(__file__, "time_cores.sh")
 
 
 class ServerKernels:

@@ -6,12 +6,11 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from iommulab.support import text
+from iommulab.support import shell_files, text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.server import Server
 
 _SECONDS = 60  # a 100G link can take half of this to train
-_DISCARD_PORT = 9
 _USUAL_MTU = 1500
 
 
@@ -19,16 +18,8 @@ def prove(dut: Server, generator: Server) -> None:
     """By ARP, which passes every firewall and tells which NIC answered."""
     assert dut.nic and generator.nic
     address, interface = dut.listed.address.ip, generator.nic.name
-    neighbour = generator.endpoint.run(
-        f"""
-        ip neighbour flush to {address} dev {interface}
-        until ip neighbour show to {address} dev {interface} | grep lladdr || [ $SECONDS -gt {_SECONDS} ]; do
-            echo 2>/dev/null >/dev/udp/{address}/{_DISCARD_PORT}
-            sleep 0.5
-        done
-        """,
-        root=True,
-    ).split()
+    script = shell_files.call(__file__, "find_neighbour.sh", address, interface, _SECONDS)
+    neighbour = generator.endpoint.run(script, root=True).split()
     if not neighbour:
         raise LabError(
             f"{interface} on {generator.name} does not reach {dut.nic.name} on {dut.name}; check the cable"

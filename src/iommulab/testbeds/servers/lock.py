@@ -1,27 +1,18 @@
 """A campaign's hold on a host. It ends with the connection, however the controller dies."""
 
 import select
-import shlex
 import socket
 import subprocess
 import threading
 from contextlib import suppress
 
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import processes, text
+from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.survey import LOCK
 
 _BEAT_SECONDS = 20
 SILENCE_SECONDS = 6 * _BEAT_SECONDS
-# A controller that loses power closes nothing, so the host also lets go when the beats stop.
-_HOLDER = f"""
-exec 9>>{LOCK}
-flock --wait %d 9 || {{ echo "$(cat {LOCK})"; exit; }}
-echo %s >{LOCK}
-echo
-while read -r -t {SILENCE_SECONDS} _; do :; done
-"""
 
 
 class HeldError(LabError):
@@ -35,7 +26,8 @@ def owner() -> str:
 
 class Lock:
     def __init__(self, endpoint: Endpoint, patience_seconds: int) -> None:
-        self._holder = endpoint.start(_HOLDER % (patience_seconds, shlex.quote(owner())), root=True)
+        script = shell_files.call(__file__, "hold_lock.sh", LOCK, patience_seconds, owner(), SILENCE_SECONDS)
+        self._holder = endpoint.start(script, root=True)
         self._released = threading.Event()
         assert self._holder.stdout
         answered = select.select([self._holder.stdout], [], [], patience_seconds + 120)[0]

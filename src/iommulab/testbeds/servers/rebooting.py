@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from iommulab.support import credentials, processes, text
+from iommulab.support import credentials, processes, shell_files, text
 from iommulab.support.errors import LabError, PairLostError
 from iommulab.testbeds.servers import lock
 from iommulab.testbeds.servers.server import Server
@@ -64,11 +64,7 @@ def log_of_last_boot(server: Server, token: str) -> str:
     with suppress(LabError):
         sections |= server.endpoint.query(
             {
-                "journal": f"""
-                    if journalctl --boot -1 --dmesg --quiet 2>/dev/null | grep -qF {token}; then
-                        journalctl --boot -1 --lines 300 --no-pager --no-hostname
-                    fi
-                """,
+                "journal": shell_files.call(__file__, "last_journal.sh", token),
                 "pstore": "find /sys/fs/pstore /var/lib/systemd/pstore -type f -name 'dmesg*' -mmin -60 "
                 "-exec tail -n 100 {} + 2>/dev/null || true",
             },

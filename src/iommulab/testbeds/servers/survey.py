@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import paths, text
+from iommulab.support import paths, shell_files, text
 from iommulab.support.errors import LabError
 from iommulab.virt import placement
 
@@ -40,26 +40,8 @@ _AS_USER = {
     "! systemctl is-active --quiet $name 2>/dev/null || echo $name; done",
     "addresses": "ip -o -4 address show",
     "free_kib": "df --output=avail /var/lib | tail -n 1",
-    # The way back and the address that was reached, down through bonds, VLANs and bridges.
-    "ssh_interfaces": """
-        below() {
-            echo $1
-            for lower in /sys/class/net/$1/lower_*; do [ ! -e $lower ] || below ${lower##*/lower_}; done
-        }
-        set -- $SSH_CONNECTION
-        for interface in $(ip -o route get "$1" 2>/dev/null | sed -n 's/.* dev \\([^ ]*\\).*/\\1/p') \\
-            $(ip -o address show to "$3" 2>/dev/null | cut -d' ' -f2); do below $interface; done
-    """,
-    "nics": """
-        ports | while read -r name mac pci; do
-            path=/sys/class/net/$name device=/sys/bus/pci/devices/$pci
-            echo $name $mac $pci \\
-                $(cat $device/iommu_group/type 2>/dev/null || echo none) \\
-                $(cat $device/vendor $device/device 2>/dev/null | tr -d '\\n' | grep . || echo unknown) \\
-                $(cat $path/carrier 2>/dev/null || echo down) $(cat $path/speed 2>/dev/null || echo -1) \\
-                $(basename $(readlink $path/device/driver || echo none))
-        done
-    """,
+    "ssh_interfaces": shell_files.call(__file__, "list_ssh_interfaces.sh"),
+    "nics": shell_files.call(__file__, "list_nics.sh"),
 }
 _AS_ROOT = {
     "journal": "cat /var/lib/iommulab/journal.json 2>/dev/null || true",

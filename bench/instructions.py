@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 
 from iommulab.boot.booter import Booter
-from iommulab.cli import output
 from iommulab.inventory import loading
 from iommulab.measure.measurer import Measurer
 from iommulab.model import variables
@@ -53,7 +52,7 @@ def _count(testbed: QemuTestbed, npf: Npf, folder: Path, kernel: str, variant: s
     """With the counters off and, where the variant has them, on."""
     sweep = variables.parse_overrides([f"KERNEL={kernel}", f"VARIANT={variant}", "THREADS=1"])
     (experiment,) = experiments.load(npf, experiments.find(["map-benchmark"]), "quick", sweep)
-    config, booter = variables.boot_config(experiment.points[0]), Booter(testbed, folder, output.remark)
+    config, booter = variables.boot_config(experiment.points[0]), Booter(testbed, folder)
     pair, log, found = booter.boot(config), folder / "executed", {}
     pair.verify(config.variant, booter.kernel(config))
     dut = pair.dut.endpoint
@@ -85,9 +84,9 @@ def lines(folder: Path) -> Iterator[Line]:
         closing(Npf(folder)) as npf,
         closing(_CountingTestbed(loading.load(folder / "pair.ini"))) as testbed,
     ):
-        testbed.open(folder, output.remark)
+        testbed.open(folder)
         for kernel in ("stock", "lab"):
-            testbed.build_kernel(kernel, folder, output.remark)
+            testbed.build_kernel(kernel, folder)
         for mode in ("strict", "lazy"):
             stock, lab = (_count(testbed, npf, folder, kernel, mode)["off"] for kernel in ("stock", "lab"))
             yield Line(

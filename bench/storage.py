@@ -13,7 +13,6 @@ from pathlib import Path
 
 from iommulab import testbeds
 from iommulab.campaign.runner import CampaignRunner
-from iommulab.cli import output
 from iommulab.inventory import loading
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, plan
@@ -86,7 +85,7 @@ def _store_seconds(*folders: Path) -> list[float]:
 
 def lines(folder: Path) -> Iterator[Line]:
     with closing(Npf(folder)) as npf, closing(testbeds.for_inventory(loading.load())) as testbed:
-        testbed.open(folder, output.remark)
+        testbed.open(folder)
         few, many = (_resume_seconds(testbed, npf, folder / str(count), count) for count in (_FEW, _MANY))
     # Linear, but for the noise of the timings.
     most_growth = 1.3 * _MANY / _FEW

@@ -98,7 +98,7 @@ def clock(monkeypatch):
 
 def borrow(machine, **variables):
     generator = MadeUpServer("generator", Machine(machine.reset_button.parent / "other"))
-    return Loan([MadeUpServer("dut", machine, **variables), generator], machine, print)
+    return Loan([MadeUpServer("dut", machine, **variables), generator], machine)
 
 
 def test_a_variant_boots_once_and_the_dut_is_put_back_on_its_own_kernel(tmp_path):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from iommulab.campaign.side_builds import SideBuilds
 from iommulab.model import variables
-from iommulab.support import processes
+from iommulab.support import messages, processes
 from iommulab.support.errors import LabError
 
 
@@ -16,7 +16,7 @@ def config(variant, kernel):
 def test_only_the_points_of_a_kernel_wait_for_it_and_a_failed_build_spares_the_others(tmp_path):
     outcomes, built, said = queue.Queue(), [], []
 
-    def build_for(config, scratch, say):
+    def build_for(config, scratch):
         built.append(config.kernel)
         if error := outcomes.get():
             raise error
@@ -28,7 +28,8 @@ def test_only_the_points_of_a_kernel_wait_for_it_and_a_failed_build_spares_the_o
         config("nextfit", "lab"),
         config("lazy", "lab"),
     ]
-    builds = SideBuilds(pair, configs, tmp_path, said.append)
+    with messages.shown_by(said.append):
+        builds = SideBuilds(pair, configs, tmp_path)
     assert list(map(builds.is_ready, configs)) == [True, False, False, False]
     outcomes.put(LabError("no space left"))
     outcomes.put(None)

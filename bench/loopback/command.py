@@ -1,7 +1,7 @@
 """iommulab's command line for loopback hosts. They share this machine's files, so no role may run on them."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,9 +16,7 @@ class LoopbackTestbed(ServersTestbed):
         self._is_provisioned = True
         return 0
 
-    def prepare(
-        self, endpoints: Mapping[str, Endpoint], scratch: Path, say: Callable[[str], None]
-    ) -> dict[str, dict[str, str]]:
+    def prepare(self, endpoints: Mapping[str, Endpoint], scratch: Path) -> dict[str, dict[str, str]]:
         return {}
 
 

@@ -71,7 +71,7 @@ def guests():
         processes.scratch_folder() as scratch,
         closing(testbeds.for_inventory(loading.load(Path("qemu-e1000e")))) as testbed,
     ):
-        testbed.open(scratch, print)
+        testbed.open(scratch)
         endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "passthrough"}, "")))
         yield SimpleNamespace(testbed=testbed, endpoints=endpoints, dut=endpoints["dut"])
 

@@ -36,7 +36,7 @@ def test_an_unchanged_kernel_is_not_built_again():
 @pytest.mark.parametrize("release", debian.RELEASES)
 def test_the_series_applies_and_passes_checkpatch(release, tmp_path):
     source = DebianPackage(release)
-    source.fetch(tmp_path, print)
+    source.fetch(tmp_path)
     (tmp_path / "source").symlink_to(source.tarball(tmp_path))
     (tmp_path / "patches").mkdir()
     (tmp_path / "patches/all").symlink_to(ROOT / "kernels/patches")
@@ -112,7 +112,7 @@ def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monke
     monkeypatch.setenv("CCACHE_NODEPEND", "1")  # so that it shares the objects of the guests' kernel
     own = (built("lab")[0] / "config").read_text()
     with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(loading.load())) as testbed:
-        testbed.open(scratch, print)
+        testbed.open(scratch)
         endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "off"}, "")))
         dut = endpoints["dut"]
         # Debian's configuration would take hours, and the guest's initramfs hook wants modules.

@@ -15,7 +15,7 @@ from iommulab.testbeds.qemu.accelerator import QEMU
 
 def test_kunit(kernel):
     with processes.scratch_folder() as scratch:
-        image = KernelBuild(kernel, loading.load()).build(scratch, print) / "vmlinuz"
+        image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
     # fmt: off
     command = [
         QEMU, "-machine", "q35", "-smp", "2", "-m", "1024", "-accel", "tcg,thread=single", "-nodefaults",
@@ -39,7 +39,7 @@ def test_kunit(kernel):
 @pytest.mark.debug_kernel
 def test_the_series_builds_with_the_drivers_of_real_nics():
     with processes.scratch_folder() as scratch:
-        config = KernelBuild("lab-debug", loading.load()).build(scratch, print) / "config"
+        config = KernelBuild("lab-debug", loading.load()).build(scratch) / "config"
     assert {"CONFIG_MLX5_CORE_EN=y", "CONFIG_BNXT=y", "CONFIG_ICE=y"} <= set(config.read_text().splitlines())
 
 

@@ -35,7 +35,7 @@ def test_a_pair_that_dies_hands_its_whole_experiment_to_the_other(tmp_path):
         for name in ("sound", "doomed"):
             scratch = stack.enter_context(processes.scratch_folder())
             testbed = stack.enter_context(closing(testbeds.for_inventory(loading.load())))
-            testbed.open(scratch, print)
+            testbed.open(scratch)
             endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "lazy"}, "")))
             endpoints["dut"].run(f"touch /tmp/{name}")
             own = json.loads(servers_inventory(tmp_path / "one.json", testbed, endpoints).read_text())

@@ -89,7 +89,7 @@ def test_the_nic_that_carries_ssh_is_refused(rack, tmp_path):
 def test_a_second_provisioning_changes_nothing_and_a_second_campaign_is_refused(rack, tmp_path):
     lab = rack.inventory(tmp_path)
     with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(loading.load(lab))) as pair:
-        pair.open(scratch, print)
+        pair.open(scratch)
         pair.claim([])
         assert pair.provision() > 0
         tuned = rack.state()

@@ -20,7 +20,7 @@ DRIVERS = frozenset({"mlx5_core", "ice", "bnxt_en", "nvme"})
 def test_it_compiles_to_a_package_with_the_dut_s_drivers_and_few_others(tmp_path):
     config = text.read(CONFIG)
     chosen = kernel_modules.choose(config, kernel_modules.InUse(DRIVERS, DRIVERS))
-    folder = KernelBuild("lab", loading.load(), config, modules=chosen).build(tmp_path, print)
+    folder = KernelBuild("lab", loading.load(), config, modules=chosen).build(tmp_path)
     listing = subprocess.check_output(["dpkg-deb", "--contents", folder / "linux-image.deb"], text=True)
     built = {line.split("/")[-1].split(".")[0].replace("-", "_") for line in listing.split() if ".ko" in line}
     assert DRIVERS | {"mlx5_ib", "vfio_pci", "act_gact", "nfsv4"} <= built

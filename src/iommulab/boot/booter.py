@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from pathlib import Path
 
 from iommulab.boot.launcher import Launcher
@@ -12,7 +11,7 @@ from iommulab.model import kernel_identity, kernels
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.variants import BootConfig
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import text
+from iommulab.support import messages, text
 from iommulab.testbeds.base import Testbed
 from iommulab.virt import machine, proof, xen
 
@@ -28,8 +27,9 @@ class _Host:
 class Booter:
     """Needs an open testbed."""
 
-    def __init__(self, testbed: Testbed, scratch: Path, say: Callable[[str], None]) -> None:
-        self._testbed, self._scratch, self._say = testbed, scratch, say
+    @messages.accepts_say
+    def __init__(self, testbed: Testbed, scratch: Path) -> None:
+        self._testbed, self._scratch = testbed, scratch
         self._kvm_host: _Host | None = None  # beneath this boot's DUT
         self._pair: BootedPair | None = None  # of this boot, if it has a hypervisor
         self._guest_kernels: dict[str, tuple[Path, Kernel]] = {}
@@ -47,7 +47,7 @@ class Booter:
             beneath += [xen.DOM0_IOMMU, xen.COMMON]
         if config.has_guest:
             own = self._guest_kernel(config.kernel)[1]
-            beneath.append(testbed.guest_image(self._scratch, self._say).name)
+            beneath.append(testbed.guest_image(self._scratch).name)
         return dataclasses.replace(own, id=text.digest(own.id, beneath))
 
     def boot(self, config: BootConfig) -> BootedPair:
@@ -82,7 +82,7 @@ class Booter:
 
     @functools.cached_property
     def _launcher(self) -> Launcher:
-        return Launcher(self._testbed, self._scratch, self._say)
+        return Launcher(self._testbed, self._scratch)
 
     def _spare_host(self) -> _Host | None:
         """The last boot's, if it can take another KVM guest."""
@@ -91,7 +91,7 @@ class Booter:
 
     def _boot_machine(self, config: BootConfig) -> tuple[dict[str, Endpoint], dict[str, dict[str, str]]]:
         endpoints = self._testbed.boot(config)
-        return endpoints, self._testbed.prepare(endpoints, self._scratch, self._say)
+        return endpoints, self._testbed.prepare(endpoints, self._scratch)
 
     def _boot_host(self, config: BootConfig) -> _Host:
         endpoints, tuning = self._boot_machine(config.machine)
@@ -108,8 +108,8 @@ class Booter:
     def _guest_kernel(self, name: str) -> tuple[Path, Kernel]:
         if name not in self._guest_kernels:
             if kernels.is_built(name):
-                folder = self._testbed.guest_kernel(name, self._scratch, self._say)
+                folder = self._testbed.guest_kernel(name, self._scratch)
             else:
-                folder = self._testbed.guest_image(self._scratch, self._say)
+                folder = self._testbed.guest_image(self._scratch)
             self._guest_kernels[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
         return self._guest_kernels[name]

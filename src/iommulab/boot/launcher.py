@@ -1,8 +1,9 @@
 """Has Ansible turn the booted machine into a host, and start its guest."""
 
+import logging
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from iommulab.boot.pair import BootedHost
@@ -12,11 +13,13 @@ from iommulab.model.variants import BootConfig
 from iommulab.remote import guest_access
 from iommulab.remote.guest_access import GuestAccess
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import paths
+from iommulab.support import messages, paths
 from iommulab.support.errors import BootError, LabError
 from iommulab.testbeds.base import Testbed
 from iommulab.virt import machine, placement, proof
 from iommulab.virt.hypervisor import Hypervisor
+
+_log = logging.getLogger(__name__)
 
 _FOLDER = "/var/lib/iommulab/guest"
 _GUEST_SSH = "169.254.77.2:22"
@@ -24,8 +27,9 @@ _CONTROL_MAC = "52:54:00:00:00:02"
 
 
 class Launcher:
-    def __init__(self, testbed: Testbed, scratch: Path, say: Callable[[str], None]) -> None:
-        self._testbed, self._scratch, self._say = testbed, scratch, say
+    @messages.accepts_say
+    def __init__(self, testbed: Testbed, scratch: Path) -> None:
+        self._testbed, self._scratch = testbed, scratch
         self._listed = testbed.inventory.dut
         self._access = GuestAccess("dut", f"{self._listed.name}'s guest", scratch / "guest", _CONTROL_MAC)
         self._installed: tuple[object, ...] = ()
@@ -91,7 +95,7 @@ class Launcher:
         if kernel:
             files |= {f"kernel/{name}": kernel / name for name in ("vmlinuz", "initrd.img")}
         if config.hypervisor == "kvm":
-            files |= {file.name: file for file in sidecore_qemu.qemu(self._scratch, self._say).iterdir()}
+            files |= {file.name: file for file in sidecore_qemu.qemu(self._scratch).iterdir()}
         shutil.rmtree(staged, ignore_errors=True)
         for name, file in files.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
@@ -99,12 +103,8 @@ class Launcher:
             (staged / name).write_bytes(file.read_bytes() if file.exists() else b"")
             (staged / name).chmod(0o755)
         needs_disk = kernel and not testbed.guest_disk
-        image = (
-            str(sidecore_qemu.packed_disk(testbed.guest_image(self._scratch, self._say)))
-            if needs_disk
-            else ""
-        )
-        self._say(f"making {host.name} a host")
+        image = str(sidecore_qemu.packed_disk(testbed.guest_image(self._scratch))) if needs_disk else ""
+        _log.info(f"making {host.name} a host")
         variables = {"guest_host_files": str(staged), "guest_host_image": image, "guest_host_nic": nic}
         self._play("guest_host", host, variables)
         host.run("sync")

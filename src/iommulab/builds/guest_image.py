@@ -1,13 +1,16 @@
 """The Debian image that all guests boot, built once and cached by its recipe."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from iommulab.inventory.loading import Inventory
 from iommulab.remote import ansible
-from iommulab.support import cache, checks, debian, paths, text
+from iommulab.support import cache, checks, debian, messages, paths, text
 from iommulab.support.errors import LabError
+
+_log = logging.getLogger(__name__)
 
 BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
 _RECIPE = ("roles/guest_image/*/*", "roles/tools/defaults/main.yml", "playbooks/guest_image.yml")
@@ -32,14 +35,15 @@ class Image:
     def folder(self) -> Path:
         return paths.cache() / "images" / f"{self.release}-{self.recipe}"
 
-    def build(self, scratch: Path, say: Callable[[str], None]) -> None:
+    @messages.accepts_say
+    def build(self, scratch: Path) -> None:
         """Build the image unless it is cached."""
 
         def make(folder: Path) -> None:
             for name, package in BUILD_PROGRAMS.items():
                 if (check := checks.program(name, package)).status != "ok":
                     raise LabError(f"building the guest image needs {name}: {check.remedy}")
-            say(f"building the Debian {self.release} guest image; this takes a few minutes, once")
+            _log.info(f"building the Debian {self.release} guest image; this takes a few minutes, once")
             settings = {
                 "guest_image_folder": str(folder),
                 "guest_image_release": self.release,

@@ -1,10 +1,11 @@
 """One kernel's recipe, built by Ansible and cached by content."""
 
+import logging
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from iommulab.inventory.loading import CONTROLLER, Inventory, InventoryHost
 from iommulab.model import kernels
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.remote import ansible
-from iommulab.support import cache, paths, text
+from iommulab.support import cache, messages, paths, text
 from iommulab.support.errors import LabError
+
+_log = logging.getLogger(__name__)
 
 _SCRIPTS = ("compile", "configure", "unpack")
 
@@ -71,11 +74,12 @@ class KernelBuild:
     def is_built(self) -> bool:
         return self._source.is_at_hand() and self._folder().exists()
 
-    def build(self, scratch: Path, say: Callable[[str], None], builder: Builder | None = None) -> Path:
+    @messages.accepts_say
+    def build(self, scratch: Path, builder: Builder | None = None) -> Path:
         """The folder with vmlinuz, config and, for a server, linux-image.deb."""
-        self._source.fetch(scratch, say)
+        self._source.fetch(scratch)
         folder = self._folder()
-        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, say, builder))
+        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
         return folder
 
     def _folder(self) -> Path:
@@ -85,9 +89,7 @@ class KernelBuild:
         recipe = text.digest(self._source.content(), self._server_config, steps)
         return paths.cache() / "kernels" / f"{self.name}-{recipe[:12]}"
 
-    def _make(
-        self, output: Path, suffix: str, scratch: Path, say: Callable[[str], None], builder: Builder | None
-    ) -> None:
+    def _make(self, output: Path, suffix: str, scratch: Path, builder: Builder | None) -> None:
         settings: dict[str, object] = {
             "kernel_build_source": str(self._source.tarball(scratch)),
             "kernel_build_patches": [str(_with_plain_line_ends(file, scratch)) for file in self._patches],
@@ -105,7 +107,7 @@ class KernelBuild:
             settings["kernel_builder"] = host
         else:
             settings["kernel_build_folder"] = str(_prepare_controller(self._server_config is not None))
-        say(f"building the {self.name} kernel on {host or 'the controller'}; this takes a while, once")
+        _log.info(f"building the {self.name} kernel on {host or 'the controller'}; this takes a while, once")
         began = time.monotonic()
         if builder:
             provision.play(
@@ -113,7 +115,7 @@ class KernelBuild:
             )
         else:
             ansible.run_playbook("kernel_build", scratch, [self._inventory.path] if host else [], settings)
-        say(f"built the {self.name} kernel in {text.duration(time.monotonic() - began)}")
+        _log.info(f"built the {self.name} kernel in {text.duration(time.monotonic() - began)}")
 
 
 def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:

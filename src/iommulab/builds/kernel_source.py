@@ -2,24 +2,27 @@
 
 import functools
 import hashlib
+import logging
 import os
 import subprocess
 import tarfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from pathlib import Path
 
 from iommulab.inventory.loading import Inventory
 from iommulab.remote import ansible
-from iommulab.support import cache, debian, paths, text
+from iommulab.support import cache, debian, messages, paths, text
 from iommulab.support.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 class Source(ABC):
     def is_at_hand(self) -> bool:
         return True
 
-    def fetch(self, scratch: Path, say: Callable[[str], None]) -> None:  # noqa: B027
+    @messages.accepts_say
+    def fetch(self, scratch: Path) -> None:  # noqa: B027
         """Bring it to hand. The methods below need this first."""
 
     @abstractmethod
@@ -51,9 +54,10 @@ class DebianPackage(Tarball):
     def is_at_hand(self) -> bool:
         return self._file.exists()
 
-    def fetch(self, scratch: Path, say: Callable[[str], None]) -> None:
+    @messages.accepts_say
+    def fetch(self, scratch: Path) -> None:
         def download(folder: Path) -> None:
-            say(f"downloading Debian {self._release}'s Linux 6.12")
+            _log.info(f"downloading Debian {self._release}'s Linux 6.12")
             settings = {"kernel_source_folder": str(folder), "kernel_source_release": self._release}
             ansible.run_playbook("kernel_source", scratch, variables=settings)
 

@@ -1,12 +1,15 @@
 """What the controller builds for the DUT's guests."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Iterable
 from pathlib import Path
 
 from iommulab.model.variants import BootConfig
 from iommulab.remote import ansible
 from iommulab.remote.guest_access import run_in
-from iommulab.support import cache, paths, text
+from iommulab.support import cache, messages, paths, text
+
+_log = logging.getLogger(__name__)
 
 
 def _patches() -> list[Path]:
@@ -24,11 +27,12 @@ def pending(configs: Iterable[BootConfig]) -> list[str]:
     return ["QEMU with the sidecore"] if needs_qemu and not qemu_folder().exists() else []
 
 
-def qemu(scratch: Path, say: Callable[[str], None]) -> Path:
+@messages.accepts_say
+def qemu(scratch: Path) -> Path:
     """Both KVM settings run it, so that they differ by the sidecore alone."""
 
     def make(folder: Path) -> None:
-        say("building QEMU with the sidecore; this takes a few minutes, once")
+        _log.info("building QEMU with the sidecore; this takes a few minutes, once")
         settings = {"qemu_build_folder": str(folder), "qemu_build_patches": list(map(str, _patches()))}
         ansible.run_playbook("qemu_build", scratch, variables=settings)
 

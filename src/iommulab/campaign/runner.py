@@ -52,7 +52,7 @@ class CampaignRunner:
     ) -> None:
         self._testbed, self._npf, self._store = testbed, npf, store
         self._progress, self._deadline = progress, deadline or Deadline()
-        self._booter = Booter(testbed, scratch, progress.say)
+        self._booter = Booter(testbed, scratch)
         self._kernel = functools.cache(self._booter.kernel)
         self._testbed_id = text.digest(testbed.describe())
         self._points: dict[tuple[object, ...], str] = {}

@@ -1,5 +1,6 @@
 """A campaign on every pair of an inventory, each from its first connection to its restoration."""
 
+import logging
 import math
 import threading
 from collections import Counter
@@ -16,11 +17,13 @@ from iommulab.model import kernels
 from iommulab.npf.client import Npf
 from iommulab.planning import plan
 from iommulab.planning.plan import Step
-from iommulab.support import processes, text
+from iommulab.support import messages, processes, text
 from iommulab.support.errors import LabError
 from iommulab.support.progress import Progress
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.store import CampaignWriter
+
+_log = logging.getLogger(__name__)
 
 
 def name_of(pairs: Sequence[Testbed]) -> str:
@@ -89,13 +92,13 @@ class Scheduler:
 
     def _serve(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
         try:
-            with closing(self._pairs[label]):
+            with messages.shown_by(progress.say), closing(self._pairs[label]):
                 try:
                     with closing(npf):
                         self._work(label, npf, progress, on_new_results)
                 except Exception as error:
                     self.failures.append(error)
-                    self._hand_over(label, error, progress)
+                    self._hand_over(label, error)
         except Exception as error:
             if error not in self.failures:  # closing repeats the loss of a host
                 self.failures.append(error)
@@ -103,11 +106,11 @@ class Scheduler:
     def _work(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
         pair, scratch = self._pairs[label], self._folder(label)
         configs = [step.config for step in self._steps]
-        pair.open(scratch, progress.say)
+        pair.open(scratch)
         pair.claim(configs)
         runner = CampaignRunner(pair, npf, self._store, progress, scratch, self._deadlines[label])
         self._runners[label] = runner
-        builds = SideBuilds(pair, configs, scratch, progress.say)
+        builds = SideBuilds(pair, configs, scratch)
         steps = self._steps
         built = kernels.built_among(config.machine.kernel for config in configs if builds.is_ready(config))
         if pair.pending_builds(built):
@@ -118,7 +121,7 @@ class Scheduler:
                     runner.run(early, on_new_results)
                 steps = [step for step in steps if not _needs_no_build(step)]
         for kernel in built:
-            pair.build_kernel(kernel, scratch, progress.say)
+            pair.build_kernel(kernel, scratch)
         # Nothing can be stored for what is not built yet.
         ready = [step for step in steps if builds.is_ready(step.config)]
         stored = plan.count(ready) - plan.count(runner.pending(ready))
@@ -170,12 +173,12 @@ class Scheduler:
             return self._name
         return f"{self._name}:{min(peer for peer in hardware if hardware[peer] == hardware[label])}"
 
-    def _hand_over(self, label: str, error: Exception, progress: Progress) -> None:
+    def _hand_over(self, label: str, error: Exception) -> None:
         unfinished = plan.count(self._waiting.get(label, ()))
         if label in self._runners:
             unfinished += self._runners[label].unfinished
         heirs = self._assigner.leave(label, map(assignment.group_of, unfinished))
         if label:
-            progress.say(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")
+            _log.info(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")
         for heir, groups in heirs.items():
-            progress.say(f"{heir} takes over {', '.join(sorted(groups))}")
+            _log.info(f"{heir} takes over {', '.join(sorted(groups))}")

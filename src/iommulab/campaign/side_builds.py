@@ -1,14 +1,18 @@
 """What the controller builds for a pair while that pair measures the points which need none of it."""
 
+import contextvars
+import logging
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from iommulab.model.variants import BootConfig
 from iommulab.support.errors import LabError
 from iommulab.testbeds.base import Testbed
+
+_log = logging.getLogger(__name__)
 
 _NICENESS = 19
 
@@ -21,10 +25,8 @@ def _parts_of(config: BootConfig) -> tuple[object, ...]:
 class SideBuilds:
     """They begin at once. Needs a claimed testbed."""
 
-    def __init__(
-        self, pair: Testbed, configs: Iterable[BootConfig], scratch: Path, say: Callable[[str], None]
-    ) -> None:
-        self._pair, self._scratch, self._say = pair, scratch, say
+    def __init__(self, pair: Testbed, configs: Iterable[BootConfig], scratch: Path) -> None:
+        self._pair, self._scratch = pair, scratch
         kinds = {_parts_of(config): config for config in configs}
         self._awaited = {
             parts: config for parts, config in kinds.items() if pair.waits_for_controller(config)
@@ -32,7 +34,7 @@ class SideBuilds:
         self._failed: set[tuple[object, ...]] = set()
         self.failures: list[Exception] = []
         # A daemon, so that a deadline or Ctrl-C does not wait for it. The build ends with this process.
-        threading.Thread(target=self._build_all, daemon=True).start()
+        threading.Thread(target=contextvars.copy_context().run, args=[self._build_all], daemon=True).start()
 
     def is_ready(self, config: BootConfig) -> bool:
         return _parts_of(config) not in self._awaited
@@ -46,10 +48,10 @@ class SideBuilds:
         # The DUT's own kernels first, since most points wait for those.
         for parts, config in sorted(self._awaited.items(), key=lambda item: bool(item[1].hypervisor)):
             try:
-                self._pair.build_for(config, self._scratch, self._say)
+                self._pair.build_for(config, self._scratch)
             except Exception as error:
                 cause = error if isinstance(error, LabError) else repr(error)
-                self._say(f"a build failed, so the points that need it are left out: {cause}")
+                _log.info(f"a build failed, so the points that need it are left out: {cause}")
                 self.failures.append(error)
                 self._failed.add(parts)
             else:

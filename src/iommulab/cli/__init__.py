@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from iommulab.cli import arguments, output
+from iommulab.support import messages
 from iommulab.support.errors import LabError
 
 
@@ -18,10 +19,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        return _carry_out(options)
+        with messages.shown_by(output.remark):
+            return _carry_out(options)
     except KeyboardInterrupt:
-        resumes = "; finished runs are stored, and the same command resumes" * (options.command == "run")
-        output.remark(f"iommulab: interrupted{resumes}")
+        if options.command == "run":
+            output.remark("iommulab: interrupted; finished runs are stored, and the same command resumes")
+        else:
+            output.remark("iommulab: interrupted")
         return 130
 
 

@@ -11,7 +11,7 @@ def main(options: Namespace) -> int:
         for pair in pairs:
             own, label = testbeds.folder_for(pair, scratch), pair.inventory.label
             for name in options.kernels or ["lab"]:
-                folder = pair.build_kernel(name, own, output.remark, options.install)
+                folder = pair.build_kernel(name, own, options.install)
                 folders[f"{label}:{name}" if label else name] = str(folder)
     if options.json:
         output.print_json(folders)

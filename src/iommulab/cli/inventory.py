@@ -41,8 +41,8 @@ def _chameleon(options: Namespace) -> dict[str, Any]:
 
     if options.node_type:
         request = chameleon.Request(options.node_type, options.key, options.hours, options.image)
-        chameleon.launch(_name(options), request, output.remark)
-    return chameleon.inventory(_name(options), output.remark)
+        chameleon.launch(_name(options), request)
+    return chameleon.inventory(_name(options))
 
 
 def _release(options: Namespace) -> int:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from iommulab import testbeds
 from iommulab.cli import output
-from iommulab.support import processes
+from iommulab.support import messages, processes
 from iommulab.support.errors import LabError
 from iommulab.testbeds.base import Testbed
 
@@ -16,8 +16,8 @@ def main(options: Namespace) -> int:
 
         def restore(pair: Testbed) -> None:
             try:
-                with closing(pair):
-                    restored.extend(pair.restore(testbeds.folder_for(pair, scratch), output.remark))
+                with messages.shown_by(output.remark), closing(pair):
+                    restored.extend(pair.restore(testbeds.folder_for(pair, scratch)))
             except LabError as error:
                 failures.append(str(error))
 

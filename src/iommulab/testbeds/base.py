@@ -1,7 +1,8 @@
 """What the rest of iommulab may ask of a testbed."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from iommulab.model.variants import BootConfig
 from iommulab.remote.ssh import Endpoint
 from iommulab.support.checks import Check
 from iommulab_analysis.records import Series
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -80,7 +83,7 @@ class Testbed(ABC):
         """Whether the configuration needs a build that can run beside other measurements."""
         return False
 
-    def build_for(self, config: BootConfig, scratch: Path, say: Callable[[str], None]) -> None:
+    def build_for(self, config: BootConfig, scratch: Path) -> None:
         """Do that build, in another thread and without a word to the hosts."""
         raise NotImplementedError
 
@@ -89,17 +92,15 @@ class Testbed(ABC):
         return []
 
     @abstractmethod
-    def build_kernel(
-        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
-    ) -> Path:
+    def build_kernel(self, name: str, scratch: Path, install: bool = False) -> Path:
         """Build a kernel for the DUT unless it is cached, and return its folder."""
 
     @abstractmethod
-    def guest_kernel(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
+    def guest_kernel(self, name: str, scratch: Path) -> Path:
         """Likewise for a guest of the DUT."""
 
     @abstractmethod
-    def guest_image(self, scratch: Path, say: Callable[[str], None]) -> Path:
+    def guest_image(self, scratch: Path) -> Path:
         """The folder of the image that such a guest boots."""
 
     @abstractmethod
@@ -107,7 +108,7 @@ class Testbed(ABC):
         """What the testbed has and lacks. Changes nothing."""
 
     @abstractmethod
-    def open(self, scratch: Path, say: Callable[[str], None]) -> None:
+    def open(self, scratch: Path) -> None:
         """Get ready to boot. The methods below need this first."""
 
     def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
@@ -140,17 +141,15 @@ class Testbed(ABC):
     def is_steady(self) -> bool:
         """Whether both hosts are still as `boot` left them, as far as their connections show."""
 
-    def prepare(
-        self, endpoints: Mapping[str, Endpoint], scratch: Path, say: Callable[[str], None]
-    ) -> dict[str, dict[str, str]]:
+    def prepare(self, endpoints: Mapping[str, Endpoint], scratch: Path) -> dict[str, dict[str, str]]:
         """Make hosts that have just booted ready to measure, and return their tuning by role."""
         if not self._is_provisioned:
-            say("installing the tools and configuring the link")
+            _log.info("installing the tools and configuring the link")
             provision.provision(self, endpoints, scratch)
             self._is_provisioned = True
         return {}
 
-    def restore(self, scratch: Path, say: Callable[[str], None]) -> list[str]:
+    def restore(self, scratch: Path) -> list[str]:
         """Undo what a campaign that died has left, and name the hosts that needed it. Needs no `open`."""
         return []
 

@@ -1,16 +1,19 @@
 """Reserves, launches and releases a pair on Chameleon, through python-chi. Each step can be repeated."""
 
 import ipaddress
+import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from iommulab.inventory.loading import ROLES
-from iommulab.support import processes
+from iommulab.support import messages, processes
 from iommulab.support.errors import InputError, LabError
+
+_log = logging.getLogger(__name__)
 
 try:
     import chi
@@ -33,7 +36,8 @@ class Request:
     image: str
 
 
-def launch(name: str, request: Request, say: Callable[[str], None]) -> None:
+@messages.accepts_say
+def launch(name: str, request: Request) -> None:
     with _cloud():
         # What could be misspelt is looked up first, so that it costs no reservation.
         image = chi.server.get_image_id(request.image)
@@ -43,7 +47,7 @@ def launch(name: str, request: Request, say: Callable[[str], None]) -> None:
             )
         control = chi.network.get_network_id(_CONTROL_NETWORK)
         if not (lease := _lease(name)):
-            say(f"reserving two {request.node_type} nodes as {name}")
+            _log.info(f"reserving two {request.node_type} nodes as {name}")
             lease = chi.lease.Lease(name, duration=timedelta(hours=request.hours))
             lease.add_node_reservation(amount=len(ROLES), node_type=request.node_type)
             lease.add_fip_reservation(amount=len(ROLES))
@@ -64,14 +68,15 @@ def launch(name: str, request: Request, say: Callable[[str], None]) -> None:
             ).id
             for role in ROLES
         ]
-        say("waiting for both to start")
+        _log.info("waiting for both to start")
         for server, address in zip(servers, sorted(lease.get_reserved_floating_ips()), strict=True):
             chi.server.wait_for_active(server, _LAUNCH_SECONDS)
             binding = {"floatingip": {"port_id": _port(server, control)["id"]}}
             chi.neutron().update_floatingip(chi.network.get_floating_ip(address)["id"], binding)
 
 
-def inventory(name: str, say: Callable[[str], None]) -> dict[str, Any]:
+@messages.accepts_say
+def inventory(name: str) -> dict[str, Any]:
     with _cloud():
         lease, link = _lease(name), _test_network(name)
         servers = {role: chi.server.get_server_id(f"{name}-{role}") for role in ROLES}
@@ -92,7 +97,7 @@ def inventory(name: str, say: Callable[[str], None]) -> dict[str, Any]:
                 "iommulab_address": f"{port['fixed_ips'][0]['ip_address']}/{_TEST_NETWORK.prefixlen}",
             }
             groups[role] = {"hosts": {f"{name}-{role}": variables}}
-        say(f"the lease ends at {lease.end_date:%Y-%m-%dT%H:%MZ}; give that to run --deadline")
+        _log.info(f"the lease ends at {lease.end_date:%Y-%m-%dT%H:%MZ}; give that to run --deadline")
         return {"all": {"vars": {"iommulab_name": "chameleon"}}, **groups}
 
 

@@ -1,8 +1,9 @@
 """The pair of guests as a testbed."""
 
+import logging
 import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from iommulab.testbeds.base import IotlbCounts, Testbed
 from iommulab.testbeds.qemu import accelerator, link, needs, trace
 from iommulab.testbeds.qemu.guest import Guest
 from iommulab.virt import limits, placement, xen
+
+_log = logging.getLogger(__name__)
 
 _DUT_NICS = {
     "vmxnet3": "vmxnet3",
@@ -91,29 +94,27 @@ class QemuTestbed(Testbed):
             f"the {name} kernel" for name in kernels if not KernelBuild(name, self.inventory).is_built()
         ]
 
-    def build_kernel(
-        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
-    ) -> Path:
+    def build_kernel(self, name: str, scratch: Path, install: bool = False) -> Path:
         if install:
             raise InputError("a QEMU guest needs no installed kernel; leave out --install")
-        folder = KernelBuild(name, self.inventory).build(scratch, say)
+        folder = KernelBuild(name, self.inventory).build(scratch)
         self._kernels[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
         return folder
 
-    def guest_kernel(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
-        return self.build_kernel(name, scratch, say)
+    def guest_kernel(self, name: str, scratch: Path) -> Path:
+        return self.build_kernel(name, scratch)
 
-    def guest_image(self, scratch: Path, say: Callable[[str], None]) -> Path:
+    def guest_image(self, scratch: Path) -> Path:
         return self._image.folder
 
     def checks(self, scratch: Path) -> list[Check]:
         return needs.checks(self._image, self.inventory)
 
-    def open(self, scratch: Path, say: Callable[[str], None]) -> None:
+    def open(self, scratch: Path) -> None:
         self._qemu_version = accelerator.version()
         if self._cable().kind == "socket":
-            say(f"linking the guests by a socket, without offloads: {self._cable().why_no_tap}")
-        self._image.build(scratch, say)
+            _log.info(f"linking the guests by a socket, without offloads: {self._cable().why_no_tap}")
+        self._image.build(scratch)
         distro = self._image.folder, kernel_identity.of_image(self._image.folder / "vmlinuz")
         self._kernels |= {"distro": distro, CURRENT: distro}
         asked = self.inventory.get("qemu_accelerator", "auto")

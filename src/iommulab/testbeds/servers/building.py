@@ -2,7 +2,6 @@
 
 import functools
 import subprocess
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,21 +35,21 @@ class ServerKernels:
     def are_built_on_controller(self) -> bool:
         return self._inventory.get("kernel_builder", CONTROLLER) == CONTROLLER and not self._generator_builds
 
-    def build(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
+    def build(self, name: str, scratch: Path) -> Path:
         recipe, generator = self.recipe(name), self._generator
         if recipe.is_built() or self.are_built_on_controller():
-            return recipe.build(scratch, say)
+            return recipe.build(scratch)
         named = self._inventory.get("kernel_builder", generator.name)
         for server in (self._dut, generator):
             if server.name == named and not server.is_held():
                 require([needs.campaign(server)])
                 server.hold()  # so that no campaign measures there meanwhile
         if not self._generator_builds:
-            return recipe.build(scratch, say)
+            return recipe.build(scratch)
         variables = provision.host_variables(generator.listed, generator.endpoint, "")
         builder = Builder(generator.listed, variables | {"kernel_build_folder": _FOLDER})
         try:
-            return recipe.build(scratch, say, builder)
+            return recipe.build(scratch, builder)
         finally:
             with suppress(LabError):
                 generator.endpoint.run(f"rm -rf {_FOLDER}; rmdir {Path(_FOLDER).parent} || true", root=True)

@@ -1,21 +1,26 @@
 """The pair while a campaign has it: taken, booted, and given back as it was."""
 
+import logging
 import secrets
 from collections.abc import Callable, Sequence
 
+from iommulab.support import messages
 from iommulab.support.errors import BootError, LabError, PairLostError
 from iommulab.testbeds.servers import boot_needs, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
 from iommulab.testbeds.servers.server import Server
+
+_log = logging.getLogger(__name__)
 
 _IS_CHOSEN = "grep -qx next_entry=iommulab /boot/grub/grubenv"
 _CANCEL = f"! {_IS_CHOSEN} || grub-editenv /boot/grub/grubenv set next_entry="
 
 
 class Loan:
-    def __init__(self, servers: Sequence[Server], changes: Changes, say: Callable[[str], None]) -> None:
+    @messages.accepts_say
+    def __init__(self, servers: Sequence[Server], changes: Changes) -> None:
         """Hosts that are held, the DUT first."""
-        self._servers, self._changes, self._say = servers, changes, say
+        self._servers, self._changes = servers, changes
         self._lost: dict[str, LabError] = {}
 
     def regain(self) -> None:
@@ -38,7 +43,7 @@ class Loan:
     def try_boot_path(self, release: str, own_line: str) -> None:
         """Boots once what the machine booted by itself, so that only the way of booting can be at fault."""
         dut = self._servers[0]
-        self._say(f"trying a one-shot boot of {dut.name}'s own kernel")
+        _log.info(f"trying a one-shot boot of {dut.name}'s own kernel")
         own_mode = [word for word in command_line.words(own_line) if "iommu" in word.partition("=")[0]]
         try:
             self.boot_once(release, own_line, own_mode)
@@ -63,13 +68,13 @@ class Loan:
         journals = {s.name: s.survey.journal for s in self._answering() if s.survey.journal}
         self._each_that_answers(self._leave_our_boot)
         if changed := [server for server in self._answering() if server.name in journals]:
-            self._say(f"putting back {' and '.join(server.name for server in changed)}")
+            _log.info(f"putting back {' and '.join(server.name for server in changed)}")
             self._changes.restore(changed)
         for server in changed:
             server.look()
             was, now = journals[server.name], server.survey
             if (was["release"], was["command_line"]) != (now["release"], now["command_line"]):
-                self._say(
+                _log.info(
                     f"{server.name} was found on {was['release']} ({was['command_line']}), "
                     f"but its own default is {now['release']} ({now['command_line']})"
                 )
@@ -79,13 +84,13 @@ class Loan:
 
     def _leave_our_boot(self, server: Server) -> None:
         if server.runs_our_boot:
-            self._say(f"rebooting {server.name} into its own kernel")
+            _log.info(f"rebooting {server.name} into its own kernel")
             server.endpoint.run(_CANCEL, root=True)
             self._or_lose(server, rebooting.reboot)
 
     def _regain(self, server: Server) -> None:
         if not server.is_held():
-            self._say(f"waiting for {server.name}")
+            _log.info(f"waiting for {server.name}")
             self._or_lose(server, rebooting.await_return)
 
     def _answering(self) -> list[Server]:
@@ -98,9 +103,9 @@ class Loan:
             except LabError as error:
                 self._lost[server.name] = error
 
-    def _or_lose(self, server: Server, wait: Callable[[Server, Callable[[str], None]], bool]) -> bool:
+    def _or_lose(self, server: Server, wait: Callable[[Server], bool]) -> bool:
         try:
-            return wait(server, self._say)
+            return wait(server)
         except PairLostError as error:
             self._lost[server.name] = error
             raise

@@ -1,28 +1,33 @@
 """Reboots a server, waits for it, and gets it back when it does not come."""
 
+import logging
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
-from iommulab.support import credentials, processes, shell_files, text
+from iommulab.support import credentials, messages, processes, shell_files, text
 from iommulab.support.errors import LabError, PairLostError
 from iommulab.testbeds.servers import lock
 from iommulab.testbeds.servers.server import Server
+
+_log = logging.getLogger(__name__)
 
 DEFAULT_TIMEOUT_SECONDS = 600
 _LOG_BYTES = 20_000
 
 
-def reboot(server: Server, say: Callable[[str], None]) -> bool:
+@messages.accepts_say
+def reboot(server: Server) -> bool:
     """Returns whether it took a power cycle."""
     old_boot = server.survey["boot_id"]
     # The connection can drop before the command returns, so only the boot's id tells whether it worked.
     with suppress(LabError):
         server.endpoint.run("sync; systemctl reboot --ignore-inhibitors", root=True, timeout=60)
-    return await_return(server, say, old_boot)
+    return await_return(server, old_boot)
 
 
-def await_return(server: Server, say: Callable[[str], None], old_boot: str | None = None) -> bool:
+@messages.accepts_say
+def await_return(server: Server, old_boot: str | None = None) -> bool:
     """Ends with the host held and its services started. Returns whether it took a power cycle."""
     timeout = server.listed.get("boot_timeout_seconds", DEFAULT_TIMEOUT_SECONDS)
     power_cycle = server.listed.get("power_cycle")
@@ -33,7 +38,7 @@ def await_return(server: Server, say: Callable[[str], None], old_boot: str | Non
     # Left to itself, a bad boot takes one timeout to start, one to give up, and one for the own kernel.
     is_back = returns(timeout if power_cycle else 3 * timeout)
     if cycled := bool(power_cycle) and not is_back:
-        say(f"{server.name} has not answered in {text.duration(timeout)}; cycling its power")
+        _log.info(f"{server.name} has not answered in {text.duration(timeout)}; cycling its power")
         try:
             _on_controller(power_cycle)
         except LabError as error:

@@ -1,7 +1,8 @@
 """The pair of servers as a testbed."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server, ssh_options
 from iommulab.testbeds.servers.survey import Survey
 from iommulab.virt import limits, placement, xen
+
+_log = logging.getLogger(__name__)
 
 _NO_CONSENT = "set iommulab_reboot: true for the DUT in the inventory"
 _RESTORE_SECONDS = 60
@@ -102,15 +105,15 @@ class ServersTestbed(Testbed):
         lacks_guest = lacks_kernel or not Image.of(self.inventory).folder.exists()
         return bool(sidecore_qemu.pending([config])) or (config.has_guest and lacks_guest)
 
-    def build_for(self, config: BootConfig, scratch: Path, say: Callable[[str], None]) -> None:
+    def build_for(self, config: BootConfig, scratch: Path) -> None:
         if not config.hypervisor:
-            self.build_kernel(config.kernel, scratch, say)
+            self.build_kernel(config.kernel, scratch)
         if config.hypervisor == "kvm":
-            sidecore_qemu.qemu(scratch, say)
+            sidecore_qemu.qemu(scratch)
         if config.has_guest:
-            self.guest_image(scratch, say)
+            self.guest_image(scratch)
         if config.has_guest and kernels.is_built(config.kernel):
-            self.guest_kernel(config.kernel, scratch, say)
+            self.guest_kernel(config.kernel, scratch)
 
     def checks(self, scratch: Path) -> list[Check]:
         found = self._examine(scratch)
@@ -134,8 +137,8 @@ class ServersTestbed(Testbed):
             found.append(Check(dut.name, "KVM", "note", finding, "turn on VT-x or AMD-V in the firmware"))
         return [*found, *boot_needs.checks(dut, boot_needs.ask(dut), kernels=1), self._kernels.check()]
 
-    def open(self, scratch: Path, say: Callable[[str], None]) -> None:
-        self._say, self._changes = say, Changes(self.inventory, scratch)
+    def open(self, scratch: Path) -> None:
+        self._changes = Changes(self.inventory, scratch)
         self._servers = [Server(host, scratch) for host in self.inventory.hosts]
         self._await_abandoned_dut()
         require(self._examine(scratch))
@@ -147,7 +150,7 @@ class ServersTestbed(Testbed):
         self._hold()
         dut = self._servers[0]
         if any(server.survey.journal for server in self._servers):
-            self._say("an earlier campaign did not end")
+            _log.info("an earlier campaign did not end")
             self._borrowed().give_back()
         self._found = dut.survey
         self._identity = self._describe()
@@ -162,12 +165,12 @@ class ServersTestbed(Testbed):
             mtus = {int(point["MTU"]) for point in points if "MTU" in point}
             self._lost_mtus = cable.too_large(self._servers[0], self._servers[1], mtus)
             if self._lost_mtus:
-                self._say(f"{self.fault({'MTU': self._lost_mtus[0]})}. The points that need them will fail")
+                _log.info(f"{self.fault({'MTU': self._lost_mtus[0]})}. The points that need them will fail")
         if any(point["VARIANT"] != CURRENT for point in points):
             self._try_booting_once()
 
-    def restore(self, scratch: Path, say: Callable[[str], None]) -> list[str]:
-        self._say, self._changes = say, Changes(self.inventory, scratch)
+    def restore(self, scratch: Path) -> list[str]:
+        self._changes = Changes(self.inventory, scratch)
         self._servers = [Server(host, scratch) for host in self.inventory.hosts]
         self._await_abandoned_dut()
         failures = [check for check in map(self._connect, self._servers) if check]
@@ -175,28 +178,26 @@ class ServersTestbed(Testbed):
         require(needs.campaign(server) for server in reached if server.survey["holder"])
         for server in reached:
             server.hold()
-        changed = Loan(reached, self._changes, say).give_back()
+        changed = Loan(reached, self._changes).give_back()
         require(failures)
         return changed
 
-    def build_kernel(
-        self, name: str, scratch: Path, say: Callable[[str], None], install: bool = False
-    ) -> Path:
+    def build_kernel(self, name: str, scratch: Path, install: bool = False) -> Path:
         if not self._servers:
-            self.open(scratch, say)
-        folder = self._kernels.build(name, scratch, say)
+            self.open(scratch)
+        folder = self._kernels.build(name, scratch)
         self._built[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
         if install:
             require(needs.campaign(server) for server in self._servers if server.survey["holder"])
-            say(f"installing the {name} kernel on {self.inventory.dut.name}")
+            _log.info(f"installing the {name} kernel on {self.inventory.dut.name}")
             provision.install_kernel(self, self._endpoints(), scratch, folder / "linux-image.deb")
         return folder
 
-    def guest_kernel(self, name: str, scratch: Path, say: Callable[[str], None]) -> Path:
-        return self._guest_recipe(name).build(scratch, say)
+    def guest_kernel(self, name: str, scratch: Path) -> Path:
+        return self._guest_recipe(name).build(scratch)
 
-    def guest_image(self, scratch: Path, say: Callable[[str], None]) -> Path:
-        (image := Image.of(self.inventory)).build(scratch, say)
+    def guest_image(self, scratch: Path) -> Path:
+        (image := Image.of(self.inventory)).build(scratch)
         return image.folder
 
     def describe(self) -> dict[str, Any]:
@@ -246,12 +247,12 @@ class ServersTestbed(Testbed):
         self._try_booting_once()
         release = self.kernel(config).release
         if kernels.is_built(config.kernel) and release not in self._unpacked:
-            self._say(f"installing {release} on {dut.name}")
+            _log.info(f"installing {release} on {dut.name}")
             self._changes.unpack_kernel(dut, self._built[config.kernel][0] / "linux-image.deb", release)
             self._unpacked.add(release)
         under = xen.parameters(config, self.guest_memory_mib) if config.hypervisor == "xen" else []
         if under and "xen" not in self._unpacked:
-            self._say(f"installing Xen on {dut.name}")
+            _log.info(f"installing Xen on {dut.name}")
             self._changes.unpack_xen(dut)
             self._unpacked.add("xen")
         loan.boot_once(release, self._found["command_line"], config.variant.parameters, under)
@@ -270,9 +271,7 @@ class ServersTestbed(Testbed):
         self._is_provisioned = True
         return changed
 
-    def prepare(
-        self, endpoints: Mapping[str, Endpoint], scratch: Path, say: Callable[[str], None]
-    ) -> dict[str, dict[str, str]]:
+    def prepare(self, endpoints: Mapping[str, Endpoint], scratch: Path) -> dict[str, dict[str, str]]:
         return self._changes.tuning(self._servers)
 
     def close(self) -> None:
@@ -295,7 +294,7 @@ class ServersTestbed(Testbed):
 
     def _provision_once(self) -> None:
         if not self._is_provisioned:
-            self._say("recording the hosts' settings, installing the tools and configuring the link")
+            _log.info("recording the hosts' settings, installing the tools and configuring the link")
             self.provision()
 
     def _try_booting_once(self) -> None:
@@ -307,7 +306,7 @@ class ServersTestbed(Testbed):
         # The generator first: it never reboots, so two campaigns always meet there.
         for server in reversed(self._servers):
             server.hold()
-        self._loan = Loan(self._servers, self._changes, self._say)
+        self._loan = Loan(self._servers, self._changes)
 
     def _borrowed(self) -> Loan:
         assert self._loan
@@ -342,8 +341,8 @@ class ServersTestbed(Testbed):
         if self._connect(generator) or not generator.survey.journal or generator.survey["holder"]:
             return
         if self._may_reboot and not dut.find_new_boot(None):
-            self._say(f"waiting for {dut.name}")
-            rebooting.await_return(dut, self._say)
+            _log.info(f"waiting for {dut.name}")
+            rebooting.await_return(dut)
             dut.connect()
 
     def _examine(self, scratch: Path) -> list[Check]:

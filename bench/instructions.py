@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from iommulab.boot.booter import Booter
 from iommulab.inventory import loading
 from iommulab.measure.measurer import Measurer
-from iommulab.model import variables
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments
 from iommulab.planning.plan import PlannedRun
 from iommulab.support import processes
-from iommulab.testbeds.qemu import QemuTestbed
+from iommulab.testbeds.qemu.machines import Machines
+from iommulab.testbeds.qemu.opened import OpenGuests
+from iommulab.testbeds.qemu.unopened import QemuTestbed
+from iommulab.variables import overrides
+from iommulab.virt.base import boot_config
 from iommulab_analysis.records import Run
 from line import Line
 
@@ -26,10 +30,10 @@ _LOG_BYTES = 30 << 20
 _LEAST_CALLS = 50
 
 
-class _CountingTestbed(QemuTestbed):
-    def _machine(self, role: str, is_host: bool = False) -> list[str]:
+class _CountingMachines(Machines):
+    def dut(self, *arguments: Any, **options: Any) -> list[str]:
         # On the real clock, a guest that is slowed this much would do nothing but serve its timer.
-        return super()._machine(role, is_host) + ["-icount", "shift=3"] * (role == "dut")
+        return [*super().dut(*arguments, **options), "-icount", "shift=3"]
 
 
 def _median_instructions(log: Path, kallsyms: str) -> float:
@@ -48,11 +52,11 @@ def _median_instructions(log: Path, kallsyms: str) -> float:
     return sum(statistics.median(own) for own in lengths.values())
 
 
-def _count(testbed: QemuTestbed, npf: Npf, folder: Path, kernel: str, variant: str) -> dict[str, float]:
+def _count(testbed: OpenGuests, npf: Npf, folder: Path, kernel: str, variant: str) -> dict[str, float]:
     """With the counters off and, where the variant has them, on."""
-    sweep = variables.parse_overrides([f"KERNEL={kernel}", f"VARIANT={variant}", "THREADS=1"])
+    sweep = overrides.parse_overrides([f"KERNEL={kernel}", f"VARIANT={variant}", "THREADS=1"])
     (experiment,) = experiments.load(npf, experiments.find(["map-benchmark"]), "quick", sweep)
-    config, booter = variables.boot_config(experiment.points[0]), Booter(testbed, folder)
+    config, booter = boot_config(experiment.points[0]), Booter(testbed, folder)
     pair, log, found = booter.boot(config), folder / "executed", {}
     pair.verify(config.variant, booter.kernel(config))
     dut = pair.dut.endpoint
@@ -80,13 +84,9 @@ def _count(testbed: QemuTestbed, npf: Npf, folder: Path, kernel: str, variant: s
 
 def lines(folder: Path) -> Iterator[Line]:
     (folder / "pair.ini").write_text(_PAIR)
-    with (
-        closing(Npf(folder)) as npf,
-        closing(_CountingTestbed(loading.load(folder / "pair.ini"))) as testbed,
-    ):
-        testbed.open(folder)
-        for kernel in ("stock", "lab"):
-            testbed.build_kernel(kernel, folder)
+    pair = QemuTestbed(loading.load(folder / "pair.ini"))
+    pair.machines = _CountingMachines.of(pair.inventory, pair.architecture)
+    with closing(Npf(folder)) as npf, closing(pair.open(folder)) as testbed:
         for mode in ("strict", "lazy"):
             stock, lab = (_count(testbed, npf, folder, kernel, mode)["off"] for kernel in ("stock", "lab"))
             yield Line(

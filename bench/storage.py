@@ -11,14 +11,14 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab import testbeds
 from iommulab.campaign.runner import CampaignRunner
 from iommulab.inventory import loading
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, plan
 from iommulab.support import paths
 from iommulab.support.progress import Progress
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.opened import OpenTestbed
 from iommulab_analysis.records import new_id
 from iommulab_analysis.store import Campaign, CampaignWriter
 from line import Line
@@ -36,7 +36,7 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-def _resume_seconds(testbed: Testbed, npf: Npf, folder: Path, count: int) -> float:
+def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) -> float:
     """Fills the folder with all but one run of a plan, and times finding that one."""
     sweep = {"STREAMS": range(1, count // _REPETITIONS // 4 + 1)}  # for each of four variants
     steps = plan.schedule(experiments.load(npf, experiments.find(["modes"]), "paper", sweep))
@@ -84,8 +84,7 @@ def _store_seconds(*folders: Path) -> list[float]:
 
 
 def lines(folder: Path) -> Iterator[Line]:
-    with closing(Npf(folder)) as npf, closing(testbeds.for_inventory(loading.load())) as testbed:
-        testbed.open(folder)
+    with closing(Npf(folder)) as npf, closing(testbeds.for_inventory(loading.load()).open(folder)) as testbed:
         few, many = (_resume_seconds(testbed, npf, folder / str(count), count) for count in (_FEW, _MANY))
     # Linear, but for the noise of the timings.
     most_growth = 1.3 * _MANY / _FEW

@@ -80,7 +80,7 @@ def servers_inventory(path, testbed, endpoints, dut_nic=None, ssh_options=()):
         host = {
             "ansible_host": endpoint.destination,
             "ansible_ssh_common_args": shlex.join([*endpoint.options, *ssh_options]),
-            "iommulab_nic": dut_nic if role == "dut" and dut_nic else testbed.nic_address(role),
+            "iommulab_nic": dut_nic if role == "dut" and dut_nic else testbed.unopened.nic_address(role),
         }
         groups[role] = {"hosts": {f"server-{role}": host}}
     return write(path, json.dumps(groups))

@@ -5,15 +5,18 @@ from types import SimpleNamespace
 import pytest
 from helpers import cli, write
 
-from iommulab.boot import pair
-from iommulab.model import variables, variants
+from iommulab.boot import proof
+from iommulab.model import variants
 from iommulab.model.kernel_identity import Kernel
+from iommulab.model.point import label
 from iommulab.planning import experiments
 from iommulab.support.errors import InputError, MismatchError
+from iommulab.variables import points
+from iommulab.virt.base import boot_config
 
 
 def configured(**point):
-    return variables.boot_config(variables.complete(point, "here"))
+    return boot_config(points.complete(point, "here"))
 
 
 def test_tunables_reach_the_command_line_with_their_defaults():
@@ -35,7 +38,7 @@ def test_a_variant_is_measured_once_over_a_tunable_that_it_does_not_take(npf, tm
     script = "%variables\nVARIANT={off,rbtree-strict,eiovar-strict}\nEIOVAR_K={1,unbounded}\n%script\ntrue\n"
     files = experiments.find([str(write(tmp_path / "e.npf", script))])
     (loaded,) = experiments.load(npf, files, "quick", {})
-    assert sorted(variables.label(point, loaded.swept) for point in loaded.points) == [
+    assert sorted(label(point, loaded.swept) for point in loaded.points) == [
         "VARIANT=eiovar-strict KERNEL=lab EIOVAR_K=1",
         "VARIANT=eiovar-strict KERNEL=lab EIOVAR_K=unbounded",
         "VARIANT=off KERNEL=distro",
@@ -83,6 +86,6 @@ def test_async_is_refused_on_amd_before_anything_is_built_or_booted(tmp_path, mo
 def test_the_kernel_s_report_counts_and_not_the_command_line(asked, change, message):
     variant, kernel = variants.catalogue()[asked], Kernel("id", "6.12.1", "#1")
     dut = SimpleNamespace(release="6.12.1", build="#1", command_line=" ".join(variant.parameters))
-    pair.verify(dut, "DMA-FQ", variant.report, variant, kernel)
+    proof.verify(dut, "DMA-FQ", variant.report, variant, kernel)
     with pytest.raises(MismatchError, match=message):
-        pair.verify(dut, "DMA-FQ", variant.report | change if change else {}, variant, kernel)
+        proof.verify(dut, "DMA-FQ", variant.report | change if change else {}, variant, kernel)

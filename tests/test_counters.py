@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.counters import perf_counter, probing, reading
+from iommulab.counters import perf_counter, probing
 from iommulab.counters.base import Sample
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
-from iommulab.measure import judge
+from iommulab.model.reading import Reading
+from iommulab.samplers import hardware_counter
 from iommulab.support.errors import ToolError
 
 MIB = 2**20
@@ -54,7 +55,7 @@ def by_pcm(nic_bytes_per_s, other_bytes_per_s):
 
 
 def read(sampling, payload=MIB):
-    return reading.of(sampling, judge.Reading({"payload_bytes": payload}), 0, translates=True)
+    return hardware_counter.of(sampling, Reading({"payload_bytes": payload}), 0, translates=True)
 
 
 def test_amd_and_intel_give_the_same_names():

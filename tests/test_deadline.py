@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
-from iommulab.model.variants import BootConfig, catalogue
+from iommulab.model.variants import catalogue
 from iommulab.support import values
+from iommulab.virt.base import BootConfig
 
 NOW = datetime(2030, 1, 31, 22, 0).astimezone()
 

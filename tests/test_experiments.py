@@ -5,7 +5,6 @@ import sys
 import pytest
 from helpers import ROOT, cli, write
 
-from iommulab.model import variables
 from iommulab.planning import experiments
 from iommulab.support.errors import InputError
 
@@ -14,7 +13,7 @@ SCRIPT = "%script@dut\necho RESULT 1\n"
 
 def load(npf, path, scale="quick", overrides=()):
     files = experiments.find([str(path)])
-    return experiments.load(npf, files, scale, variables.parse_overrides(overrides))[0]
+    return experiments.load(npf, files, scale, overrides.parse_overrides(overrides))[0]
 
 
 def values(experiment, name):

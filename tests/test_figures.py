@@ -7,7 +7,7 @@ import pytest
 from helpers import FIGURES, ROOT, make_run, store
 
 from iommulab.measure import iterations
-from iommulab.measure.judge import Reading
+from iommulab.model.reading import Reading
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.figures import atc11, atc15, fast15
 

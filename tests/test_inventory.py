@@ -1,10 +1,10 @@
 import pytest
 from helpers import ROOT, write
 
-from iommulab import testbeds
 from iommulab.inventory import loading
 from iommulab.support import values
 from iommulab.support.errors import InputError
+from iommulab.testbeds import catalogue as testbeds
 
 INI = """
 [dut]

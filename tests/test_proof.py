@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.boot import pair
+from iommulab.boot import proof
+from iommulab.controls import offloads
 from iommulab.measure import judge
 from iommulab.model import variants
+from iommulab.model.execution import Execution, Output
 from iommulab.model.kernel_identity import Kernel
-from iommulab.npf.messages import Execution, Output
+from iommulab.model.reading import IotlbCounts, Reading
+from iommulab.samplers import iotlb
 from iommulab.support.errors import LabError, MismatchError
-from iommulab.testbeds.base import IotlbCounts
 from iommulab.testbeds.qemu import trace
 
 KERNEL = Kernel("id", "6.12.1", "#1 SMP")
@@ -47,16 +49,16 @@ vtd_inv_desc_iotlb_global iotlb invalidate global
 def test_a_wrong_boot_says_what_was_asked_and_found(found, group_type, message):
     right = {"release": "6.12.1", "build": "#1 SMP", "command_line": STRICT}
     strict = variants.catalogue()["strict"]
-    pair.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
+    proof.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
     with pytest.raises(MismatchError, match=message):
-        pair.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
+        proof.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
 
 
 def test_merged_frames_belie_lro_off():
-    merged = judge.Reading(series={"host": {"rx_bytes": [500, 210_500], "rx_packets": [5, 15]}})
-    judge.check_frame_sizes(merged, {"LRO": "on"}, 1500)
+    merged = Reading(series={"host": {"rx_bytes": [500, 210_500], "rx_packets": [5, 15]}})
+    offloads.check_frame_sizes(merged, {"LRO": "on"}, 1500)
     with pytest.raises(MismatchError, match="21000 bytes"):
-        judge.check_frame_sizes(merged, {"LRO": "off"}, 1500)
+        offloads.check_frame_sizes(merged, {"LRO": "off"}, 1500)
 
 
 @given(st.lists(st.integers(0, len(TRACE)), max_size=6))
@@ -77,10 +79,9 @@ def test_the_trace_counts_one_device_however_it_is_split(cuts):
 def test_counts_per_mib_are_empty_without_a_payload():
     counts = IotlbCounts("test", {"misses": 500})
     assert (
-        judge.iotlb_metrics(counts, judge.Reading({"payload_bytes": 2**21})).metrics["iotlb_misses_per_mib"]
-        == 250
+        iotlb.iotlb_metrics(counts, Reading({"payload_bytes": 2**21})).metrics["iotlb_misses_per_mib"] == 250
     )
-    reading = judge.iotlb_metrics(counts, judge.Reading())
+    reading = iotlb.iotlb_metrics(counts, Reading())
     assert (reading.metrics, list(reading.unmeasured)) == ({"iotlb_misses": 500}, ["iotlb_misses_per_mib"])
 
 

@@ -9,16 +9,16 @@ from made_up import nic
 from made_up.host import Host, topology
 
 from iommulab.controls import cores
-from iommulab.controls.applying import HostSettings
+from iommulab.controls.applying import HostControls
+from iommulab.hardware import cpus
 from iommulab.hosts import facts, interrupts, queues
 from iommulab.support.errors import MismatchError, NotMeasurableError
-from iommulab.virt import placement
 
 ATC15 = {"CORES": 4, "PACKAGES": 2, "QUEUES": "cores"}
 
 
 def settings_of(host):
-    return HostSettings(host, facts.read(host, []), stays_near=True)
+    return HostControls(host, facts.read(host, []), stays_near=True)
 
 
 def apply(settings, **variables):
@@ -38,12 +38,12 @@ def apply(settings, **variables):
     ],
 )
 def test_cores_are_physical_ones_and_near_the_nic_first(variables, chosen):
-    assert cores.choose(variables, placement.parse(topology(2, 4, 2)), range(8, 16), "dut") == chosen
+    assert cores.choose(variables, cpus.parse(topology(2, 4, 2)), range(8, 16), "dut") == chosen
 
 
 @given(st.permutations(range(16)), st.sets(st.integers(0, 15)), st.integers(1, 16))
 def test_no_sibling_is_taken_while_a_core_is_free_however_cpus_are_numbered(numbers, near, count):
-    cpus = [placement.Cpu(number, place // 2, place // 8) for place, number in enumerate(numbers)]
+    cpus = [cpus.Cpu(number, place // 2, place // 8) for place, number in enumerate(numbers)]
     chosen = cores.choose({"CORES": count}, cpus, near, "dut")
     assert (len(set(chosen)), len({cpu.core for cpu in cpus if cpu.number in chosen})) == (
         count,
@@ -61,7 +61,7 @@ def test_no_sibling_is_taken_while_a_core_is_free_however_cpus_are_numbered(numb
 )
 def test_cores_that_are_not_there_are_not_measurable(variables, reason):
     with pytest.raises(NotMeasurableError, match=reason):
-        cores.choose(variables, placement.parse(topology(2, 4, 2)), [], "dut")
+        cores.choose(variables, cpus.parse(topology(2, 4, 2)), [], "dut")
 
 
 @pytest.mark.parametrize(

@@ -8,22 +8,25 @@ from helpers import cli
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.measure import judge
-from iommulab.model import variables
+from iommulab.hardware import cpus
+from iommulab.model.reading import Reading
 from iommulab.parsers.samples import Sample
+from iommulab.samplers import hypervisor
 from iommulab.support.errors import NotMeasurableError
-from iommulab.virt import limits, metrics, placement
+from iommulab.variables import points
+from iommulab.virt import hosted, limits
+from iommulab.virt.base import boot_config
 
 # Two packages of two cores, with siblings numbered as Linux does on Intel.
-SERVER = placement.parse("# CPU,Core,Socket\n" + "".join(f"{n},{n % 4},{n % 2}\n" for n in range(8)))
+SERVER = cpus.parse("# CPU,Core,Socket\n" + "".join(f"{n},{n % 4},{n % 2}\n" for n in range(8)))
 
 
 def point(**given):
-    return variables.complete({"VARIANT": "strict", "SETTING": "sidecore"} | given, "test")
+    return points.complete({"VARIANT": "strict", "SETTING": "sidecore"} | given, "test")
 
 
 def place(near_nic=(), **given):
-    return placement.place(variables.boot_config(point(**given)), SERVER, near_nic)
+    return hosted.place(boot_config(point(**given)), SERVER, near_nic)
 
 
 @given(st.integers(1, 3), st.sampled_from(["near", "far", *range(8)]), st.sets(st.integers(0, 7)))
@@ -54,7 +57,7 @@ def test_the_guest_is_near_the_nic_and_the_poller_where_it_was_asked():
     ],
 )
 def test_what_a_setting_rules_out_has_its_reason(given, reason):
-    assert reason in limits.obstacle(point(**given), placement.plain(2))
+    assert reason in limits.obstacle(point(**given), cpus.plain(2))
 
 
 def test_plan_says_what_the_qemu_pair_cannot_measure():
@@ -69,7 +72,7 @@ def read(own, rates, **constant):
     """A sample a second for four seconds, of which the middle two are measured."""
     taken = [Sample(t, t, {name: t * rate for name, rate in rates.items()} | constant) for t in range(5)]
     execution = SimpleNamespace(began=0, events={"measure_start": 1, "measure_stop": 3})
-    metrics.add(reading := judge.Reading(own), taken, execution)
+    hypervisor.add(reading := Reading(own), taken, execution)
     return reading.metrics
 
 

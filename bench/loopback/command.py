@@ -2,22 +2,27 @@
 
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NoReturn
 
-from iommulab import cli, testbeds
+from iommulab import cli
 from iommulab.remote import ansible
 from iommulab.remote.ssh import Endpoint
-from iommulab.testbeds.servers import ServersTestbed
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.servers.opened import OpenServers
+from iommulab.testbeds.servers.unopened import ServersTestbed
 
 
-class LoopbackTestbed(ServersTestbed):
+class _OpenLoopback(OpenServers):
     def provision(self) -> int:
         self._is_provisioned = True
         return 0
 
-    def prepare(self, endpoints: Mapping[str, Endpoint], scratch: Path) -> dict[str, dict[str, str]]:
+    def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         return {}
+
+
+class LoopbackTestbed(ServersTestbed):
+    opens_as = _OpenLoopback
 
 
 def _refuse(name: str, *_: object, **__: object) -> NoReturn:

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab.inventory.loading import ROLES
+from iommulab.model.roles import ROLES
 from iommulab.remote.guest_access import run_in
 from iommulab.support import processes
 

@@ -1,6 +1,6 @@
 """Measure what IOMMU protection costs, and why."""
 
-from iommulab.old_names import MOVED
+from iommulab.released.names import MOVED
 from iommulab_analysis import forwarding
 
 forwarding.install(__name__, MOVED)

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import pytest
 from helpers import IOMMULAB, cli, servers_inventory, write
 
-from iommulab import testbeds
 from iommulab.inventory import loading
-from iommulab.model import variables
 from iommulab.support import paths, processes
+from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.qemu import accelerator
+from iommulab.variables import points
+from iommulab.virt.base import boot_config
 from iommulab_analysis.store import Campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
@@ -69,10 +70,9 @@ true
 def guests():
     with (
         processes.scratch_folder() as scratch,
-        closing(testbeds.for_inventory(loading.load(Path("qemu-e1000e")))) as testbed,
+        closing(testbeds.for_inventory(loading.load(Path("qemu-e1000e"))).open(scratch)) as testbed,
     ):
-        testbed.open(scratch)
-        endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "passthrough"}, "")))
+        endpoints = testbed.boot(boot_config(points.complete({"VARIANT": "passthrough"}, "")))
         yield SimpleNamespace(testbed=testbed, endpoints=endpoints, dut=endpoints["dut"])
 
 

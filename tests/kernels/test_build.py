@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from helpers import IOMMULAB, ROOT, cli, qemu_inventory, run_campaign, servers_inventory, write
 
-from iommulab import testbeds
 from iommulab.builds.kernel_source import DebianPackage
 from iommulab.inventory import loading
-from iommulab.model import variables
 from iommulab.support import debian, processes
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.variables import points
+from iommulab.virt.base import boot_config
 from loopback import hosts
 
 pytestmark = pytest.mark.kernels
@@ -111,9 +112,11 @@ def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
 def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_NODEPEND", "1")  # so that it shares the objects of the guests' kernel
     own = (built("lab")[0] / "config").read_text()
-    with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(loading.load())) as testbed:
-        testbed.open(scratch)
-        endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "off"}, "")))
+    with (
+        processes.scratch_folder() as scratch,
+        closing(testbeds.for_inventory(loading.load()).open(scratch)) as testbed,
+    ):
+        endpoints = testbed.boot(boot_config(points.complete({"VARIANT": "off"}, "")))
         dut = endpoints["dut"]
         # Debian's configuration would take hours, and the guest's initramfs hook wants modules.
         dut.run(f"rm /etc/kernel/postinst.d/*\ncat >/boot/config-$(uname -r) <<'END'\n{own}END")

@@ -7,10 +7,11 @@ from contextlib import ExitStack, closing
 import pytest
 from helpers import IOMMULAB, servers_inventory, write
 
-from iommulab import testbeds
 from iommulab.inventory import loading
-from iommulab.model import variables
 from iommulab.support import processes
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.variables import points
+from iommulab.virt.base import boot_config
 from iommulab_analysis.store import Campaign
 
 pytestmark = pytest.mark.lab
@@ -34,9 +35,8 @@ def test_a_pair_that_dies_hands_its_whole_experiment_to_the_other(tmp_path):
     with ExitStack() as stack:
         for name in ("sound", "doomed"):
             scratch = stack.enter_context(processes.scratch_folder())
-            testbed = stack.enter_context(closing(testbeds.for_inventory(loading.load())))
-            testbed.open(scratch)
-            endpoints = testbed.boot(variables.boot_config(variables.complete({"VARIANT": "lazy"}, "")))
+            testbed = stack.enter_context(closing(testbeds.for_inventory(loading.load()).open(scratch)))
+            endpoints = testbed.boot(boot_config(points.complete({"VARIANT": "lazy"}, "")))
             endpoints["dut"].run(f"touch /tmp/{name}")
             own = json.loads(servers_inventory(tmp_path / "one.json", testbed, endpoints).read_text())
             for role, group in own.items():

@@ -10,11 +10,11 @@ from helpers import cli, write
 from machines import Small
 from rack import CONTROL_MACS, NAMES
 
-from iommulab import testbeds
 from iommulab.counters.perf_counter import PerfCounter
 from iommulab.counters.sampling import Sampling
 from iommulab.inventory import loading
 from iommulab.support import processes
+from iommulab.testbeds import catalogue as testbeds
 from iommulab_analysis.store import Campaign
 
 pytestmark = pytest.mark.lab
@@ -88,8 +88,10 @@ def test_the_nic_that_carries_ssh_is_refused(rack, tmp_path):
 
 def test_a_second_provisioning_changes_nothing_and_a_second_campaign_is_refused(rack, tmp_path):
     lab = rack.inventory(tmp_path)
-    with processes.scratch_folder() as scratch, closing(testbeds.for_inventory(loading.load(lab))) as pair:
-        pair.open(scratch)
+    with (
+        processes.scratch_folder() as scratch,
+        closing(testbeds.for_inventory(loading.load(lab)).open(scratch)) as pair,
+    ):
         pair.claim([])
         assert pair.provision() > 0
         tuned = rack.state()

@@ -1,115 +1,110 @@
 """Brings the pair up in a configuration: the machine, and then any hypervisor and guest on it."""
 
 import dataclasses
-import functools
 from pathlib import Path
 
+from iommulab.boot.host import BootedHost
 from iommulab.boot.launcher import Launcher
-from iommulab.boot.pair import BootedHost, BootedPair
-from iommulab.builds import sidecore_qemu
-from iommulab.model import kernel_identity, kernels
+from iommulab.boot.pair import BootedPair
+from iommulab.model import kernels
 from iommulab.model.kernel_identity import Kernel
-from iommulab.model.variants import BootConfig
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import messages, text
-from iommulab.testbeds.base import Testbed
-from iommulab.virt import machine, proof, xen
+from iommulab.testbeds.opened import OpenTestbed
+from iommulab.virt import hosted, proof
+from iommulab.virt.base import BootConfig
 
 
 @dataclasses.dataclass(frozen=True)
 class _Host:
+    """The DUT's machine, booted to run a hypervisor."""
+
     booted: BootedHost
-    offer: machine.Offer
+    offer: hosted.Offer
     generator: Endpoint
     tuning: dict[str, dict[str, str]]
 
 
 class Booter:
-    """Needs an open testbed."""
+    """Boots one pair, again and again. It keeps a host for the next guest where the setting allows that."""
 
     @messages.accepts_say
-    def __init__(self, testbed: Testbed, scratch: Path) -> None:
+    def __init__(self, testbed: OpenTestbed, scratch: Path) -> None:
         self._testbed, self._scratch = testbed, scratch
-        self._kvm_host: _Host | None = None  # beneath this boot's DUT
+        self._launcher: Launcher | None = None
+        self._kept_host: _Host | None = None  # beneath this boot's DUT
         self._pair: BootedPair | None = None  # of this boot, if it has a hypervisor
         self._guest_kernels: dict[str, tuple[Path, Kernel]] = {}
 
     def kernel(self, config: BootConfig) -> Kernel:
-        """The DUT's. Its id also covers whatever runs beneath it."""
+        """The kernel that the DUT must come up on. Its id also covers whatever runs beneath it."""
         testbed = self._testbed
         own = testbed.kernel(config.machine)
         if not config.hypervisor:
             return own
-        beneath: list[object] = [own.id, testbed.guest_memory_mib]
-        if config.hypervisor == "kvm":
-            beneath.append(sidecore_qemu.qemu_folder().name)
-        else:
-            beneath += [xen.DOM0_IOMMU, xen.COMMON]
+        beneath = [own.id, testbed.unopened.guest_memory_mib, *hosted.rules_of(config).identity()]
         if config.has_guest:
             own = self._guest_kernel(config.kernel)[1]
-            beneath.append(testbed.guest_image(self._scratch).name)
+            beneath.append(testbed.builds.guest_image().name)
         return dataclasses.replace(own, id=text.digest(own.id, beneath))
 
     def boot(self, config: BootConfig) -> BootedPair:
-        spare = self._spare_host() if config.hypervisor == "kvm" else None
-        self._kvm_host = self._pair = None
-        if not config.hypervisor:
-            endpoints, tuning = self._boot_machine(config)
-            return BootedPair(self._testbed, endpoints, tuning)
-        host = spare or self._boot_host(config)
-        kernel = self._guest_kernel(config.kernel)[0] if config.has_guest else None
-        hypervisor, dut = self._launcher.start(config, host.booted, host.offer, kernel)
-        self._kvm_host = host if config.hypervisor == "kvm" else None
-        try:
-            endpoints = {"dut": dut, "generator": host.generator}
-            pair = BootedPair(self._testbed, endpoints, host.tuning, host.booted, hypervisor)
-            pair.setting_proof = proof.of_dut(dut, config)
-        except BaseException:
-            hypervisor.close()
-            raise
-        self._pair = pair
-        return pair
+        spare = self._spare_host() if config.rules.keeps_host else None
+        self._kept_host = self._pair = None
+        if config.hypervisor:
+            self._pair = self._start_on(spare or self._boot_host(config), config)
+            return self._pair
+        endpoints = self._testbed.boot(config)
+        return BootedPair(self._testbed, endpoints, self._testbed.prepare(endpoints))
 
     def explain(self, reason: str) -> str:
         """Adds what a host or guest that has died left on its console."""
-        host = self._kvm_host
-        words = self._testbed.last_words() or (host and self._launcher.last_words(host.booted.endpoint))
+        words = self._testbed.last_words()
+        if not words and self._kept_host and self._launcher:
+            words = self._launcher.last_words(self._kept_host.booted.endpoint)
         return f"{reason} ({words})" if words else reason
 
     def close(self) -> None:
-        if "_launcher" in vars(self):
+        if self._launcher:
             self._launcher.close()
 
-    @functools.cached_property
-    def _launcher(self) -> Launcher:
-        return Launcher(self._testbed, self._scratch)
-
     def _spare_host(self) -> _Host | None:
-        """The last boot's, if it can take another KVM guest."""
-        is_free = self._kvm_host and self._pair and self._pair.has_stopped_guest_nic
-        return self._kvm_host if is_free and self._testbed.is_steady() else None
-
-    def _boot_machine(self, config: BootConfig) -> tuple[dict[str, Endpoint], dict[str, dict[str, str]]]:
-        endpoints = self._testbed.boot(config)
-        return endpoints, self._testbed.prepare(endpoints, self._scratch)
+        """The last boot's host, if it can take another guest."""
+        is_free = self._kept_host and self._pair and self._pair.has_stopped_guest_nic
+        return self._kept_host if is_free and self._testbed.is_steady() else None
 
     def _boot_host(self, config: BootConfig) -> _Host:
-        endpoints, tuning = self._boot_machine(config.machine)
-        booted = BootedHost(self._testbed.inventory.dut, endpoints["dut"], tuning.get("dut"))
-        booted.verify(config.machine.seen_by_linux, self._testbed.kernel(config.machine))
-        if config.hypervisor == "xen":
-            offer = machine.under_xen(booted.endpoint)
-        else:
+        testbed = self._testbed
+        endpoints = testbed.boot(config.machine)
+        tuning = testbed.prepare(endpoints)
+        booted = BootedHost(testbed.inventory.dut, endpoints["dut"], tuning.get("dut"))
+        booted.verify(config.machine.seen_by_linux, testbed.kernel(config.machine))
+        if config.rules.keeps_host:
+            # No script runs on it, and it outlives the pair that would close these.
             booted.workspace.close()
             booted.shell.close()
-            offer = machine.under_kvm(booted.endpoint, booted.facts.pci)
+        offer = hosted.rules_of(config).offer(booted.endpoint, booted.facts.pci)
         return _Host(booted, offer, endpoints["generator"], tuning)
+
+    def _start_on(self, host: _Host, config: BootConfig) -> BootedPair:
+        self._launcher = self._launcher or Launcher(self._testbed, self._scratch)
+        kernel = self._guest_kernel(config.kernel)[0] if config.has_guest else None
+        hypervisor, dut = self._launcher.start(config, host.booted, host.offer, kernel)
+        if config.rules.keeps_host:
+            self._kept_host = host
+        try:
+            endpoints, own_word = {"dut": dut, "generator": host.generator}, proof.of_dut(dut, config)
+            return BootedPair(self._testbed, endpoints, host.tuning, host.booted, hypervisor, own_word)
+        except BaseException:
+            hypervisor.close()
+            raise
 
     def _guest_kernel(self, name: str) -> tuple[Path, Kernel]:
         if name not in self._guest_kernels:
-            if kernels.is_built(name):
-                folder = self._testbed.guest_kernel(name, self._scratch)
-            else:
-                folder = self._testbed.guest_image(self._scratch)
-            self._guest_kernels[name] = folder, kernel_identity.of_image(folder / "vmlinuz")
+            builds = self._testbed.builds
+            folder = builds.guest_kernel(name) if kernels.is_built(name) else builds.guest_image()
+            self._guest_kernels[name] = (
+                folder,
+                self._testbed.unopened.architecture.identify(folder / "vmlinuz"),
+            )
         return self._guest_kernels[name]

@@ -6,17 +6,17 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from iommulab.boot.pair import BootedHost
+from iommulab.boot.host import BootedHost
 from iommulab.builds import sidecore_qemu
 from iommulab.inventory import provision
-from iommulab.model.variants import BootConfig
 from iommulab.remote import guest_access
 from iommulab.remote.guest_access import GuestAccess
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import messages, paths
 from iommulab.support.errors import BootError, LabError
-from iommulab.testbeds.base import Testbed
-from iommulab.virt import machine, placement, proof
+from iommulab.testbeds.opened import OpenTestbed
+from iommulab.virt import hosted, proof
+from iommulab.virt.base import BootConfig
 from iommulab.virt.hypervisor import Hypervisor
 
 _log = logging.getLogger(__name__)
@@ -27,25 +27,26 @@ _CONTROL_MAC = "52:54:00:00:00:02"
 
 
 class Launcher:
+    """Starts the guests of one pair, and installs on their host only what has changed."""
+
     @messages.accepts_say
-    def __init__(self, testbed: Testbed, scratch: Path) -> None:
-        self._testbed, self._scratch = testbed, scratch
+    def __init__(self, testbed: OpenTestbed, scratch: Path) -> None:
+        self._testbed, self._builds, self._scratch = testbed.unopened, testbed.builds, scratch
+        self._is_emulated = testbed.emulated
         self._listed = testbed.inventory.dut
         self._access = GuestAccess("dut", f"{self._listed.name}'s guest", scratch / "guest", _CONTROL_MAC)
         self._installed: tuple[object, ...] = ()
 
     def start(
-        self, config: BootConfig, host: BootedHost, offer: machine.Offer, kernel: Path | None
+        self, config: BootConfig, host: BootedHost, offer: hosted.Offer, kernel: Path | None
     ) -> tuple[Hypervisor, Endpoint]:
         """Returns the hypervisor, and the DUT as NPF is to reach it. With no kernel, that is dom0."""
-        facts, endpoint = host.facts, host.endpoint
-        placed = placement.place(config, offer.cpus, facts.near_cpus)
-        # Pairs may share a switch, so a paravirtual NIC's address is made from the real one's.
-        nic = "0000:00:10.0" if config.hypervisor == "kvm" else f"00:16:3e:{facts.mac[-8:]}"
+        facts, endpoint, rules = host.facts, host.endpoint, hosted.rules_of(config)
+        placed, nic = rules.place(config, offer.cpus, facts.near_cpus), rules.guest_nic(facts.mac)
         if self._installed != (config.hypervisor, kernel, nic):
             self._install(config, endpoint, kernel, nic)
             self._installed = config.hypervisor, kernel, nic
-        properties = proof.viommu(config, offer.address_bits) or {}
+        properties = rules.emulated_iommu(config, offer.address_bits) or {}
         wanted = {
             "hypervisor": config.hypervisor,
             "kernel": "kernel" if kernel else "",
@@ -61,7 +62,7 @@ class Launcher:
             "address": str(self._listed.address),
             "guest_nic": nic,
             "control_mac": _CONTROL_MAC,
-            "is_emulated": self._testbed.emulated,
+            "is_emulated": self._is_emulated,
         }
         try:
             self._play("guest_start", endpoint, {"guest_start_wanted": wanted})
@@ -77,7 +78,7 @@ class Launcher:
         return hypervisor, self._access.endpoint if kernel else endpoint
 
     def last_words(self, host: Endpoint) -> str:
-        """Of a KVM guest that has crashed."""
+        """What a guest that has crashed left on its console."""
         return "; ".join(guest_access.crash_lines(_guest_log(host) or ""))
 
     def close(self) -> None:
@@ -94,8 +95,7 @@ class Launcher:
         files |= {f"seed/local/bin/{file.name}": file for file in testbed.programs}
         if kernel:
             files |= {f"kernel/{name}": kernel / name for name in ("vmlinuz", "initrd.img")}
-        if config.hypervisor == "kvm":
-            files |= {file.name: file for file in sidecore_qemu.qemu(self._scratch).iterdir()}
+        files |= {file.name: file for file in config.rules.host_files(self._scratch)}
         shutil.rmtree(staged, ignore_errors=True)
         for name, file in files.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
@@ -103,7 +103,7 @@ class Launcher:
             (staged / name).write_bytes(file.read_bytes() if file.exists() else b"")
             (staged / name).chmod(0o755)
         needs_disk = kernel and not testbed.guest_disk
-        image = str(sidecore_qemu.packed_disk(testbed.guest_image(self._scratch))) if needs_disk else ""
+        image = str(sidecore_qemu.packed_disk(self._builds.guest_image())) if needs_disk else ""
         _log.info(f"making {host.name} a host")
         variables = {"guest_host_files": str(staged), "guest_host_image": image, "guest_host_nic": nic}
         self._play("guest_host", host, variables)

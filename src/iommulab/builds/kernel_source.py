@@ -21,8 +21,8 @@ class Source(ABC):
     def is_at_hand(self) -> bool:
         return True
 
-    @messages.accepts_say
-    def fetch(self, scratch: Path) -> None:  # noqa: B027
+    @messages.accepts_say  # noqa: B027
+    def fetch(self, scratch: Path) -> None:
         """Bring it to hand. The methods below need this first."""
 
     @abstractmethod

@@ -1,10 +1,8 @@
 """What the controller builds for the DUT's guests."""
 
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 
-from iommulab.model.variants import BootConfig
 from iommulab.remote import ansible
 from iommulab.remote.guest_access import run_in
 from iommulab.support import cache, messages, paths, text
@@ -22,11 +20,6 @@ def qemu_folder() -> Path:
     return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
 
 
-def pending(configs: Iterable[BootConfig]) -> list[str]:
-    needs_qemu = any(config.hypervisor == "kvm" for config in configs)
-    return ["QEMU with the sidecore"] if needs_qemu and not qemu_folder().exists() else []
-
-
 @messages.accepts_say
 def qemu(scratch: Path) -> Path:
     """Both KVM settings run it, so that they differ by the sidecore alone."""
@@ -36,8 +29,8 @@ def qemu(scratch: Path) -> Path:
         settings = {"qemu_build_folder": str(folder), "qemu_build_patches": list(map(str, _patches()))}
         ansible.run_playbook("qemu_build", scratch, variables=settings)
 
-    cache.fill(folder := qemu_folder(), make)
-    return folder
+    cache.fill(qemu_folder(), make)
+    return qemu_folder()
 
 
 def packed_disk(image: Path) -> Path:

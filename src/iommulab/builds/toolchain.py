@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.support import paths, processes, text
 from iommulab.support.checks import Check
 
@@ -18,14 +19,15 @@ _HEADERS = {"stdio.h": "libc6-dev", "gelf.h": "libelf-dev", "openssl/evp.h": "li
 def packages(for_server: bool) -> list[str]:
     """As the role installs them on another host."""
     defaults = yaml.safe_load(text.read(paths.shipped("roles/kernel_build/defaults/main.yml")))
-    return [*defaults["kernel_build_packages"], *(defaults["kernel_build_deb_packages"] * for_server)]
+    for_package = defaults["kernel_build_deb_packages"] if for_server else []
+    return [*defaults["kernel_build_packages"], *for_package]
 
 
 def check_controller(for_server: bool = False) -> Check:
     """A server's kernel is a Debian package, which takes more tools than a guest's."""
     limit = "only the distribution's kernel can be measured"
-    if (machine := platform.machine()) != "x86_64":
-        finding = f"{limit}, since this is {machine}"
+    if platform.machine() != DEFAULT_ARCHITECTURE.name:
+        finding = f"{limit}, since this is {platform.machine()}"
         return Check("controller", "kernel build", "note", finding, "set iommulab_kernel_builder")
     missing = [package for name, package in _PROGRAMS.items() if not processes.find_program(name)]
     missing += [package for header, package in _HEADERS.items() if not Path("/usr/include", header).exists()]

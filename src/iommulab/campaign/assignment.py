@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from iommulab.planning import plan
 from iommulab.planning.plan import Step
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.unopened import Testbed
 
 
 def group_of(experiment: str) -> str:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from iommulab.model.variants import BootConfig
 from iommulab.planning import plan
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.unopened import Testbed
+from iommulab.virt.base import BootConfig
 
 
 class OutOfTimeError(Exception):

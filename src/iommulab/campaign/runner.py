@@ -12,15 +12,14 @@ from iommulab.boot.booter import Booter
 from iommulab.boot.pair import BootedPair
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
 from iommulab.measure.measurer import Measurer
-from iommulab.model import variables
-from iommulab.model.variants import BootConfig
 from iommulab.npf.client import Npf
 from iommulab.planning import plan
 from iommulab.planning.plan import PlannedRun, Step
 from iommulab.support import credentials, text, version
 from iommulab.support.errors import BootError, LabError, MismatchError, NotMeasurableError, PairLostError
 from iommulab.support.progress import Progress
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.opened import OpenTestbed
+from iommulab.virt.base import BootConfig, boot_config
 from iommulab_analysis.records import Boot, Run
 from iommulab_analysis.store import CampaignWriter
 
@@ -39,11 +38,11 @@ class Tally:
 
 
 class CampaignRunner:
-    """Needs an open testbed."""
+    """Carries out steps on one pair."""
 
     def __init__(
         self,
-        testbed: Testbed,
+        testbed: OpenTestbed,
         npf: Npf,
         store: CampaignWriter,
         progress: Progress,
@@ -51,6 +50,7 @@ class CampaignRunner:
         deadline: Deadline | None = None,
     ) -> None:
         self._testbed, self._npf, self._store = testbed, npf, store
+        self._costs = testbed.unopened
         self._progress, self._deadline = progress, deadline or Deadline()
         self._booter = Booter(testbed, scratch)
         self._kernel = functools.cache(self._booter.kernel)
@@ -79,9 +79,10 @@ class CampaignRunner:
         pending, self._on_new_results = self.pending(steps), on_new_results
         self.unfinished = plan.count(pending)
         count, stored = self.unfinished.total(), self.tally.statuses.total()
-        self.tally.kept += (kept := plan.count(steps).total() - count)
+        kept = plan.count(steps).total() - count
+        self.tally.kept += kept
         measurable = deque(plan.keep(pending, lambda run: not self._refusal(run)))
-        self._progress.begin(count, plan.seconds(measurable, self._testbed), kept)
+        self._progress.begin(count, plan.seconds(measurable, self._costs), kept)
 
         for planned in (run for step in pending for run in step.runs):
             if refusal := self._refusal(planned):
@@ -111,7 +112,7 @@ class CampaignRunner:
         queue, config = deque(step.runs), step.config
         # Each boot takes at least one run from the queue, so a DUT that keeps dying makes no loop.
         while queue and config not in self._given_up:
-            with self._deadline.boot(self._testbed, config, plan.run_seconds(queue[0], self._testbed)):
+            with self._deadline.boot(self._costs, config, plan.run_seconds(queue[0], self._costs)):
                 boot, pair = self._boot(config)
             try:
                 if pair and not boot.failure:
@@ -129,7 +130,7 @@ class CampaignRunner:
         measurer = Measurer(self._testbed, self._npf, pair)
         while queue:
             planned = queue.popleft()
-            with self._deadline.run(self._testbed, plan.run_seconds(planned, self._testbed)):
+            with self._deadline.run(self._costs, plan.run_seconds(planned, self._costs)):
                 self._progress.doing(str(planned))
                 run, began = self._record(planned, boot=boot.id), time.monotonic()
                 raw = measurer.measure(planned, run)
@@ -179,14 +180,14 @@ class CampaignRunner:
                 boot.failure = self._booter.explain(boot.failure)
         self._store.add_boot(credentials.hide_in(boot))
         self.tally.boots += 1
-        self._progress.advance(plan.boot_seconds(config, testbed, self._last_booted))
+        self._progress.advance(plan.boot_seconds(config, self._costs, self._last_booted))
         self._last_booted = config
         return boot, pair
 
     def point(self, planned: PlannedRun) -> str:
         experiment = planned.experiment
         if (key := (experiment.name, *planned.variables.items())) not in self._points:
-            config = variables.boot_config(planned.variables)
+            config = boot_config(planned.variables)
             self._points[key] = text.digest(
                 experiment.name,
                 experiment.description.digest,
@@ -206,7 +207,7 @@ class CampaignRunner:
             point=self.point(planned),
             script=planned.experiment.description.digest,
             testbed_id=self._testbed_id,
-            kernel_id=self._kernel(variables.boot_config(planned.variables)).id,
+            kernel_id=self._kernel(boot_config(planned.variables)).id,
             testbed=self._testbed.name,
             emulated=self._testbed.emulated,
             **known,
@@ -219,5 +220,5 @@ class CampaignRunner:
         self._store.add_run(run, raw)
         self.tally.statuses[run.status] += 1
         self.unfinished[planned.experiment.name] -= 1
-        self._progress.advance(plan.run_seconds(planned, self._testbed) if expected is None else expected)
+        self._progress.advance(plan.run_seconds(planned, self._costs) if expected is None else expected)
         self._progress.stored(str(planned), run)

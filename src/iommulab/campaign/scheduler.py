@@ -5,10 +5,9 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from iommulab import testbeds
 from iommulab.campaign import assignment
 from iommulab.campaign.deadline import Deadline
 from iommulab.campaign.runner import CampaignRunner, Tally
@@ -20,7 +19,9 @@ from iommulab.planning.plan import Step
 from iommulab.support import messages, processes, text
 from iommulab.support.errors import LabError
 from iommulab.support.progress import Progress
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.opened import OpenTestbed
+from iommulab.testbeds.unopened import Testbed
 from iommulab_analysis.store import CampaignWriter
 
 _log = logging.getLogger(__name__)
@@ -92,10 +93,11 @@ class Scheduler:
 
     def _serve(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
         try:
-            with messages.shown_by(progress.say), closing(self._pairs[label]):
+            with messages.shown_by(progress.say), ExitStack() as stack:
                 try:
                     with closing(npf):
-                        self._work(label, npf, progress, on_new_results)
+                        pair = stack.enter_context(closing(self._pairs[label].open(self._folder(label))))
+                        self._work(pair, npf, progress, on_new_results)
                 except Exception as error:
                     self.failures.append(error)
                     self._hand_over(label, error)
@@ -103,30 +105,32 @@ class Scheduler:
             if error not in self.failures:  # closing repeats the loss of a host
                 self.failures.append(error)
 
-    def _work(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
-        pair, scratch = self._pairs[label], self._folder(label)
+    def _work(
+        self, pair: OpenTestbed, npf: Npf, progress: Progress, on_new_results: Callable[[], object]
+    ) -> None:
+        label = pair.inventory.label
         configs = [step.config for step in self._steps]
-        pair.open(scratch)
         pair.claim(configs)
-        runner = CampaignRunner(pair, npf, self._store, progress, scratch, self._deadlines[label])
+        runner = CampaignRunner(pair, npf, self._store, progress, self._folder(label), self._deadlines[label])
         self._runners[label] = runner
-        builds = SideBuilds(pair, configs, scratch)
+        builds = SideBuilds(pair.builds, configs)
         steps = self._steps
         built = kernels.built_among(config.machine.kernel for config in configs if builds.is_ready(config))
-        if pair.pending_builds(built):
-            self._rehearse(label)
+        if pair.builds.pending(built):
+            self._rehearse(pair)
             # For a first report before the long build. A deadline's time is for all figures alike.
-            if pair.measures_before_building and not label and self._deadlines[label].moment == math.inf:
+            has_deadline = self._deadlines[label].moment != math.inf
+            if pair.unopened.measures_before_building and not label and not has_deadline:
                 if early := [step for step in steps if _needs_no_build(step)]:
                     runner.run(early, on_new_results)
                 steps = [step for step in steps if not _needs_no_build(step)]
         for kernel in built:
-            pair.build_kernel(kernel, scratch)
+            pair.builds.kernel(kernel)
         # Nothing can be stored for what is not built yet.
         ready = [step for step in steps if builds.is_ready(step.config)]
         stored = plan.count(ready) - plan.count(runner.pending(ready))
         if stored != plan.count(steps):
-            self._rehearse(label)
+            self._rehearse(pair)
         self._assigner.join(
             label, text.digest(pair.hardware()), Counter(map(assignment.group_of, stored.elements()))
         )
@@ -136,9 +140,8 @@ class Scheduler:
             self._run_as_built(label, assignment.steps_of(steps, share), builds, on_new_results)
         self.failures += builds.failures
 
-    def _rehearse(self, label: str) -> None:
-        pair = self._pairs[label]
-        if self._deadlines[label].has_room(pair, pair.opening_seconds):
+    def _rehearse(self, pair: OpenTestbed) -> None:
+        if self._deadlines[pair.inventory.label].has_room(pair.unopened, pair.unopened.opening_seconds):
             pair.rehearse([run.variables for step in self._steps for run in step.runs])
 
     def _run_as_built(

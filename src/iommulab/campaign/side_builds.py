@@ -6,11 +6,10 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
-from iommulab.model.variants import BootConfig
 from iommulab.support.errors import LabError
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.opened import Builds
+from iommulab.virt.base import BootConfig
 
 _log = logging.getLogger(__name__)
 
@@ -23,14 +22,15 @@ def _parts_of(config: BootConfig) -> tuple[object, ...]:
 
 
 class SideBuilds:
-    """They begin at once. Needs a claimed testbed."""
+    """Runs those builds one after another, in a thread that starts at once."""
 
-    def __init__(self, pair: Testbed, configs: Iterable[BootConfig], scratch: Path) -> None:
-        self._pair, self._scratch = pair, scratch
+    def __init__(self, builds: Builds, configs: Iterable[BootConfig]) -> None:
         kinds = {_parts_of(config): config for config in configs}
-        self._awaited = {
-            parts: config for parts, config in kinds.items() if pair.waits_for_controller(config)
-        }
+        self._awaited = {}
+        # The DUT's own kernels first, since most points wait for those.
+        for config in sorted(kinds.values(), key=lambda config: bool(config.hypervisor)):
+            if build := builds.beside_measurements(config):
+                self._awaited[_parts_of(config)] = build
         self._failed: set[tuple[object, ...]] = set()
         self.failures: list[Exception] = []
         # A daemon, so that a deadline or Ctrl-C does not wait for it. The build ends with this process.
@@ -45,10 +45,9 @@ class SideBuilds:
     def _build_all(self) -> None:
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _NICENESS)
-        # The DUT's own kernels first, since most points wait for those.
-        for parts, config in sorted(self._awaited.items(), key=lambda item: bool(item[1].hypervisor)):
+        for parts, build in list(self._awaited.items()):
             try:
-                self._pair.build_for(config, self._scratch)
+                build()
             except Exception as error:
                 cause = error if isinstance(error, LabError) else repr(error)
                 _log.info(f"a build failed, so the points that need it are left out: {cause}")

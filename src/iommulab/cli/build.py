@@ -1,18 +1,17 @@
 from argparse import Namespace
 
-from iommulab import testbeds
 from iommulab.cli import output
 from iommulab.support import processes
+from iommulab.testbeds import catalogue as testbeds
 
 
 def main(options: Namespace) -> int:
-    folders = {}
-    with processes.scratch_folder() as scratch, testbeds.listed_in(options.inventory) as pairs:
-        for pair in pairs:
-            own, label = testbeds.folder_for(pair, scratch), pair.inventory.label
-            for name in options.kernels or ["lab"]:
-                folder = pair.build_kernel(name, own, options.install)
-                folders[f"{label}:{name}" if label else name] = str(folder)
+    names, folders = options.kernels or ["lab"], {}
+    with processes.scratch_folder() as scratch:
+        for pair in testbeds.listed_in(options.inventory):
+            built = pair.build_kernels(names, testbeds.folder_for(pair, scratch), options.install)
+            prefix = f"{pair.inventory.label}:" if pair.inventory.label else ""
+            folders |= {prefix + name: str(folder) for name, folder in zip(names, built, strict=True)}
     if options.json:
         output.print_json(folders)
     else:

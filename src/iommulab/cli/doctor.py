@@ -4,25 +4,26 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 
-from iommulab import testbeds
 from iommulab.cli import output
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments
 from iommulab.support import checks, processes
 from iommulab.support.checks import Check
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.unopened import Examination, Testbed
 
 
 def main(options: Namespace) -> int:
     found = [checks.program("ssh", "openssh-client"), checks.program("setpriv", "util-linux")]
-    with processes.scratch_folder() as scratch, testbeds.listed_in(options.inventory) as pairs:
-        for pair in pairs:
-            found += [
-                check for check in pair.checks(testbeds.folder_for(pair, scratch)) if check not in found
-            ]
+    with processes.scratch_folder() as scratch:
+        pairs = testbeds.listed_in(options.inventory)
+        examined = {pair: pair.examine(testbeds.folder_for(pair, scratch)) for pair in pairs}
+        for examination in examined.values():
+            found += [check for check in examination.checks if check not in found]
         if not any(check.status == "missing" for check in found):
             with closing(Npf(scratch)) as npf:
-                found += [check for pair in pairs for check in _not_measurable(pair, npf)]
+                for pair, examination in examined.items():
+                    found += _not_measurable(pair, examination, npf)
     if options.json:
         output.print_json([dataclasses.asdict(check) for check in found])
     else:
@@ -35,12 +36,12 @@ def main(options: Namespace) -> int:
     return 1 if any(check.status == "missing" for check in found) else 0
 
 
-def _not_measurable(pair: Testbed, npf: Npf) -> Iterator[Check]:
+def _not_measurable(pair: Testbed, examination: Examination, npf: Npf) -> Iterator[Check]:
     """One for each reason, with the shipped experiments that it touches."""
     touched: dict[str, list[str]] = {}
     for experiment in experiments.load(npf, experiments.shipped(), pair.default_scale, {}):
         total = len(experiment.points)
-        for reason, count in Counter(filter(None, map(pair.obstacle, experiment.points))).items():
+        for reason, count in Counter(filter(None, map(examination.obstacle, experiment.points))).items():
             share = "" if count == total else f" ({count} of {total} points)"
             touched.setdefault(reason, []).append(experiment.name + share)
     for reason, names in touched.items():

@@ -2,12 +2,12 @@ from argparse import Namespace
 from collections import Counter
 from typing import Any
 
-from iommulab.builds import sidecore_qemu
 from iommulab.campaign import assignment, scheduler
 from iommulab.cli import output
-from iommulab.cli.sweep import Sweep, prepare
-from iommulab.model import variables
+from iommulab.cli.sweep import prepare
+from iommulab.model.point import label
 from iommulab.planning import plan
+from iommulab.planning.sweep import Sweep
 from iommulab.support import text
 
 
@@ -52,6 +52,8 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
         assignment.seconds_by_group(sweep.steps, testbed), {label: Counter() for label in labels}
     )
     own_steps = [assignment.steps_of(steps, shares[label]) for label in labels]
+    settings = dict.fromkeys(step.config.rules for step in steps)
+    of_settings = dict.fromkeys(build for setting in settings for build in setting.pending_builds())
     return {
         "testbed": scheduler.name_of(sweep.pairs),
         "pairs": [
@@ -81,15 +83,12 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             for s in own
         ],
         "not_measurable": [
-            {"experiment": e.name, "point": variables.label(point, e.swept), "reason": reason}
+            {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
             for e in sweep.experiments
             for point in e.points
             if (reason := testbed.obstacle(point))
         ],
-        "builds": [
-            *testbed.pending_builds(sweep.kernels),
-            *sidecore_qemu.pending(step.config for step in steps),
-        ],
+        "builds": [*testbed.pending_builds(sweep.kernels), *of_settings],
         "runs": sum(len(step.runs) for step in steps),
         "seconds": round(
             testbed.opening_seconds + max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds

@@ -49,6 +49,7 @@ class Refresher:
                 self._due = began + _FIRST_AFTER_SECONDS
             elif began >= self._due:
                 self._refresh()
-                self._due = (ended := time.monotonic()) + _PAUSE_FOR_EACH_SECOND * (ended - began)
+                ended = time.monotonic()
+                self._due = ended + _PAUSE_FOR_EACH_SECOND * (ended - began)
         finally:
             self._busy.release()

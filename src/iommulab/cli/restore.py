@@ -1,22 +1,22 @@
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
-from iommulab import testbeds
 from iommulab.cli import output
 from iommulab.support import messages, processes
 from iommulab.support.errors import LabError
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.unopened import Testbed
 
 
 def main(options: Namespace) -> int:
     restored: list[str] = []
     failures: list[str] = []
-    with processes.scratch_folder() as scratch, testbeds.listed_in(options.inventory) as pairs:
+    pairs = testbeds.listed_in(options.inventory)
+    with processes.scratch_folder() as scratch:
 
         def restore(pair: Testbed) -> None:
             try:
-                with messages.shown_by(output.remark), closing(pair):
+                with messages.shown_by(output.remark):
                     restored.extend(pair.restore(testbeds.folder_for(pair, scratch)))
             except LabError as error:
                 failures.append(str(error))

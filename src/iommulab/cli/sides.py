@@ -28,11 +28,10 @@ def _side(word: str, folder: Path, load: Callable[[Path | None], Results]) -> Si
     }
     for part in parts:
         meanings = [name for name, values in stored.items() if part in values]
-        if len(meanings) + (part in campaigns) > 1:
-            choices = [
-                *(f"{name}={part}" for name in meanings),
-                *[str(campaigns.get(part))] * (part in campaigns),
-            ]
+        if len(meanings) > 1 or (meanings and part in campaigns):
+            choices = [f"{name}={part}" for name in meanings]
+            if part in campaigns:
+                choices.append(str(campaigns[part]))
             raise InputError(f"'{part}' has two meanings; write {' or '.join(choices)}")
         if part in campaigns:
             continue
@@ -45,5 +44,7 @@ def _side(word: str, folder: Path, load: Callable[[Path | None], Results]) -> Si
 
 
 def _campaign(part: str, folder: Path) -> Path | None:
-    places = [Path(part), folder / part, *[paths.shipped(f"results/{REFERENCE}")] * (part == REFERENCE)]
+    places = [Path(part), folder / part]
+    if part == REFERENCE:
+        places.append(paths.shipped(f"results/{REFERENCE}"))
     return next((place.resolve() for place in places if part and is_campaign(place)), None)

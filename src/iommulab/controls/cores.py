@@ -1,18 +1,63 @@
-"""CORES and PACKAGES: which of a host's CPUs a point gets."""
+"""CORES and PACKAGES: which of a host's CPUs a point's scripts run on."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from iommulab.model.variables import Variables
+from iommulab.controls.base import Answers, Comparisons, Control, Host
+from iommulab.hardware.cpus import Cpu, physical
+from iommulab.hardware.device import Device
+from iommulab.hosts.facts import cpu_list, cpu_listing
+from iommulab.model.point import Variable, Variables
+from iommulab.support import values
 from iommulab.support.errors import NotMeasurableError
-from iommulab.virt.placement import Cpu
 
 
-def physical(cpus: Sequence[Cpu]) -> list[Cpu]:
-    """The first thread of each core, in the given order."""
-    first: dict[tuple[int, int], Cpu] = {}
-    for cpu in cpus:
-        first.setdefault((cpu.package, cpu.core), cpu)
-    return list(first.values())
+@dataclass(frozen=True)
+class Confinement:
+    cpus: list[int]
+    topology: list[Cpu]  # of those
+
+
+class Cores(Control[list[int], Confinement]):
+    name = "cpus"
+    variables = {
+        "CORES": Variable(values.whole_number(1, 8192), also_for=("dut",)),
+        "PACKAGES": Variable(values.whole_number(1, 64)),
+    }
+    device_kind = Device
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.wanted = host.facts.online_cpus  # for the first read-back
+
+    def want(self, variables: Variables) -> list[int]:
+        facts = self.host.facts
+        if "CORES" in variables or "PACKAGES" in variables:
+            return choose(variables, facts.cpus, facts.near_cpus, self.host.shell.name)
+        near = [cpu for cpu in facts.online_cpus if cpu in facts.near_cpus]
+        return near if near and self.host.stays_near else facts.online_cpus
+
+    def questions(self) -> dict[str, str]:
+        return {"cpus": f"taskset -c {cpu_listing(self.wanted)} grep Cpus_allowed_list /proc/self/status"}
+
+    def parse(self, answers: Answers) -> Confinement:
+        numbers = cpu_list(answers["cpus"].split()[-1])
+        return Confinement(numbers, [cpu for cpu in self.host.facts.cpus if cpu.number in numbers])
+
+    def comparisons(self) -> Comparisons:
+        yield "cores", self.wanted, self.found.cpus
+
+    def proof(self) -> dict[str, Any]:
+        return {
+            "cpus": self.found.cpus,
+            "physical_cores": len(physical(self.found.topology)),
+            "packages": sorted({cpu.package for cpu in self.found.topology}),
+        }
+
+    def settle(self) -> list[str]:
+        # Each script confines itself, so there is nothing to change but the read-back.
+        return [] if self.found.cpus == self.wanted else ["true"]
 
 
 def choose(variables: Variables, cpus: Sequence[Cpu], near_nic: Collection[int], host: str) -> list[int]:

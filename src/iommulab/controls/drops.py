@@ -1,15 +1,73 @@
 """DROP_PERCENT: losses induced on the DUT's receive path, and their proof by the sender's retransmissions."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from iommulab.controls.state import State
-from iommulab.measure.judge import Reading
-from iommulab.model.variables import Variables
-from iommulab.parsers import tc
+from iommulab.controls.base import Answers, Comparisons, Control
+from iommulab.model.point import Variable, Variables
+from iommulab.model.reading import Reading
+from iommulab.parsers import ip_link, tc
+from iommulab.support import values
 from iommulab.support.errors import MismatchError
+from iommulab_analysis.records import Value
 
 # Fewer can be chance, or lost ACKs, which are never sent again.
 _TELLING_COUNT = 20
+
+
+@dataclass(frozen=True)
+class Losses:
+    dropper: tc.Dropper | None
+    tcp: dict[str, int]
+    mtu: int
+    received_bytes: int
+
+
+def _drop_percent(value: object) -> Value:
+    if re.fullmatch(r"0+(\.0*)?", str(value).strip()):
+        return 0
+    # tc drops one packet in n, up to 10,000.
+    if (percent := values.positive_number(50)(value)) < 0.01:
+        raise ValueError("it must be 0, or from 0.01 to 50")
+    return percent
+
+
+class Drops(Control[int | None, Losses]):
+    """What is wanted is one drop in so many packets, or None for no drops."""
+
+    name = "drop_one_in"
+    variables = {"DROP_PERCENT": Variable(_drop_percent)}
+
+    def want(self, variables: Variables) -> int | None:
+        return one_in(variables)
+
+    def questions(self) -> dict[str, str]:
+        return {
+            "link": self.device.show_link(),
+            "dropper": f"tc -statistics filter show {tc.place(self.device.interface)} 2>/dev/null || true",
+            "tcp": 'while read -r key values; do [ $key != Tcp: ] || echo "$values"; done </proc/net/snmp',
+        }
+
+    def parse(self, answers: Answers) -> Losses:
+        names, counts = (line.split() for line in answers["tcp"].splitlines())
+        tcp, interface = dict(zip(names, map(int, counts), strict=True)), ip_link.parse(answers["link"])
+        return Losses(tc.parse(answers["dropper"]), tcp, interface.mtu, interface.received_bytes)
+
+    def comparisons(self) -> Comparisons:
+        yield "packets for each induced drop", self.wanted, self.proof()["drop_one_in"]
+
+    def proof(self) -> dict[str, Any]:
+        return {"drop_one_in": self.found.dropper.one_in if self.found.dropper else None}
+
+    def changes(self, has_restarted: bool) -> list[str]:
+        return changes(self.device.interface, self.found, self.wanted)
+
+    def reading(
+        self, variables: Variables, before: Mapping[str, Losses], after: Mapping[str, Losses]
+    ) -> Reading:
+        return reading(before, after) if "DROP_PERCENT" in variables else Reading()
 
 
 def one_in(variables: Variables) -> int | None:
@@ -17,7 +75,7 @@ def one_in(variables: Variables) -> int | None:
     return round(100 / percent) if percent else None
 
 
-def changes(nic: str, state: State, wanted: int | None) -> list[str]:
+def changes(nic: str, state: Losses, wanted: int | None) -> list[str]:
     if wanted == (state.dropper.one_in if state.dropper else None):
         return []
     commands = [f"tc filter del {tc.place(nic)}"] if state.dropper else []
@@ -33,8 +91,8 @@ def changes(nic: str, state: State, wanted: int | None) -> list[str]:
     ]
 
 
-def reading(before: Mapping[str, State], after: Mapping[str, State]) -> Reading:
-    """Over all passes of a run. The states are by role."""
+def reading(before: Mapping[str, Losses], after: Mapping[str, Losses]) -> Reading:
+    """The drops and retransmissions between two read-backs of each role."""
     sent, again = (
         after["generator"].tcp[name] - before["generator"].tcp[name] for name in ("OutSegs", "RetransSegs")
     )

@@ -1,42 +1,74 @@
-"""PAGE_POOL: getting a NIC to receive through page_pool, and the proof that it does, and into what."""
+"""PAGE_POOL: the proof that a NIC receives through page_pool, and into what kind of page."""
 
-from pathlib import PurePosixPath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from iommulab.controls.state import State
-from iommulab.hosts.facts import LINK_SCRIPT
-from iommulab.measure.judge import Reading
-from iommulab.model.variables import Variables
+from iommulab.controls.base import Answers, Comparisons, Control
+from iommulab.controls.domain import Domain
+from iommulab.hardware.device import LAB_FOLDER
+from iommulab.model.point import Variable, Variables
+from iommulab.model.reading import Reading
+from iommulab.parsers import ip_link, page_pool_report
+from iommulab.support import values
 from iommulab.support.errors import NotMeasurableError
 
-# Above this, vmxnet3 splits a frame over buffers, which its XDP path cannot take.
-_LARGEST_VMXNET3_MTU = 3050
 _PAGE_BYTES = 4096
 
 
-def needs_xdp(driver: str, mtu: int, variables: Variables) -> bool:
-    """vmxnet3 takes its buffers from page_pool only while it has an XDP program."""
-    if driver != "vmxnet3":
-        return False
-    if mtu > _LARGEST_VMXNET3_MTU:
-        raise NotMeasurableError(f"vmxnet3 bypasses page_pool above MTU {_LARGEST_VMXNET3_MTU}")
-    if variables.get("LRO") == "on":
-        raise NotMeasurableError("vmxnet3 bypasses page_pool with LRO on")
-    return True
+@dataclass(frozen=True)
+class Pools:
+    page_pool: page_pool_report.Report | None  # None on a kernel that gives no report
+    lab_report: dict[str, str]
+    mtu: int
+    received_bytes: int
 
 
-def attach_xdp(nic: str) -> str:
-    return f"{PurePosixPath(LINK_SCRIPT).with_name('iommulab-xdp-pass')} {nic}"
+class PagePool(Control[bool | None, Pools]):
+    """None is wanted where the driver may do as it likes."""
+
+    name = "page_pool"
+    variables = {"PAGE_POOL": Variable(values.on_or_off)}
+
+    def want(self, variables: Variables) -> bool | None:
+        return variables["PAGE_POOL"] == "on" if "PAGE_POOL" in variables else None
+
+    def questions(self) -> dict[str, str]:
+        pools = f"/sys/kernel/debug/page_pool_lab/{self.device.pci}"
+        return {
+            "link": self.device.show_link(),
+            "page_pool": f"[ ! -e {LAB_FOLDER} ] || {{ echo reports; cat {pools} 2>/dev/null || true; }}",
+        }
+
+    def parse(self, answers: Answers) -> Pools:
+        report = page_pool_report.parse(answers["page_pool"]) if answers["page_pool"] else None
+        interface = ip_link.parse(answers["link"])
+        return Pools(
+            report, self.host.control(Domain).found.lab_report, interface.mtu, interface.received_bytes
+        )
+
+    def comparisons(self) -> Comparisons:
+        # A driver that does otherwise is not at fault, so `check_possible` compares.
+        yield from ()
+
+    def proof(self) -> dict[str, Any]:
+        report = self.found.page_pool
+        return {"page_pool_pages": report.counters["pages_in_use"] if report else None}
+
+    def check_possible(self) -> None:
+        verify(self.wanted, self.found, self.host.device_name)
+
+    def reading(
+        self, variables: Variables, before: Mapping[str, Pools], after: Mapping[str, Pools]
+    ) -> Reading:
+        return reading(before["dut"], after["dut"]) if self.wanted else Reading()
 
 
-def detach_xdp(nic: str) -> str:
-    return f"ip link set dev {nic} xdpdrv off"
-
-
-def is_in_use(state: State) -> bool:
+def is_in_use(state: Pools) -> bool:
     return bool(state.page_pool and state.page_pool.counters["pages_in_use"])
 
 
-def verify(wanted: bool | None, state: State, nic: str) -> None:
+def verify(wanted: bool | None, state: Pools, nic: str) -> None:
     if wanted and not state.page_pool:
         raise NotMeasurableError("only the lab kernel can prove that a NIC receives through page_pool")
     if wanted and not is_in_use(state):
@@ -45,8 +77,8 @@ def verify(wanted: bool | None, state: State, nic: str) -> None:
         raise NotMeasurableError(f"{nic} cannot receive without page_pool")
 
 
-def reading(before: State, after: State) -> Reading:
-    """Over all passes of a run."""
+def reading(before: Pools, after: Pools) -> Reading:
+    """What the pools did between two read-backs."""
     assert before.page_pool and after.page_pool
     reading = Reading()
     if costs := after.page_pool.costs:

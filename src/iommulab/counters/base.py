@@ -17,6 +17,10 @@ class Counter(ABC):
     command: str  # prints samples until it is killed
     idle_samples = 0  # whole ones that `counts` needs before the workload, and again after it
 
+    def proof(self) -> dict[str, object]:
+        """What a run's record says of where its counts came from."""
+        return {"iotlb_source": self.source}
+
     @abstractmethod
     def starts_sample(self, line: str) -> bool: ...
 

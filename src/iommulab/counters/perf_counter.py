@@ -65,6 +65,9 @@ class PerfCounter(Counter):
 class AmdCounter(PerfCounter):
     idle_samples = 1
 
+    def proof(self) -> dict[str, object]:
+        return super().proof() | {"running_totals_checked": True}
+
     def _by_interval(self, printed: running_totals.Columns) -> running_totals.Columns:
         return running_totals.by_interval(printed)
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Self
 
 from iommulab.counters.base import Counter, Sample
+from iommulab.model.reading import IotlbCounts
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import ToolError
-from iommulab.testbeds.base import IotlbCounts
 
 _PATIENCE_SECONDS = 60
 

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from iommulab.hardware import cpus, drivers
+from iommulab.hardware.cpus import Cpu
+from iommulab.hardware.nic import Nic
 from iommulab.hosts import queues
 from iommulab.parsers import ethtool
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import shell_files
 from iommulab.support.errors import LabError
-from iommulab.virt import placement
 
 # Written by the link role.
 LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
@@ -25,7 +27,7 @@ _COMMANDS = {
     "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
     "online_cpus": "cat /sys/devices/system/cpu/online",
     "near_cpus": "cat $device/local_cpulist 2>/dev/null || true",
-    "topology": f"{placement.LISTING} 2>/dev/null || true",
+    "topology": f"{cpus.LISTING} 2>/dev/null || true",
     "address": f"grep -m1 ^address= {LINK_SCRIPT} || true",
     "channels": "ethtool -l $nic 2>/dev/null || true",
     "pci": "echo ${device##*/}",
@@ -62,10 +64,14 @@ class HostFacts:
     address: str = ""  # the one that LINK_SCRIPT gives the NIC, without its prefix
 
     @property
-    def cpus(self) -> list[placement.Cpu]:
+    def device(self) -> Nic:
+        return Nic(self.pci, drivers.named(self.driver.get("driver", "")), self.interface, self.mac)
+
+    @property
+    def cpus(self) -> list[Cpu]:
         """The online ones. One whose place is unknown counts as a core of its own."""
-        known = {cpu.number: cpu for cpu in placement.parse(self.topology.replace(" ", "\n"))}
-        return [known.get(number, placement.Cpu(number, -1 - number, 0)) for number in self.online_cpus]
+        known = {cpu.number: cpu for cpu in cpus.parse(self.topology.replace(" ", "\n"))}
+        return [known.get(number, Cpu(number, -1 - number, 0)) for number in self.online_cpus]
 
 
 def cpu_list(listing: str) -> list[int]:

@@ -1,21 +1,10 @@
 """A NIC's interrupts: finding them, telling which queue each serves, and dealing them over cores."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from iommulab.hardware.drivers import CUT_HANDLER_LENGTH, QUEUE_HANDLERS
 from iommulab.support import shell_files
-
-# The names that drivers give to a queue's handlers.
-_QUEUE_NAMES = (
-    # ice, i40e, ixgbe, igb, e1000e, bnxt, bnx2x and vmxnet3. No interface's name has a colon, which leaves
-    # out the control queues of ice and i40e, such as ice-0000:17:00.0:ctrl-TxRx-0.
-    re.compile(r"[^:]+-(?:TxRx|rxtx|rx|tx|fp)-(\d+)"),
-    re.compile(r"mlx5_comp(\d+)@.*"),
-    re.compile(r"virtio\d+-(?:input|output)\.(\d+)"),
-)
-# Older releases of bnxt cut a name here, through its number if the interface's name is long.
-_CUT_LENGTH = 17
 
 
 def listing(nic: str, pci: str) -> str:
@@ -24,11 +13,11 @@ def listing(nic: str, pci: str) -> str:
 
 
 def queues_served(names: Mapping[int, str], nic: str, count: int) -> dict[int, int]:
-    """Each queue's interrupts, with its number. mlx5 also keeps those of channels beyond `count`."""
+    """Each queue's interrupts, with its number. A driver may keep those of queues beyond `count`."""
     shared = sorted(irq for irq, name in names.items() if name.startswith(f"{nic}-T"))
-    if any(len(names[irq]) == _CUT_LENGTH for irq in shared) and len(shared) == count:
+    if any(len(names[irq]) == CUT_HANDLER_LENGTH for irq in shared) and len(shared) == count:
         return {irq: queue for queue, irq in enumerate(shared)}
-    matches = ((irq, pattern.fullmatch(name)) for irq, name in names.items() for pattern in _QUEUE_NAMES)
+    matches = ((irq, pattern.fullmatch(name)) for irq, name in names.items() for pattern in QUEUE_HANDLERS)
     return {irq: int(match[1]) for irq, match in matches if match and int(match[1]) < count}
 
 

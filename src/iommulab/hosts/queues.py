@@ -1,12 +1,10 @@
-"""QUEUES: how many queues a NIC has, which of them RSS feeds, and which cores send on each."""
+"""How many queues a NIC has, which of them RSS feeds, and which cores send on each."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from iommulab.model.variables import Variables
 from iommulab.support import shell_files
-from iommulab.support.errors import NotMeasurableError
 
 _MASK_WORD_BITS = 32
 
@@ -43,15 +41,6 @@ def parse(channels: str, rss: str, senders: str) -> Queues:
         rss=sorted({int(queue) for row in rows for queue in row.split()}),
         senders={int(queue): _cpus(mask) for queue, mask in map(str.split, senders.splitlines())},
     )
-
-
-def asked(variables: Variables, cores: int, limit: int, nic: str) -> int | None:
-    if "QUEUES" not in variables:
-        return None
-    count = cores if variables["QUEUES"] == "cores" else int(variables["QUEUES"])
-    if count > limit:
-        raise NotMeasurableError(f"{nic} has {'one queue' if limit == 1 else f'at most {limit} queues'}")
-    return count
 
 
 def change(nic: str, found: Queues, count: int) -> str:

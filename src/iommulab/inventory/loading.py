@@ -11,11 +11,11 @@ from typing import Any
 
 from iommulab.inventory import tuning
 from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.roles import ROLES
 from iommulab.remote import ansible
 from iommulab.support import debian, paths, text, values
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
-ROLES = ("dut", "generator")
 CONTROLLER = "controller"  # as a value of iommulab_kernel_builder
 
 # From the range that RFC 2544 sets aside for benchmarks. Pairs may share a switch, so each has a /24.

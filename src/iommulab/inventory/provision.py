@@ -1,10 +1,11 @@
 """Has Ansible change a pair's hosts, over the connections that are already open."""
 
+import functools
 import json
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import yaml
 
@@ -13,12 +14,18 @@ from iommulab.remote import ansible
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import paths
 
-if TYPE_CHECKING:
-    from iommulab.testbeds.base import Testbed
-
 _CHOSEN = "iommulab_chosen"
 
 _Hosts = Sequence[tuple[InventoryHost, Mapping[str, object]]]
+
+
+class Pair(Protocol):
+    """What provisioning needs of a testbed."""
+
+    inventory: Inventory
+    programs: Sequence[Path]
+
+    def nic_address(self, role: str) -> str: ...
 
 
 def packages(host: InventoryHost) -> list[str]:
@@ -31,15 +38,16 @@ def required_packages(host: InventoryHost) -> list[str]:
 
 def workload_packages() -> list[str]:
     """Those that a host may lack."""
-    return _listed("tools_workload_packages")
+    return list(_listed("tools_workload_packages"))
 
 
+@functools.cache
 def _listed(variable: str) -> list[str]:
     defaults = yaml.safe_load(paths.shipped("roles/tools/defaults/main.yml").read_text(encoding="utf-8"))
     return list(defaults[variable])
 
 
-def provision(testbed: "Testbed", endpoints: Mapping[str, Endpoint], scratch: Path) -> int:
+def provision(testbed: Pair, endpoints: Mapping[str, Endpoint], scratch: Path) -> int:
     """Install the tools and configure the link. Return how many tasks changed something."""
     changed = play("provision", testbed.inventory, _hosts(testbed, endpoints), scratch)
     for endpoint in endpoints.values():
@@ -47,9 +55,7 @@ def provision(testbed: "Testbed", endpoints: Mapping[str, Endpoint], scratch: Pa
     return changed
 
 
-def install_kernel(
-    testbed: "Testbed", endpoints: Mapping[str, Endpoint], scratch: Path, package: Path
-) -> None:
+def install_kernel(testbed: Pair, endpoints: Mapping[str, Endpoint], scratch: Path, package: Path) -> None:
     variables = {"kernel_install_package": str(package)}
     play("kernel_install", testbed.inventory, _hosts(testbed, endpoints), scratch, variables)
 
@@ -83,7 +89,7 @@ def host_variables(host: InventoryHost, endpoint: Endpoint, nic: str) -> dict[st
     }
 
 
-def _hosts(testbed: "Testbed", endpoints: Mapping[str, Endpoint]) -> _Hosts:
+def _hosts(testbed: Pair, endpoints: Mapping[str, Endpoint]) -> _Hosts:
     programs = {"tools_programs": list(map(str, testbed.programs))}
     return [
         (host, host_variables(host, endpoints[host.role], testbed.nic_address(host.role)) | programs)

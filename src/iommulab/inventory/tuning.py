@@ -10,40 +10,26 @@ KEEP = "keep"
 _Reader = Callable[[object], object]
 
 
-def _word_or(word: str, read: _Reader) -> _Reader:
-    def either(value: object) -> object:
-        try:
-            return word if str(value).strip().lower() == word else read(value)
-        except ValueError as error:
-            raise ValueError(f"{error}, or {word}") from None
-
-    return either
-
-
-def _on_off(value: object) -> str:
-    return "on" if values.switch(value) else "off"
-
-
 _RING = values.whole_number(16, 2**16)
 # Each with its default.
 _CHOICES: dict[str, tuple[str, _Reader]] = {
     "governor": ("performance", values.plain_word),
-    "frequency": ("max", _word_or("max", values.whole_number(100, 10_000))),
+    "frequency": ("max", values.word_or("max", values.whole_number(100, 10_000))),
     "deepest_idle": ("1", values.whole_number(0, 16)),
-    "smt": ("on", _on_off),
-    "irqbalance": ("off", _on_off),
-    "queues": ("near", _word_or("near", values.whole_number(1, 4096))),
+    "smt": ("on", values.on_or_off),
+    "irqbalance": ("off", values.on_or_off),
+    "queues": ("near", values.word_or("near", values.whole_number(1, 4096))),
     "interrupts": ("near", values.one_of("near")),
     "numa": ("near", values.one_of("near")),
     "rx_ring": ("1024", _RING),
     "tx_ring": ("1024", _RING),
-    "moderation": ("adaptive", _word_or("adaptive", values.whole_number(0, 10_000))),
-    "pause": ("off", _on_off),
+    "moderation": ("adaptive", values.word_or("adaptive", values.whole_number(0, 10_000))),
+    "pause": ("off", values.on_or_off),
     "socket_buffer_mib": ("64", values.whole_number(1, 1024)),
     "firewall": ("open", values.one_of("open")),
 }
 
-READERS = {f"iommulab_tune_{name}": _word_or(KEEP, read) for name, (_, read) in _CHOICES.items()}
+READERS = {f"iommulab_tune_{name}": values.word_or(KEEP, read) for name, (_, read) in _CHOICES.items()}
 
 
 def asked(variables: Mapping[str, Any]) -> dict[str, str]:

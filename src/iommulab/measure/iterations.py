@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from iommulab.measure.judge import Reading
+from iommulab.model.reading import Reading
 
 _LEVELS = ("page_table_pages", "iommu_pages", "stale_window_s")
 

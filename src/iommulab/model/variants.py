@@ -12,7 +12,6 @@ from iommulab_analysis import words
 from iommulab_analysis.records import Value
 
 CURRENT = "current"
-HYPERVISOR_OF = {"native": None, "samecore": "kvm", "sidecore": "kvm", "xen-dom0": "xen", "xen-domu": "xen"}
 
 # What the NIC's iommu_group/type says about the mode. Nothing in the kernel's log is as reliable.
 MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
@@ -82,58 +81,3 @@ def name_found(group_type: str, report: Mapping[str, str]) -> str:
         return MODE_OF_GROUP_TYPE.get(group_type, group_type)
     designs = tuple(report[layer] for layer in LAYERS if layer in report)
     return next((v.name for v in catalogue().values() if v.designs == designs), "+".join(designs))
-
-
-@dataclass(frozen=True)
-class BootConfig:
-    """Everything that can change only by booting."""
-
-    variant: Variant
-    kernel: str
-    setting: str
-    cores: int = 1  # of each guest or domain
-    sidecore_cpu: Value = "near"
-    sidecore_sleep_us: int = 0
-
-    @property
-    def hypervisor(self) -> str | None:
-        return HYPERVISOR_OF[self.setting]
-
-    @property
-    def has_guest(self) -> bool:
-        return self.setting not in ("native", "xen-dom0")
-
-    @property
-    def has_poller(self) -> bool:
-        return self.setting == "sidecore" and self.variant.group_type != "none"
-
-    @property
-    def machine(self) -> "BootConfig":
-        """What the DUT's machine itself boots. All KVM guests have the same host."""
-        if self.hypervisor == "kvm":
-            return BootConfig(catalogue()["strict"], "distro", "samecore")
-        return dataclasses.replace(self, kernel="distro") if self.hypervisor else self
-
-    @property
-    def seen_by_linux(self) -> Variant:
-        """Xen keeps the IOMMU to itself."""
-        return (
-            dataclasses.replace(self.variant, group_type="none") if self.hypervisor == "xen" else self.variant
-        )
-
-    @property
-    def label(self) -> str:
-        """The variant, and whatever differs from the defaults."""
-        defaults = catalogue()[self.variant.name].tunables
-        changed = (
-            f"{name}={value}" for name, value in self.variant.tunables if (name, value) not in defaults
-        )
-        return " ".join([self.variant.name, *changed, *self._setting_words()])
-
-    def _setting_words(self) -> list[str]:
-        plain = BootConfig(self.variant, self.kernel, "native")
-        names = ("setting", "cores", "sidecore_cpu", "sidecore_sleep_us")
-        return [f"{n.upper()}={getattr(self, n)}" for n in names if getattr(self, n) != getattr(plain, n)]
-
-    def __str__(self) -> str:
-        return self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"

@@ -8,7 +8,8 @@ from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
-from iommulab.npf.messages import Describe, Description, Execute, Execution, Fork, Script
+from iommulab.model.execution import Execution
+from iommulab.npf.messages import Describe, Description, Execute, Fork, Script
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 

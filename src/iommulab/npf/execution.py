@@ -13,9 +13,10 @@ from npf.cluster.node import Node
 from npf.repo.repository import Repository
 from npf.tests.build import Build
 
+from iommulab.model.execution import Execution
 from iommulab.npf import loading
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
-from iommulab.npf.messages import Execute, Execution, Target
+from iommulab.npf.messages import Execute, Target
 from iommulab.npf.point_run import PointRun
 from iommulab.npf.refusals import parts
 from iommulab.support import text

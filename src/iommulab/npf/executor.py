@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from iommulab.npf.messages import Output, Target
+from iommulab.model.execution import Output
+from iommulab.npf.messages import Target
 from iommulab.npf.point_run import PointRun
 from iommulab.remote.ssh import SSH_FAILED
 from iommulab.remote.workspace import MARK

@@ -12,14 +12,14 @@ import npf.parsing
 from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
-from iommulab.inventory.loading import ROLES
+from iommulab.model.roles import ROLES
 from iommulab.model.scales import REPETITIONS, check_runs
-from iommulab.model.variables import APPLIED
 from iommulab.npf import refusals, sizes, staging
 from iommulab.npf.messages import Describe, Description, Script
 from iommulab.npf.refusals import parts
 from iommulab.support import text, values
 from iommulab.support.errors import InputError, unknown
+from iommulab.variables.known import APPLIED
 
 _SECTIONS = (
     "info",

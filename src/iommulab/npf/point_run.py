@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 
-from iommulab.npf.messages import Execution
+from iommulab.model.execution import Execution
 
 
 class PointRun:

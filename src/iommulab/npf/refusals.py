@@ -9,10 +9,10 @@ from typing import Any
 from npf.models.variables.variable import Variable
 from npf.tests.sections import SectionVariable
 
-from iommulab.inventory.loading import ROLES
-from iommulab.model.variables import APPLIED
+from iommulab.model.roles import ROLES
 from iommulab.support import text, values
 from iommulab.support.errors import InputError, is_misspelt, unknown
+from iommulab.variables.known import APPLIED
 
 _OWN_RESULTS = "iommulab reads RESULT lines itself"
 _UNSUPPORTED_SECTIONS = {

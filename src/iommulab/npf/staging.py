@@ -76,5 +76,6 @@ def _check_tags(line: str, place: str) -> None:
     """NPF would leave out a line for the scale `papr` at every scale."""
     tags = _TAGS.match(line)
     for tag in re.findall(r"\w+", tags[1]) if tags else ():
-        if is_misspelt(tag, REPETITIONS, 0.78) or tag != tag.lower() in REPETITIONS:
+        has_capitals = tag not in REPETITIONS and tag.lower() in REPETITIONS
+        if has_capitals or is_misspelt(tag, REPETITIONS, 0.78):
             raise unknown("scale", tag, REPETITIONS, place)

@@ -33,6 +33,9 @@ PARSERS: dict[str, Callable[[str], dict[str, Any]]] = {
     for name, module in (_WORKLOADS | {"ethtool": ethtool, "pcm-iio": pcm_iio, "perf": perf}).items()
 }
 
+# Lines of the kernel's log that a workload causes on purpose.
+EXPECTED_WARNINGS = {exposure.NAME: exposure.OWN_FAULT}
+
 # A script named after one of these tools, or whose first line is `TOOL name`, gives its run these metrics.
 WORKLOAD_METRICS: dict[str, Callable[[str], dict[str, float]]] = {
     name: module.metrics for name, module in (_WORKLOADS | {exposure.NAME: exposure}).items()

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from iommulab.parsers import nic_drops, samples
+from iommulab.hardware.drivers import USUAL_DROP_STATISTICS
+from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
 from iommulab_analysis.records import Series
 
@@ -34,7 +35,7 @@ def parse(output: str, line_times: Sequence[float], cpus: Collection[int]) -> li
     return taken
 
 
-def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = nic_drops.USUAL) -> dict[str, float]:
+def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATISTICS) -> dict[str, float]:
     """Rates from the first sample to the last. A counter that is absent or went backwards gives nothing."""
     if len(taken) < 2 or taken[-1].taken <= taken[0].taken:
         return {}

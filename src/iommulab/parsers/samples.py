@@ -1,5 +1,6 @@
 """What the samplers print: `sample TIME`, a line for each key with its values, and `end`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -41,6 +42,12 @@ def times(samples: Sequence[Sample]) -> list[float]:
     # The sample that was least delayed ties the two clocks best.
     offset = min((sample.arrived - sample.taken for sample in samples), default=0)
     return [round(sample.taken + offset, 3) for sample in samples]
+
+
+def measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:
+    """Those of the interval between the events `measure_start` and `measure_stop`."""
+    start, stop = events.get("measure_start", 0), events.get("measure_stop", math.inf)
+    return [sample for sample, time in zip(taken, times(taken), strict=True) if start <= time <= stop]
 
 
 def series(taken: Sequence[Sample]) -> Series:

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.model import kernels, variables, variants
+from iommulab.model import kernels, variants
 from iommulab.model.scales import REPETITIONS
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
+from iommulab.variables.known import APPLIED, OF_A_SETTING
+from iommulab.variables.points import complete
 from iommulab_analysis.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
@@ -82,18 +84,19 @@ def load(
             raise InputError(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
-        points = [variables.complete(point, str(path)) for point in description.points]
-        if not (distinct := _distinct(points)):
+        points = [complete(point, str(path)) for point in description.points]
+        distinct = _distinct(points)
+        if not distinct:
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
         experiments.append(Experiment(name, script, description, distinct, count))
-    known = set(variables.APPLIED).union(*(experiment.description.declared for experiment in experiments))
+    known = set(APPLIED).union(*(experiment.description.declared for experiment in experiments))
     for name in overrides:
         if name not in known:
             raise unknown("variable", name, known, "--set")
         if not any(name in experiment.values for experiment in experiments):
-            if name.startswith("SIDECORE_"):
-                raise InputError(f"--set {name}: only SETTING=sidecore takes it")
+            if name in OF_A_SETTING:
+                raise InputError(f"--set {name}: only SETTING={OF_A_SETTING[name].name} takes it")
             raise InputError(f"--set {name}: none of these variants takes it; see 'iommulab variants'")
     return experiments
 

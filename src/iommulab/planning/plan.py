@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from iommulab.model import scales, variables
-from iommulab.model.variants import BootConfig
+from iommulab.model import scales
+from iommulab.model.point import label
 from iommulab.planning.experiments import Experiment
-from iommulab.testbeds.base import Testbed
+from iommulab.samplers.catalogue import untimed_passes
+from iommulab.testbeds.unopened import Testbed
+from iommulab.virt.base import BootConfig, boot_config, setting_of
 from iommulab_analysis.records import Value
 
 _UNKNOWN_DURATION_SECONDS = 10
@@ -22,8 +24,7 @@ class PlannedRun:
     repetition: int  # from 1
 
     def __str__(self) -> str:
-        point = variables.label(self.variables, self.experiment.swept)
-        return f"{self.experiment.name} {point} #{self.repetition}"
+        return f"{self.experiment.name} {label(self.variables, self.experiment.swept)} #{self.repetition}"
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ def schedule(experiments: Sequence[Experiment], rounds: int | None = None) -> li
     points: dict[BootConfig, list[tuple[Experiment, dict[str, Value]]]] = defaultdict(list)
     for experiment in experiments:
         for point in experiment.points:
-            points[variables.boot_config(point)].append((experiment, point))
-    # The busiest configurations go first, so that most figures have data early. KVM's guests go together,
-    # since their host then boots once.
-    configs = sorted(points, key=lambda config: (config.hypervisor == "kvm", -len(points[config])))
+            points[boot_config(point)].append((experiment, point))
+    # The busiest configurations go first, so that most figures have data early. Guests that can share a host
+    # go together, so that it boots once.
+    configs = sorted(points, key=lambda config: (config.rules.keeps_host, -len(points[config])))
     repetitions = max(experiment.repetitions for experiment in experiments)
     usual = _FEW_ROUNDS if len(configs) * repetitions > _MANY_BOOTS else repetitions
     rounds = min(rounds or usual, repetitions)
@@ -76,10 +77,6 @@ def count(steps: Iterable[Step]) -> Counter[str]:
     return Counter(run.experiment.name for step in steps for run in step.runs)
 
 
-def is_traced(run: PlannedRun, testbed: Testbed) -> bool:
-    return testbed.traces_iotlb and run.variables.get("COUNT_IOTLB") == "on"
-
-
 def iterations(run: PlannedRun) -> int:
     return int(run.variables.get("WORKLOAD_ITERATIONS", 1))
 
@@ -91,9 +88,9 @@ def needs_fresh_boot(run: PlannedRun) -> bool:
 def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
     duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
     overhead = testbed.run_overhead_seconds
-    if run.variables.get("SETTING", "native") != "native":
+    if setting_of(run.variables).hypervisor:
         overhead = testbed.guest_run_overhead_seconds
-    return (duration + overhead) * (iterations(run) + is_traced(run, testbed))
+    return (duration + overhead) * (iterations(run) + len(untimed_passes(run.variables, testbed)))
 
 
 def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
@@ -108,6 +105,6 @@ def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
 
 
 def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None = None) -> float:
-    keeps_host = last is not None and last.hypervisor == config.hypervisor == "kvm"
+    keeps_host = last is not None and last.hypervisor == config.hypervisor and config.rules.keeps_host
     own = 0 if keeps_host else testbed.seconds_to_boot(config.machine)
     return own + (testbed.guest_boot_seconds if config.hypervisor else 0)

@@ -18,7 +18,7 @@ _END = re.compile(rb"\x1f(\d+)\n\Z")
 
 class Shell:
     def __init__(self, endpoint: ssh.Endpoint) -> None:
-        self._endpoint, self.name = endpoint, endpoint.name
+        self.endpoint, self.name = endpoint, endpoint.name
         self._process: subprocess.Popen[bytes] | None = None
 
     def query(self, commands: Mapping[str, str], first: str = "") -> dict[str, str]:
@@ -26,14 +26,14 @@ class Shell:
         if not self._process or self._process.poll() is not None:
             self.close()
             server = shell_files.call(__file__, "serve_shell.sh")
-            self._process = self._endpoint.start(f"{ssh.ENVIRONMENT}\n{server}", root=True)
+            self._process = self.endpoint.start(f"{ssh.ENVIRONMENT}\n{server}", root=True)
         try:
             status, output, errors = self._ask(self._process, ssh.questions(commands, first).encode())
         except BaseException:
             self.close()  # or the next question would get this one's answer
             raise
         if status:
-            raise self._endpoint.failure(status, errors or output)
+            raise self.endpoint.failure(status, errors or output)
         return ssh.answers(text.printed(output))
 
     def close(self) -> None:

@@ -42,7 +42,8 @@ class Progress:
             self._bar.stop()
 
     def say(self, message: str) -> None:
-        self._console.print(self._prefix + (message := text.printable(message)))
+        message = text.printable(message)
+        self._console.print(self._prefix + message)
         self.doing(message)
 
     def doing(self, activity: str) -> None:

@@ -5,6 +5,9 @@ import math
 import re
 from collections.abc import Callable
 from datetime import datetime, time, timedelta
+from typing import TypeVar
+
+_Value = TypeVar("_Value")
 
 _SWITCH = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
 _RATE = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*([kKmMgGtT])(?:bit/s|bits?|b/s|bps|bE?)?")
@@ -15,6 +18,24 @@ def switch(value: object) -> bool:
         return _SWITCH[str(value).strip().lower()]
     except KeyError:
         raise ValueError("it must be on or off") from None
+
+
+def on_or_off(value: object) -> str:
+    return "on" if switch(value) else "off"
+
+
+def word_or(word: str, read: Callable[[object], _Value]) -> Callable[[object], _Value | str]:
+    """A reader that also takes one word, such as `max`."""
+
+    def either(value: object) -> _Value | str:
+        if str(value).strip().lower() == word:
+            return word
+        try:
+            return read(value)
+        except ValueError as error:
+            raise ValueError(f"{error}, or {word}") from None
+
+    return either
 
 
 def whole_number(least: int, most: int) -> Callable[[object], int]:

@@ -2,40 +2,20 @@
 
 from typing import Any
 
-from iommulab.model.variants import BootConfig
 from iommulab.remote.ssh import Endpoint
 from iommulab.support.errors import MismatchError
-from iommulab.virt import xen
+from iommulab.virt.base import BootConfig
+from iommulab.virt.hosted import rules_of
 from iommulab.virt.placement import Placement
 
 _CACHING_MODE_BIT = 1 << 7
 
 
-def viommu(config: BootConfig, address_bits: int) -> dict[str, Any] | None:
-    """The properties of QEMU's device."""
-    if config.variant.group_type == "none":
-        return None
-    properties = {"caching-mode": True, "aw-bits": address_bits, "sidecore": config.has_poller}
-    return properties | ({"sidecore-sleep-us": config.sidecore_sleep_us} if config.has_poller else {})
-
-
 def of_host(config: BootConfig, placed: Placement, boot_id: str, address_bits: int) -> dict[str, Any]:
-    expected: dict[str, Any] = {"boot_id": boot_id, "hypervisor": config.hypervisor}
-    expected["guest_cpus"] = [[cpu] for cpu in placed.guest]
-    if config.hypervisor == "xen":
-        return expected | {
-            "dom0_iommu": xen.DOM0_IOMMU[config.variant.name][1],
-            "dom0_cpus": [[cpu] for cpu in range(config.cores)],
-            "nic_is_bridged": config.has_guest,
-        }
-    device = viommu(config, address_bits)
-    return expected | {
-        "iommu_group_type": config.machine.variant.group_type,
-        "nic_driver": "vfio-pci",
-        "nic_is_assigned": True,
-        "poller_cpus": [[cpu] for cpu in placed.poller],
-        "viommu": device and device | ({"sidecore-shared": True} if config.has_poller else {}),
-    }
+    """What the machine must report."""
+    guest_cpus = [[cpu] for cpu in placed.guest]
+    common = {"boot_id": boot_id, "hypervisor": config.hypervisor, "guest_cpus": guest_cpus}
+    return common | rules_of(config).expected_of_host(config, placed, address_bits)
 
 
 def of_dut(dut: Endpoint, config: BootConfig) -> dict[str, Any]:
@@ -53,11 +33,7 @@ def of_dut(dut: Endpoint, config: BootConfig) -> dict[str, Any]:
         "has_paravirtual_nic": bool(answers["vif"]),
         "caching_mode": [bool(int(word, 16) & _CACHING_MODE_BIT) for word in answers["capabilities"].split()],
     }
-    expected = {
-        "hypervisor": config.hypervisor,
-        "has_paravirtual_nic": config.setting == "xen-domu",
-        "caching_mode": [True] if config.hypervisor == "kvm" and config.variant.group_type != "none" else [],
-    }
+    expected = {"hypervisor": config.hypervisor} | rules_of(config).expected_of_dut(config)
     for key, asked in expected.items():
         if found[key] != asked:
             raise MismatchError(f"{key.replace('_', ' ')} as {dut.name} sees it", asked, found[key])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from iommulab.inventory.loading import ROLES
+from iommulab.model.roles import ROLES
 from iommulab.support import messages, processes
 from iommulab.support.errors import InputError, LabError
 

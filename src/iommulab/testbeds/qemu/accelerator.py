@@ -7,10 +7,11 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
-QEMU = "qemu-system-x86_64"
+QEMU = DEFAULT_ARCHITECTURE.qemu
 
 
 def version() -> str:
@@ -32,10 +33,11 @@ def why_not_kvm() -> str | None:
 
 def boots(kernel: Path, accelerator: str, seconds: float = 15) -> bool:
     """Whether Linux gets as far as looking for its root. Firmware can run under a KVM where Linux cannot."""
+    board, console = DEFAULT_ARCHITECTURE.qemu_board, f"console={DEFAULT_ARCHITECTURE.serial_console}"
     # fmt: off
     argv = [
-        QEMU, "-accel", accelerator, "-machine", "q35", "-m", "256", "-nodefaults", "-display", "none",
-        "-no-reboot", "-serial", "stdio", "-kernel", str(kernel), "-append", "console=ttyS0 quiet panic=-1",
+        QEMU, "-accel", accelerator, "-machine", board, "-m", "256", "-nodefaults", "-display", "none",
+        "-no-reboot", "-serial", "stdio", "-kernel", str(kernel), "-append", f"{console} quiet panic=-1",
     ]
     # fmt: on
     with processes.start_tethered(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as qemu:

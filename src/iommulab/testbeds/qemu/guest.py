@@ -9,6 +9,7 @@ from pathlib import Path
 
 from qemu.qmp import QMPClient, QMPError
 
+from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.remote.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
@@ -153,4 +154,5 @@ def _loading(kernel: Path, parameters: Sequence[str], xen: Sequence[str]) -> lis
             f"image/vmlinuz {line},image/initrd.img",
         ]
     initrd = ["-initrd", str(kernel / "initrd.img")] if (kernel / "initrd.img").exists() else []
-    return ["-kernel", str(kernel / "vmlinuz"), "-append", " ".join([*parameters, "console=ttyS0"]), *initrd]
+    line = " ".join([*parameters, f"console={DEFAULT_ARCHITECTURE.serial_console}"])
+    return ["-kernel", str(kernel / "vmlinuz"), "-append", line, *initrd]

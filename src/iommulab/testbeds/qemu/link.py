@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab.inventory.loading import ROLES
+from iommulab.model.roles import ROLES
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 

@@ -9,17 +9,11 @@ from collections import Counter
 from pathlib import Path
 
 from iommulab.counters import iotlb_replay
-from iommulab.testbeds.base import IotlbCounts
-
-EVENTS = ("vtd_iotlb_page_hit", "vtd_iotlb_page_update", "vtd_inv_desc_iotlb_*")
+from iommulab.hardware.architecture import TraceFormat
+from iommulab.hardware.x86 import VT_D_TRACE
+from iommulab.model.reading import IotlbCounts
 
 _SAMPLE_SECONDS = 0.25
-_EVENT = re.compile(
-    rb"vtd_iotlb_page_(hit|update) IOTLB page \w+ sid 0x(\w+) iova 0x(\w+) slpte 0x(\w+) domain 0x(\w+)"
-    rb"|vtd_inv_desc_iotlb_(?:global|\w+ .*?domain 0x(\w+)(?: addr 0x(\w+) mask 0x(\w+))?)"
-)
-# In a page table's entry. The trace does not say at which level, so 1 GiB passes for 2 MiB.
-_HUGE_PAGE_BIT = 1 << 7
 
 
 def source_id(pci_address: str) -> int:
@@ -31,7 +25,10 @@ def source_id(pci_address: str) -> int:
 class TraceCounter:
     """An invalidation names only a domain. The device's translations say which domain is its own."""
 
-    def __init__(self, device: int, entries: int = iotlb_replay.DEFAULT_ENTRIES) -> None:
+    def __init__(
+        self, device: int, entries: int = iotlb_replay.DEFAULT_ENTRIES, form: TraceFormat = VT_D_TRACE
+    ) -> None:
+        self._form = form
         self._device, self._entries = b"%x" % device, entries
         self._rest = b""
         self._domains = {b""}  # a global invalidation names none, and hits every device
@@ -41,11 +38,12 @@ class TraceCounter:
 
     def feed(self, chunk: bytes) -> None:
         lines, _, self._rest = (self._rest + chunk).rpartition(b"\n")
-        for event, device, iova, entry, domain, flushed, address, mask in _EVENT.findall(lines):
+        for event, device, iova, entry, domain, flushed, address, mask in self._form.pattern.findall(lines):
             if device == self._device:
-                huge = bool(int(entry, 16) & _HUGE_PAGE_BIT)
+                huge = bool(int(entry, 16) & self._form.huge_page_bit)
                 self._translations[event] += 1
-                self._translations[b"huge"] += huge
+                if huge:
+                    self._translations[b"huge"] += 1
                 self._domains.add(domain)
                 self._replay.translate(int(iova, 16), huge)
             elif not device:
@@ -83,10 +81,10 @@ class TraceReader:
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
-    def begin(self, device: int, entries: int) -> None:
+    def begin(self, device: int, entries: int, form: TraceFormat = VT_D_TRACE) -> None:
         with self._lock:
             self._drain()
-            self._counter = TraceCounter(device, entries)
+            self._counter = TraceCounter(device, entries, form)
             self._samples = [(time.monotonic(), self._counter.totals())]
 
     def end(self, counts: IotlbCounts) -> None:

@@ -1,20 +1,17 @@
 """What a server's NIC and link rule out, known before any boot."""
 
+from iommulab.hardware import drivers
 from iommulab.model import kernels
-from iommulab.model.variables import Variables
+from iommulab.model.point import Variables
 from iommulab.support.checks import Check
 from iommulab.testbeds.servers.survey import Nic
 
-# Read from Linux 6.12's source, which the lab kernel has. Another driver is tried, and its run says.
-_WITHOUT_PAGE_POOL = frozenset(
-    {"bnx2x", "cxgb4", "e1000e", "i40e", "ice", "igb", "igc", "ixgbe", "mlx4_core", "qede", "sfc"}
-)
 _PEERJ_WALL_BPS = 130 * 10**9
 
 
 def obstacle(variables: Variables, nic: Nic | None) -> str | None:
     wants_page_pool = variables.get("PAGE_POOL") == "on" and variables["KERNEL"] in kernels.PATCHED
-    if nic and wants_page_pool and nic.driver in _WITHOUT_PAGE_POOL:
+    if nic and wants_page_pool and not drivers.named(nic.driver).may_use_page_pool:
         return f"{nic.driver} does not receive through page_pool in Linux 6.12"
     return None
 

@@ -1,20 +1,25 @@
-"""The kernels of a DUT that is a server: what goes into them, and which machine builds them."""
+"""What is built for a DUT that is a server: what goes into its kernels, and which machine builds them."""
 
 import functools
 import subprocess
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from iommulab.builds import kernel_modules, toolchain
+from iommulab.builds.guest_image import Image
 from iommulab.builds.kernel import Builder, KernelBuild
 from iommulab.inventory import provision
 from iommulab.inventory.loading import CONTROLLER, Inventory
+from iommulab.model import kernels
 from iommulab.remote.ssh import ENVIRONMENT
 from iommulab.support import shell_files
 from iommulab.support.checks import Check, require
 from iommulab.support.errors import LabError
+from iommulab.testbeds.opened import Builds
 from iommulab.testbeds.servers import needs
-from iommulab.testbeds.servers.server import Server
+from iommulab.testbeds.servers.pair import ServerPair
+from iommulab.virt.base import BootConfig
 
 _FOLDER = "/var/cache/iommulab/build"
 _LEAST_FREE_KIB = 4 << 20
@@ -23,21 +28,83 @@ _LEAST_SPEED_UP = 2
 _PACE = shell_files.call(__file__, "time_cores.sh")
 
 
-class ServerKernels:
-    def __init__(self, inventory: Inventory, dut: Server, generator: Server) -> None:
-        self._inventory, self._dut, self._generator = inventory, dut, generator
+class ServerBuilds(Builds):
+    def __init__(self, inventory: Inventory, pair: ServerPair, scratch: Path) -> None:
+        self._inventory, self._scratch = inventory, scratch
+        self._dut, self._generator = pair.both
+        # Now, while the DUT has its NIC, which a guest's host does not.
+        self._nic_driver = pair.dut.nic.driver if pair.dut.nic else ""
+        self._folders: dict[str, Path] = {}
 
-    def recipe(self, name: str) -> KernelBuild:
+    def pending(self, kernels: Sequence[str]) -> list[str]:
+        return [f"the {name} kernel" for name in kernels if not self._recipe(name).is_built()]
+
+    def kernel(self, name: str) -> Path:
+        if name not in self._folders:
+            self._folders[name] = self._build(name)
+        return self._folders[name]
+
+    def guest_kernel(self, name: str) -> Path:
+        return self._guest_recipe(name).build(self._scratch)
+
+    def guest_image(self) -> Path:
+        image = Image.of(self._inventory)
+        image.build(self._scratch)
+        return image.folder
+
+    def beside_measurements(self, config: BootConfig) -> Callable[[], None] | None:
+        if self._inventory.get("kernel_builder", CONTROLLER) != CONTROLLER:
+            return None  # that host may be one that measures
+        return functools.partial(self._build_for, config) if self._waits_for_controller(config) else None
+
+    def check(self) -> Check:
+        """Whether the machine that would build a kernel has the tools."""
+        if self._is_controller_building():
+            return toolchain.check_controller(for_server=True)
+        if not self._generator_builds:
+            builder = self._inventory.get("kernel_builder")
+            return Check(builder, "kernel build", "note", "it builds the kernels", "a run installs the tools")
+        name = self._generator.name
+        if absent := self._generator.survey.lacking(toolchain.packages(for_server=True)):
+            finding = f"it builds the kernels, and has no {', '.join(absent)}"
+            remedy = f"a run installs them, unless you set iommulab_kernel_builder: {CONTROLLER}"
+            return Check(name, "kernel build", "note", finding, remedy)
+        return Check(name, "kernel build", "ok", "it builds the kernels, and has the tools")
+
+    def _waits_for_controller(self, config: BootConfig) -> bool:
+        own = kernels.built_among([config.kernel])
+        if not config.hypervisor:
+            return bool(self.pending(own)) and self._is_controller_building()
+        if config.rules.pending_builds():
+            return True
+        if not config.has_guest:
+            return False
+        has_kernel = all(self._guest_recipe(name).is_built() for name in own)
+        return not has_kernel or not Image.of(self._inventory).folder.exists()
+
+    def _build_for(self, config: BootConfig) -> None:
+        if not config.hypervisor:
+            self.kernel(config.kernel)
+        config.rules.host_files(self._scratch)
+        if config.has_guest:
+            self.guest_image()
+            if kernels.is_built(config.kernel):
+                self.guest_kernel(config.kernel)
+
+    def _guest_recipe(self, name: str) -> KernelBuild:
+        return KernelBuild(name, self._inventory, nic_driver=self._nic_driver)
+
+    def _recipe(self, name: str) -> KernelBuild:
         """The first call asks the DUT, which must then run its own kernel."""
         config, chosen = self._base
         return KernelBuild(name, self._inventory, config, modules=chosen)
 
-    def are_built_on_controller(self) -> bool:
+    def _is_controller_building(self) -> bool:
         return self._inventory.get("kernel_builder", CONTROLLER) == CONTROLLER and not self._generator_builds
 
-    def build(self, name: str, scratch: Path) -> Path:
-        recipe, generator = self.recipe(name), self._generator
-        if recipe.is_built() or self.are_built_on_controller():
+    def _build(self, name: str) -> Path:
+        recipe, generator, scratch = self._recipe(name), self._generator, self._scratch
+        if recipe.is_built() or self._is_controller_building():
             return recipe.build(scratch)
         named = self._inventory.get("kernel_builder", generator.name)
         for server in (self._dut, generator):
@@ -53,19 +120,6 @@ class ServerKernels:
         finally:
             with suppress(LabError):
                 generator.endpoint.run(f"rm -rf {_FOLDER}; rmdir {Path(_FOLDER).parent} || true", root=True)
-
-    def check(self) -> Check:
-        if self.are_built_on_controller():
-            return toolchain.check_controller(for_server=True)
-        if not self._generator_builds:
-            builder = self._inventory.get("kernel_builder")
-            return Check(builder, "kernel build", "note", "it builds the kernels", "a run installs the tools")
-        name = self._generator.name
-        if absent := self._generator.survey.lacking(toolchain.packages(for_server=True)):
-            finding = f"it builds the kernels, and has no {', '.join(absent)}"
-            remedy = f"a run installs them, unless you set iommulab_kernel_builder: {CONTROLLER}"
-            return Check(name, "kernel build", "note", finding, remedy)
-        return Check(name, "kernel build", "ok", "it builds the kernels, and has the tools")
 
     @functools.cached_property
     def _base(self) -> tuple[str, list[str] | None]:

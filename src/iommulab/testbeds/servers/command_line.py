@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from iommulab.hardware.catalogue import ARCHITECTURES
+
 _TOKEN = "iommulab.boot"
 # GRUB adds the first two itself.
 _REPLACED = re.compile(r"BOOT_IMAGE|initrd|iommu|iommu(_lab|lab)?\..*|panic|oops|systemd\.watchdog_sec")
-# Options that choose the mode or the page sizes. The rest, such as igfx_off, may be what lets a machine boot.
-_MODE_OPTIONS = {
-    "intel_iommu": {"on", "off", "strict", "pt", "sp_off"},
-    "amd_iommu": {"on", "off", "pt", "fullflush", "force_isolation", "nohugepages"},
-}
+_MODE_OPTIONS = {name: options for own in ARCHITECTURES for name, options in own.mode_options.items()}
 _WATCHDOG_SECONDS = 60
 
 

@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from iommulab.hardware import cpus
+from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import paths, shell_files, text
 from iommulab.support.errors import LabError
-from iommulab.virt import placement
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LOCK = "/run/iommulab.lock"
+_ACPI = "/sys/firmware/acpi/tables"
+_VENDORS = {table: vendor for own in ARCHITECTURES for table, vendor in own.iommu_vendors.items()}
 
 # As the user who logs in, since sudo drops SSH's variables and may not work at all.
 _AS_USER = {
@@ -28,11 +31,11 @@ _AS_USER = {
     "command_line": "cat /proc/cmdline",
     "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
     "cores": "getconf _NPROCESSORS_ONLN",
-    "topology": placement.LISTING,
+    "topology": cpus.LISTING,
     "memory_kib": "sed -n 's/^MemTotal: *\\([0-9]*\\).*/\\1/p' /proc/meminfo",
     "hypervisor": "grep -ow -m1 hypervisor /proc/cpuinfo || true",
     "virtualisation": "grep -owE -m1 'vmx|svm' /proc/cpuinfo || true",
-    "iommu_tables": "cd /sys/firmware/acpi/tables 2>/dev/null && ls -d DMAR IVRS 2>/dev/null || true",
+    "iommu_tables": f"cd {_ACPI} 2>/dev/null && ls -d {' '.join(_VENDORS)} 2>/dev/null || true",
     "watchdog": "ls -d /dev/watchdog 2>/dev/null || true",
     "systemd": "[ ! -d /run/systemd/system ] || systemctl --version",
     "cpufreq": "ls -d /sys/devices/system/cpu/cpufreq/policy0 2>/dev/null || true",
@@ -87,7 +90,7 @@ class Survey:
     @property
     def iommu_vendor(self) -> str | None:
         """By the firmware's tables, which are there whether or not the kernel uses them."""
-        return {"DMAR": "intel", "IVRS": "amd"}.get(self["iommu_tables"])
+        return _VENDORS.get(self["iommu_tables"])
 
     @property
     def systemd_version(self) -> int:

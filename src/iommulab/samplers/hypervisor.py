@@ -1,30 +1,52 @@
-"""A run's metrics from the hypervisor's samples."""
+"""The counters of the hypervisor beneath the DUT: exits, the host's maps and the sidecore's time."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from iommulab.measure import judge
-from iommulab.npf.messages import Execution
+from iommulab.model.execution import Execution
+from iommulab.model.point import Variables
+from iommulab.model.reading import TOO_SHORT, Reading
 from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
+from iommulab.samplers.base import Abilities, Pass, Sampler
+from iommulab.virt.base import setting_of
 
+_PERIOD_SECONDS = 0.5
 _MIB = 2**20
 # Only the test NIC causes these, so the whole pass can be set against its payload.
 _OF_THE_NIC = ("host_maps", "host_unmaps", "iommu_register_traps")
 
 
-def add(reading: judge.Reading, sampled: Sequence[Sample], execution: Execution) -> None:
+class HypervisorCounters(Sampler[list[Sample]]):
+    @classmethod
+    def applies(cls, variables: Variables, testbed: Abilities) -> bool:
+        return setting_of(variables).hypervisor is not None
+
+    def watch(self, variables: Variables) -> AbstractContextManager[list[Sample]]:
+        assert self.machine.hypervisor
+        return self.machine.hypervisor.sampling(_PERIOD_SECONDS)
+
+    def read(self, taken: list[Sample], done: Pass) -> Reading:
+        add(done.reading, taken, done.execution)  # in place, since it replaces one of the DUT's metrics
+        return Reading()
+
+
+def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> None:
+    """Under Xen, `cpu_percent` becomes that of all domains."""
     taken = [replace(sample, arrived=sample.arrived - execution.began) for sample in sampled]
     first, last = taken[0].counters, taken[-1].counters
     reading.series["hypervisor"] = samples.series(taken)
     for name in (name for name in _OF_THE_NIC if name in first):
-        reading.add({name: (total := last[name] - first[name])})
+        total = last[name] - first[name]
+        reading.add({name: total})
         if payload := reading.metrics.get("payload_bytes"):
             reading.add({f"{name}_per_mib": total / (payload / _MIB)})
     if "idle_ns" in first and "cpu_percent" in reading.metrics:
         reading.add({"domain_cpu_percent": reading.metrics.pop("cpu_percent")})
-    if len(inside := judge.measured(taken, execution.events)) < 2:
-        reading.unmeasured["cpu_percent" if "idle_ns" in first else "vm_exits_per_s"] = judge.TOO_SHORT
+    inside = samples.measured(taken, execution.events)
+    if len(inside) < 2:
+        reading.unmeasured["cpu_percent" if "idle_ns" in first else "vm_exits_per_s"] = TOO_SHORT
         return
     seconds = inside[-1].taken - inside[0].taken
     rates = {

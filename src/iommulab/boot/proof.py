@@ -1,0 +1,40 @@
+"""The proof that a boot is the one that was asked for."""
+
+from collections.abc import Mapping
+
+from iommulab.hosts import facts
+from iommulab.model.kernel_identity import Kernel
+from iommulab.model.variants import MODE_OF_GROUP_TYPE, Variant, name_found
+from iommulab.support.errors import MismatchError
+
+
+def describe_mode(group_type: str) -> str:
+    return f"{MODE_OF_GROUP_TYPE.get(group_type, 'an unknown mode')} (group type {group_type})"
+
+
+def verify(
+    dut: facts.HostFacts, group_type: str, report: Mapping[str, str], variant: Variant, kernel: Kernel
+) -> None:
+    """Raise MismatchError unless the DUT runs this kernel in this variant."""
+    if (dut.release, dut.build) != (kernel.release, kernel.build):
+        raise MismatchError("kernel", f"{kernel.release} {kernel.build}", f"{dut.release} {dut.build}")
+    if kernel.command_line not in (None, dut.command_line):
+        raise MismatchError("kernel command line", kernel.command_line, dut.command_line)
+    # Of two values for one parameter, the kernel takes the last.
+    in_force = {word.partition("=")[0]: word for word in dut.command_line.split()}
+    for parameter in variant.parameters:
+        if (found := in_force.get(parameter.partition("=")[0])) != parameter:
+            raise MismatchError(
+                "kernel command line", parameter, found or f"nothing of it in '{dut.command_line}'"
+            )
+    if not variant.group_type:
+        return
+    if variant.group_type != group_type:
+        raise MismatchError(
+            "IOMMU mode of the NIC", describe_mode(variant.group_type), describe_mode(group_type)
+        )
+    if bool(report) != bool(variant.designs):
+        raise MismatchError("variant of the NIC's domain", variant.name, name_found(group_type, report))
+    for key, asked in ({"buffers": "none"} | variant.report).items():
+        if report.get(key, "none") != asked:
+            raise MismatchError(f"{key} of the NIC's domain", asked, report.get(key, "none"))

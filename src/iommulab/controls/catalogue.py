@@ -1,0 +1,38 @@
+"""Every control, in the order in which they act."""
+
+from typing import Any
+
+from iommulab.controls import (
+    cores,
+    counting,
+    domain,
+    drops,
+    link,
+    mtu,
+    offloads,
+    page_pool,
+    queues,
+    rx_ring,
+    steering,
+    vfio,
+    xdp,
+)
+from iommulab.controls.base import Control
+
+CONTROLS: tuple[type[Control[Any, Any]], ...] = (
+    domain.Domain,
+    queues.QueueCount,
+    counting.Counting,
+    mtu.Mtu,
+    rx_ring.RxRing,  # after the MTU, for which a driver may round the ring
+    link.Link,
+    offloads.Offloads,
+    xdp.Xdp,
+    page_pool.PagePool,
+    drops.Drops,
+    steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
+    cores.Cores,
+    vfio.Vfio,
+)
+
+VARIABLES = {name: variable for control in CONTROLS for name, variable in control.variables.items()}

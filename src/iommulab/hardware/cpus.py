@@ -1,0 +1,31 @@
+"""Where each CPU is in a machine: on which core, and in which package."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+LISTING = "lscpu --parse=cpu,core,socket"
+
+
+@dataclass(frozen=True)
+class Cpu:
+    number: int
+    core: int  # shared by SMT siblings
+    package: int
+
+
+def parse(listing: str) -> list[Cpu]:
+    rows = (line.split(",") for line in listing.splitlines() if line[:1].isdigit())
+    return [Cpu(*(int(field or 0) for field in row)) for row in rows]
+
+
+def plain(count: int, threads_per_core: int = 1) -> list[Cpu]:
+    """One package, with siblings next to each other."""
+    return [Cpu(number, number // threads_per_core, 0) for number in range(count)]
+
+
+def physical(cpus: Sequence[Cpu]) -> list[Cpu]:
+    """The first thread of each core, in the given order."""
+    first: dict[tuple[int, int], Cpu] = {}
+    for cpu in cpus:
+        first.setdefault((cpu.package, cpu.core), cpu)
+    return list(first.values())

@@ -1,0 +1,55 @@
+"""x86-64, with Intel's IOMMU or AMD's."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from iommulab.hardware.architecture import Architecture, TraceFormat
+from iommulab.model.kernel_identity import Kernel
+
+VT_D_TRACE = TraceFormat(
+    events=("vtd_iotlb_page_hit", "vtd_iotlb_page_update", "vtd_inv_desc_iotlb_*"),
+    pattern=re.compile(
+        rb"vtd_iotlb_page_(hit|update) IOTLB page \w+ sid 0x(\w+) iova 0x(\w+) slpte 0x(\w+) domain 0x(\w+)"
+        rb"|vtd_inv_desc_iotlb_(?:global|\w+ .*?domain 0x(\w+)(?: addr 0x(\w+) mask 0x(\w+))?)"
+    ),
+    huge_page_bit=1 << 7,  # the trace does not say at which level, so 1 GiB passes for 2 MiB
+)
+# The least that DPDK runs on.
+_EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
+
+
+class X86(Architecture):
+    name = "x86_64"
+    serial_console = "ttyS0"
+    iommu_vendors = {"DMAR": "intel", "IVRS": "amd"}
+    # The others, such as igfx_off, may be what lets a machine boot.
+    mode_options = {
+        "intel_iommu": frozenset({"on", "off", "strict", "pt", "sp_off"}),
+        "amd_iommu": frozenset({"on", "off", "pt", "fullflush", "force_isolation", "nohugepages"}),
+    }
+    qemu = "qemu-system-x86_64"
+    qemu_board = "q35"
+    traces = {"intel": VT_D_TRACE}
+
+    def identify(self, vmlinuz: Path) -> Kernel:
+        content = vmlinuz.read_bytes()
+        # The boot protocol: offset 0x20e points, less 0x200, at "release (builder) #build".
+        start = int.from_bytes(content[0x20E:0x210], "little") + 0x200
+        banner = content[start : content.index(b"\0", start)].decode()
+        release, build = banner.split()[0], banner[banner.index("#") :]
+        return Kernel(hashlib.sha256(content).hexdigest()[:16], release, build)
+
+    def qemu_machine(self, accelerator: str, runs_hypervisor: bool) -> list[str]:
+        board, cpu = f"{self.qemu_board},sata=off,smbus=off", _EMULATED_CPU
+        if accelerator == "kvm":
+            # Interrupt remapping under KVM needs the I/O APIC in QEMU.
+            board, cpu = f"{board},kernel-irqchip=split", "host"
+        elif runs_hypervisor:
+            cpu += ",+svm,+npt"
+        return ["-machine", board, "-accel", accelerator, "-cpu", cpu]
+
+    def qemu_iommu(self, vendor: str, caching_mode: bool) -> str:
+        if vendor == "amd":
+            return "amd-iommu,intremap=off"
+        return f"intel-iommu,intremap=on,aw-bits=48,caching-mode={'on' if caching_mode else 'off'}"

@@ -1,0 +1,79 @@
+"""The passes of one run. Each has NPF execute the point's scripts while the samplers watch."""
+
+import dataclasses
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from iommulab.measure import iterations, judge
+from iommulab.model.execution import Execution, Output
+from iommulab.model.reading import Reading
+from iommulab.npf.client import Npf
+from iommulab.npf.messages import Execute
+from iommulab.planning import plan
+from iommulab.planning.plan import PlannedRun
+from iommulab.samplers.base import Pass, Sampler
+from iommulab.support.errors import LabError, NotMeasurableError
+
+TIMED = "timed"
+
+
+@dataclasses.dataclass
+class Passes:
+    npf: Npf
+    planned: PlannedRun
+    request: Execute
+    cpus: Collection[int]  # the DUT's, for this point
+    samplers: Sequence[Sampler[Any]]  # those that apply to it
+    check: Callable[[Reading], None]  # raises where a pass's numbers belie the point
+    raw: dict[str, Any]  # gets each pass's output, whatever comes of it
+    proof: dict[str, Any] = dataclasses.field(default_factory=dict)  # the samplers' part of the run's
+
+    def initialise(self) -> None:
+        """Runs the experiment's %init."""
+        execution = self._execute("init", dataclasses.replace(self.request, init=True))
+        if execution.failure:
+            raise LabError(f"%init failed: {execution.failure}")
+
+    def run(self) -> Reading:
+        """The metrics of the timed passes, with those of each sampler that has a pass of its own."""
+        always = [sampler for sampler in self.samplers if not sampler.own_pass]
+        names = [TIMED, *(f"{TIMED}-{n}" for n in range(2, plan.iterations(self.planned) + 1))]
+        timed = [self._watch(name, always)[0] for name in names]
+        reading = timed[0] if len(timed) == 1 else iterations.combine(timed)
+        for sampler in self.samplers:
+            if sampler.own_pass:
+                _, own = self._watch(sampler.own_pass, [*always, sampler])
+                reading.merge(dataclasses.replace(own[sampler], series={}))
+        return reading
+
+    def _watch(
+        self, name: str, samplers: Sequence[Sampler[Any]]
+    ) -> tuple[Reading, dict[Sampler[Any], Reading]]:
+        """Runs one pass. Returns its whole reading, and each sampler's part of that."""
+        with ExitStack() as stack:
+            # The first sampler is the innermost, and so watches least besides the workload.
+            taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(samplers)}
+            execution = self._execute(name, self.request)
+        reading = judge.read(execution, self.cpus, self.planned.experiment.description.summed_results)
+        self.raw[name]["series"] = reading.series
+        self.check(reading)
+        parts = {}
+        for sampler in samplers:
+            parts[sampler] = sampler.read(
+                taken[sampler], Pass(execution, reading, self.raw[name], self.proof)
+            )
+            reading.merge(parts[sampler])
+        self.raw |= self.proof
+        return reading, parts
+
+    def _execute(self, name: str, request: Execute) -> Execution:
+        execution = self.npf.execute(request)
+        self.raw[name] = {"events": execution.events, "scripts": list(map(_as_stored, execution.outputs))}
+        if execution.unmet_requirement:
+            raise NotMeasurableError(f"%require is not met: {execution.unmet_requirement}")
+        return execution
+
+
+def _as_stored(output: Output) -> dict[str, Any]:
+    return {key: value for key, value in dataclasses.asdict(output).items() if key != "line_times"}

@@ -1,0 +1,1 @@
+"""What is watched while a workload runs, and the metrics that come of it."""

@@ -1,0 +1,28 @@
+"""The DUT's CPU time, its NIC's counters and its IOMMU's pages, from counters/host.npf."""
+
+from collections.abc import Collection
+
+from iommulab.model.execution import Output
+from iommulab.model.reading import TOO_SHORT, Reading
+from iommulab.parsers import host_sampler, nic_drops, samples
+from iommulab.samplers.base import ScriptSampler
+
+
+class HostSampler(ScriptSampler):
+    script_name = host_sampler.NAME
+
+    def read(self, output: Output, events: dict[str, float], cpus: Collection[int]) -> Reading:
+        taken = host_sampler.parse(output.stdout, output.line_times, cpus)
+        within, drops = samples.measured(taken, events), nic_drops.parse(output.stdout)
+        metrics, unmeasured = host_sampler.metrics(within, drops.statistics), {}
+        if not drops.is_whole:
+            metrics.pop("rx_drops_per_s", None)
+            unmeasured["rx_drops_per_s"] = "the driver's own count was reset, or not read at the end"
+        elif drops.own is not None and "rx_drops_per_s" in metrics:
+            metrics["rx_driver_drops"] = drops.own
+            metrics["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.own)
+        if "cpu_percent" not in metrics:
+            unmeasured["cpu_percent"] = TOO_SHORT
+        elif "iommu_pages" not in metrics:
+            unmeasured["iommu_pages"] = "this kernel has no nr_iommu_pages"
+        return Reading(metrics, unmeasured, {"host": host_sampler.series(taken)})

@@ -1,0 +1,27 @@
+"""Every kind of testbed, by the name that `iommulab_testbed` gives it."""
+
+from pathlib import Path
+
+from iommulab.inventory import loading
+from iommulab.inventory.loading import Inventory
+from iommulab.testbeds.qemu.unopened import QemuTestbed
+from iommulab.testbeds.servers.unopened import ServersTestbed
+from iommulab.testbeds.unopened import Testbed
+
+KINDS: dict[str, type[Testbed]] = {"qemu": QemuTestbed, "servers": ServersTestbed}
+
+
+def for_inventory(inventory: Inventory) -> Testbed:
+    return KINDS[inventory.get("testbed", "servers")](inventory)
+
+
+def listed_in(path: Path | None) -> list[Testbed]:
+    """One for each pair of an inventory."""
+    return [for_inventory(pair) for pair in loading.load_pairs(path)]
+
+
+def folder_for(testbed: Testbed, scratch: Path) -> Path:
+    """Makes its own part of the scratch folder."""
+    folder = scratch / str(testbed.inventory.dut.pair_index)
+    folder.mkdir(exist_ok=True)
+    return folder

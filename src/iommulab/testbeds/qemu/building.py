@@ -1,0 +1,34 @@
+"""What is built for the pair of guests. Their kernels also serve the DUT's own guests."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from iommulab.builds.guest_image import Image
+from iommulab.builds.kernel import KernelBuild
+from iommulab.inventory.loading import Inventory
+from iommulab.testbeds.opened import Builds
+
+
+def pending(inventory: Inventory, kernels: Sequence[str]) -> list[str]:
+    image = Image.of(inventory)
+    found = [] if image.folder.exists() else [f"the Debian {image.release} guest image"]
+    return found + [f"the {name} kernel" for name in kernels if not KernelBuild(name, inventory).is_built()]
+
+
+class GuestBuilds(Builds):
+    def __init__(self, inventory: Inventory, scratch: Path) -> None:
+        self._inventory, self._scratch = inventory, scratch
+
+    def pending(self, kernels: Sequence[str]) -> list[str]:
+        return pending(self._inventory, kernels)
+
+    def kernel(self, name: str) -> Path:
+        return KernelBuild(name, self._inventory).build(self._scratch)
+
+    def guest_kernel(self, name: str) -> Path:
+        return self.kernel(name)
+
+    def guest_image(self) -> Path:
+        image = Image.of(self._inventory)
+        image.build(self._scratch)
+        return image.folder

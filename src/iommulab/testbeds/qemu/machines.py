@@ -1,0 +1,71 @@
+"""The two emulated machines that an inventory asks for, as QEMU's options."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommulab.hardware.architecture import Architecture
+from iommulab.inventory.loading import Inventory
+from iommulab.parsers import exposure
+from iommulab.testbeds.qemu.link import Link
+
+MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
+_DUT_NICS = {
+    "vmxnet3": "vmxnet3",
+    "e1000e": "e1000e",
+    # Without these options, virtio bypasses the IOMMU.
+    "virtio-net": "virtio-net-pci,disable-legacy=on,iommu_platform=on",
+}
+_DEFAULT_CPUS = {"dut": 2, "generator": 1}
+
+
+@dataclass(frozen=True)
+class Machines:
+    architecture: Architecture
+    nic: str
+    iommu_vendor: str
+    caching_mode: bool
+    cpus: dict[str, int]  # by role
+    memory_mib: dict[str, int]
+
+    @classmethod
+    def of(cls, inventory: Inventory, architecture: Architecture) -> "Machines":
+        return cls(
+            architecture=architecture,
+            nic=inventory.get("qemu_nic", "vmxnet3"),
+            iommu_vendor=inventory.get("qemu_iommu", "intel"),
+            caching_mode=inventory.get("qemu_caching_mode", False),
+            cpus={host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts},
+            memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
+        )
+
+    def generator(self, accelerator: str, link: Link) -> list[str]:
+        return [
+            *self.architecture.qemu_machine(accelerator, runs_hypervisor=False),
+            *self._size("generator"),
+            *_test_nic("generator", "virtio-net-pci", link),
+        ]
+
+    def dut(self, accelerator: str, link: Link, trace_fifo: Path, guest_memory_mib: int = 0) -> list[str]:
+        """With memory for a guest, it is a host."""
+        if guest_memory_mib:
+            own = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
+        else:
+            own = ["-device", f"edu,addr={exposure.PCI_SLOT},dma_mask={2**64 - 1}"]  # for the self-test
+        return [
+            *self.architecture.qemu_machine(accelerator, runs_hypervisor=bool(guest_memory_mib)),
+            *self._size("dut", 3 * guest_memory_mib),
+            *("-device", self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode)),
+            *("-D", str(trace_fifo)),
+            *own,
+            *_test_nic("dut", _DUT_NICS[self.nic], link),
+        ]
+
+    def _size(self, role: str, extra_mib: int = 0) -> list[str]:
+        return ["-smp", str(self.cpus[role]), "-m", str(self.memory_mib[role] + extra_mib)]
+
+
+def _test_nic(role: str, device: str, link: Link) -> list[str]:
+    return [
+        *("-netdev", f"{link.kind},id=test,fd={link.descriptors[role]}"),
+        *("-device", f"{device},netdev=test,mac={MACS[role]},romfile="),
+    ]

@@ -1,0 +1,148 @@
+"""The pair of guests, with their link and their disks."""
+
+import logging
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from iommulab.inventory import provision
+from iommulab.model import kernels
+from iommulab.model.kernel_identity import Kernel
+from iommulab.model.reading import IotlbCounts
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import cache
+from iommulab.support.errors import LabError
+from iommulab.testbeds.opened import OpenTestbed, Tracer
+from iommulab.testbeds.qemu import accelerator, link, trace
+from iommulab.testbeds.qemu.building import GuestBuilds
+from iommulab.testbeds.qemu.guest import Guest
+from iommulab.testbeds.qemu.machines import Machines
+from iommulab.testbeds.unopened import Testbed
+from iommulab.virt.base import BootConfig
+
+_log = logging.getLogger(__name__)
+
+# An emulated link has no rate of its own. RATE is a share of this one. Under TCG at MTU 1,500, a DUT keeps
+# up with about half of it.
+_NOMINAL_LINK_BPS = 600_000_000
+
+
+class OpenGuests(OpenTestbed):
+    emulated = True  # under KVM too: the IOMMU and the NIC are still software
+
+    def __init__(self, unopened: Testbed, machines: Machines, scratch: Path) -> None:
+        super().__init__(unopened)
+        self._machines, self._scratch = machines, scratch
+        self.builds = GuestBuilds(self.inventory, scratch)
+        self._kernels: dict[str, tuple[Path, Kernel]] = {}
+        self._is_provisioned = False
+        self._qemu_version = accelerator.version()
+        with ExitStack() as undo:
+            self._link = undo.enter_context(closing(link.create(self.inventory.get("qemu_link", "auto"))))
+            if self._link.kind == "socket":
+                _log.info(f"linking the guests by a socket, without offloads: {self._link.why_no_tap}")
+            self._image = self.builds.guest_image()
+            asked = self.inventory.get("qemu_accelerator", "auto")
+            self._accelerator = accelerator.choose(asked, self._image / "vmlinuz")
+            self._trace_fifo = scratch / "trace"
+            self._trace = undo.enter_context(closing(trace.TraceReader(self._trace_fifo)))
+            self._guests = {}
+            for host in self.inventory.hosts:
+                self._guests[host.role] = Guest(host.role, host.name, scratch / host.role, self._image)
+                undo.callback(self._guests[host.role].stop)
+            self._undo = undo.pop_all()
+
+    def describe(self) -> dict[str, Any]:
+        return self.hardware() | ({"pair": self.inventory.label} if self.inventory.label else {})
+
+    def hardware(self) -> dict[str, Any]:
+        return {
+            "kind": "qemu",
+            "qemu": self._qemu_version,
+            "accelerator": self._accelerator,
+            "host_cpu": _host_cpu(),
+            "host_cores": os.cpu_count(),
+            "nic": self._machines.nic,
+            "link": self._link.kind,
+            "link_bps": self.inventory.get("link_rate", _NOMINAL_LINK_BPS),
+            "iommu": self._machines.iommu_vendor,
+            "caching_mode": self._machines.caching_mode,
+            "cpus": self._machines.cpus,
+            "memory_mib": self._machines.memory_mib,
+            "image": self._image.name,
+        } | {f"program {file.name}": cache.sha256(file)[:16] for file in self.unopened.programs}
+
+    def kernel(self, config: BootConfig) -> Kernel:
+        return self._kernel(config.kernel)[1]
+
+    def boot(self, config: BootConfig) -> dict[str, Endpoint]:
+        dut, generator, links = self._guests["dut"], self._guests["generator"], self._link.descriptors
+        kernel, guest_memory_mib = self._kernel(config.kernel)[0], self.unopened.guest_memory_mib
+        machine = self._machines.dut(
+            self._accelerator, self._link, self._trace_fifo, guest_memory_mib if config.hypervisor else 0
+        )
+        xen = config.rules.xen_parameters(config, guest_memory_mib)
+        dut.flush_disk()
+        dut.start(machine, kernel, config.variant.parameters, links["dut"], xen)
+        if not generator.is_up():
+            machine = self._machines.generator(self._accelerator, self._link)
+            generator.start(machine, self._image, (), links["generator"])
+            generator.connect()
+        dut.connect()
+        return {role: guest.endpoint for role, guest in self._guests.items()}
+
+    def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+        if not self._is_provisioned:
+            _log.info("installing the tools and configuring the link")
+            provision.provision(self.unopened, endpoints, self._scratch)
+            self._is_provisioned = True
+        return {}
+
+    def is_steady(self) -> bool:
+        return all(guest.is_up() for guest in self._guests.values())
+
+    def last_words(self) -> str:
+        return "; ".join(filter(None, (guest.last_words() for guest in self._guests.values())))
+
+    def monitor(self, *commands: str) -> str:
+        """Runs commands in the human monitor of the DUT's QEMU."""
+        return self._guests["dut"].monitor(*commands)
+
+    def tracer(self) -> Tracer | None:
+        return self.trace_iotlb if self.unopened.traces_iotlb else None
+
+    @contextmanager
+    def trace_iotlb(self, pci_address: str, replay_entries: int) -> Iterator[IotlbCounts]:
+        counts, form = (
+            IotlbCounts("qemu-trace"),
+            self._machines.architecture.traces[self._machines.iommu_vendor],
+        )
+        self._trace.begin(trace.source_id(pci_address), replay_entries, form)
+        # A QEMU without these events would otherwise seem to translate nothing.
+        if refusal := self.monitor(*(f"trace-event {event} on" for event in form.events)).strip():
+            raise LabError(f"QEMU cannot trace its IOMMU: {refusal}")
+        try:
+            yield counts
+        finally:
+            if self._guests["dut"].is_up():
+                self.monitor(*(f"trace-event {event} off" for event in form.events))
+            self._trace.end(counts)
+
+    def close(self) -> None:
+        self._undo.close()
+
+    def _kernel(self, name: str) -> tuple[Path, Kernel]:
+        if name not in self._kernels:
+            folder = self.builds.kernel(name) if kernels.is_built(name) else self._image
+            self._kernels[name] = folder, self._machines.architecture.identify(folder / "vmlinuz")
+        return self._kernels[name]
+
+
+def _host_cpu() -> str:
+    for line in Path("/proc/cpuinfo").read_text().splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()

@@ -1,0 +1,84 @@
+"""The pair of guests, before any is started."""
+
+import functools
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from iommulab.builds.guest_image import Image
+from iommulab.hardware import cpus
+from iommulab.inventory.loading import Inventory
+from iommulab.model.point import Variables
+from iommulab.support.errors import InputError
+from iommulab.testbeds.qemu import building, link, needs
+from iommulab.testbeds.qemu.machines import MACS, Machines
+from iommulab.testbeds.qemu.opened import OpenGuests
+from iommulab.testbeds.unopened import Examination, Testbed
+from iommulab.virt import limits
+from iommulab.virt.base import BootConfig, setting_of
+
+
+class QemuTestbed(Testbed):
+    default_scale = "quick"
+    boot_seconds = 10
+    run_overhead_seconds = 1.6
+    guest_boot_seconds = 20
+    guest_run_overhead_seconds = 2
+    guest_disk = "/dev/vdb"
+    measures_before_building = True
+
+    def __init__(self, inventory: Inventory) -> None:
+        super().__init__(inventory)
+        self.machines = Machines.of(inventory, self.architecture)
+        self.traces_iotlb = self.machines.iommu_vendor in self.architecture.traces
+        self.guest_memory_mib = inventory.get("guest_memory_mib", 512)
+        self.programs = inventory.files("qemu_programs")
+        suffix = "-amd" if self.machines.iommu_vendor == "amd" else ""
+        self.name = inventory.get("name", f"qemu-{self.machines.nic}{suffix}")
+
+    def check_bootable(self, config: BootConfig) -> None:
+        if not config.hypervisor:
+            config.variant.check_vendor(self.machines.iommu_vendor)
+
+    def obstacle(self, variables: Variables) -> str | None:
+        asked, emulated, real = int(variables.get("CORES", 1)), self.machines.cpus["dut"], _real_cores()
+        if asked > emulated:
+            return f"the DUT has {emulated} cores"
+        if asked > real:
+            return f"the DUT's cores are emulated on {real} real ones"
+        if setting_of(variables).hypervisor and self.machines.iommu_vendor == "amd":
+            return "QEMU's AMD IOMMU cannot serve a hypervisor"
+        if reason := limits.obstacle(variables, cpus.plain(emulated)):
+            return reason
+        offloads = [name for name in ("LRO", "TSO") if variables.get(name) == "on"]
+        if offloads and self._why_no_tap:
+            return f"{offloads[0]} needs TAP, and the guests are linked by a socket ({self._why_no_tap})"
+        return None
+
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        return building.pending(self.inventory, kernels)
+
+    def nic_address(self, role: str) -> str:
+        return MACS[role]
+
+    def examine(self, scratch: Path) -> Examination:
+        return Examination(needs.checks(Image.of(self.inventory), self.inventory), self.obstacle)
+
+    def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
+        if install:
+            raise InputError("a QEMU guest needs no installed kernel; leave out --install")
+        return list(map(building.GuestBuilds(self.inventory, scratch).kernel, names))
+
+    def open(self, scratch: Path) -> OpenGuests:
+        return OpenGuests(self, self.machines, scratch)
+
+    @functools.cached_property
+    def _why_no_tap(self) -> str:
+        """Empty where the guests can have TAP devices."""
+        with closing(link.create(self.inventory.get("qemu_link", "auto"))) as trial:
+            return trial.why_no_tap
+
+
+def _real_cores() -> int:
+    return len(os.sched_getaffinity(0))

@@ -1,0 +1,119 @@
+"""A pair of servers, before a campaign has them."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from iommulab.counters import probing
+from iommulab.inventory.loading import Inventory
+from iommulab.model.point import Variables
+from iommulab.model.variants import CURRENT
+from iommulab.support.checks import Check, require
+from iommulab.support.errors import InputError
+from iommulab.testbeds.servers import abilities, boot_needs, needs
+from iommulab.testbeds.servers.building import ServerBuilds
+from iommulab.testbeds.servers.changes import Changes, tuning_of
+from iommulab.testbeds.servers.loan import Loan
+from iommulab.testbeds.servers.opened import OpenServers
+from iommulab.testbeds.servers.pair import ServerPair, obstacle
+from iommulab.testbeds.servers.server import ssh_options
+from iommulab.testbeds.servers.survey import Survey
+from iommulab.testbeds.unopened import Examination, Testbed
+from iommulab.virt.base import BootConfig
+
+_NO_CONSENT = "set iommulab_reboot: true for the DUT in the inventory"
+_RESTORE_SECONDS = 60
+
+
+class ServersTestbed(Testbed):
+    default_scale = "paper"
+    boot_seconds = 5
+    run_overhead_seconds = 1
+    samples_iotlb = True
+    opens_as = OpenServers
+
+    def __init__(self, inventory: Inventory) -> None:
+        super().__init__(inventory)
+        usual_name = f"{inventory.dut.name}-{inventory.generator.name}".replace("/", "-")
+        self.name = inventory.get("name", usual_name)
+        self._may_reboot = inventory.dut.get("reboot", False)
+        self._reboot_seconds = inventory.dut.get("reboot_seconds", 180) if self._may_reboot else 0
+        self.opening_seconds = self._reboot_seconds
+        self.closing_seconds = self._reboot_seconds + _RESTORE_SECONDS
+        self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)
+        for host in inventory.hosts:
+            if not host.get("nic"):
+                raise InputError(
+                    f"{inventory.path}: {host.name} needs iommulab_nic, the test NIC's MAC or PCI address "
+                    "(for QEMU guests, set iommulab_testbed: qemu)"
+                )
+            ssh_options(host)
+
+    def check_bootable(self, config: BootConfig) -> None:
+        if config.variant.name != CURRENT and not self._may_reboot:
+            raise InputError(
+                f"VARIANT={config.variant.name} needs {self.inventory.dut.name} rebooted: {_NO_CONSENT}, "
+                "or add --set VARIANT=current to measure the mode that it is in"
+            )
+
+    def seconds_to_boot(self, config: BootConfig) -> float:
+        return self.boot_seconds + (self._reboot_seconds if config.variant.name != CURRENT else 0)
+
+    def obstacle(self, variables: Variables) -> str | None:
+        return obstacle(Survey({}), self.nic_address("dut"), variables)
+
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        return [f"the {name} kernel, unless it is cached for the DUT's configuration" for name in kernels]
+
+    def nic_address(self, role: str) -> str:
+        return str(next(host for host in self.inventory.hosts if host.role == role).get("nic"))
+
+    def examine(self, scratch: Path) -> Examination:
+        with closing(ServerPair(self.inventory, scratch)) as pair:
+            found = pair.examine()
+            found += [needs.campaign(server) for server in pair.both if server.survey["sudo"]]
+            if pair.dut.survey["sudo"] and pair.dut.nic:
+                found += self._examine_dut(pair, scratch)
+        return Examination(found, functools.partial(obstacle, pair.dut.survey, self.nic_address("dut")))
+
+    def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
+        with closing(self.open(scratch)) as opened:
+            return list(map(opened.install_kernel if install else opened.builds.kernel, names))
+
+    def restore(self, scratch: Path) -> list[str]:
+        with closing(ServerPair(self.inventory, scratch)) as pair:
+            pair.await_abandoned_dut()
+            failures = pair.connect()
+            reached = [server for server in pair.both if server.survey["boot_id"]]
+            require(needs.campaign(server) for server in reached if server.survey["holder"])
+            for server in reached:
+                server.hold()
+            changed = Loan(reached, Changes(self.inventory, scratch)).give_back()
+        require(failures)
+        return changed
+
+    def open(self, scratch: Path) -> OpenServers:
+        with ExitStack() as undo:
+            pair = undo.enter_context(closing(ServerPair(self.inventory, scratch)))
+            pair.await_abandoned_dut()
+            require(pair.examine())
+            undo.pop_all()
+        return self.opens_as(self, pair, scratch)
+
+    def _examine_dut(self, pair: ServerPair, scratch: Path) -> Iterator[Check]:
+        dut = pair.dut
+        assert dut.nic
+        yield from abilities.link_checks(dut.name, dut.nic, self.inventory.get("link_rate"))
+        yield probing.check(dut.endpoint, dut.nic.pci, self.inventory.get("counter", "auto"))
+        if not self._may_reboot:
+            yield Check(dut.name, "reboots", "note", "only VARIANT=current is allowed", _NO_CONSENT)
+            return
+        if not dut.survey["cpufreq"] and "governor" in tuning_of(self.inventory, dut.listed):
+            remedy = "let the operating system control it, in the firmware's set-up"
+            yield Check(dut.name, "frequency", "note", "Linux cannot set it", remedy)
+        if not dut.survey["virtualisation"]:
+            finding = "the processor offers none, so samecore and sidecore are not measurable"
+            yield Check(dut.name, "KVM", "note", finding, "turn on VT-x or AMD-V in the firmware")
+        yield from boot_needs.checks(dut, boot_needs.ask(dut), kernels=1)
+        yield ServerBuilds(self.inventory, pair, scratch).check()

@@ -1,0 +1,88 @@
+"""A testbed as its inventory describes it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from iommulab.hardware.architecture import Architecture
+from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
+from iommulab.inventory.loading import Inventory
+from iommulab.model.point import Variables
+from iommulab.support.checks import Check
+from iommulab.virt.base import BootConfig
+
+if TYPE_CHECKING:
+    from iommulab.testbeds.opened import OpenTestbed
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What a testbed has and lacks."""
+
+    checks: list[Check]
+    obstacle: Callable[[Variables], str | None]  # as `Testbed.obstacle`, by what was found
+
+
+class Testbed(ABC):
+    """A DUT and a generator. It holds nothing open, and has no way to boot: `open` gives what has."""
+
+    __test__ = False
+
+    name: str
+    default_scale: str
+    architecture: Architecture = DEFAULT_ARCHITECTURE
+    # For the planner's estimate.
+    boot_seconds: float
+    run_overhead_seconds: float
+    opening_seconds: float = 0
+    closing_seconds: float = 0
+    guest_boot_seconds: float = 15
+    guest_run_overhead_seconds: float = 1.5
+    # For the DUT's own guests: their memory, and the device that holds their disk if the DUT has one.
+    guest_memory_mib: int
+    guest_disk: str | None = None
+    traces_iotlb = False  # whether its emulator can count IOTLB events
+    samples_iotlb = False  # whether the DUT may have hardware counters for them
+    # Where the controller cannot build beside a measurement, the first round's other points come first.
+    measures_before_building = False
+    programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+
+    @abstractmethod
+    def check_bootable(self, config: BootConfig) -> None:
+        """Raises InputError if this testbed cannot provide the configuration."""
+
+    def seconds_to_boot(self, config: BootConfig) -> float:
+        return self.boot_seconds
+
+    @abstractmethod
+    def obstacle(self, variables: Variables) -> str | None:
+        """Why a point cannot be measured here, if that is known without asking a host."""
+
+    @abstractmethod
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        """What would have to be built to boot these kernels, as far as is known without asking a host."""
+
+    @abstractmethod
+    def nic_address(self, role: str) -> str:
+        """The MAC or PCI address of a host's test NIC."""
+
+    @abstractmethod
+    def examine(self, scratch: Path) -> Examination:
+        """Looks at the hosts, and changes nothing."""
+
+    @abstractmethod
+    def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
+        """Builds kernels for the DUT unless they are cached, and returns their folders."""
+
+    def restore(self, scratch: Path) -> list[str]:
+        """Undoes what a campaign that died has left, and names the hosts that needed it."""
+        return []
+
+    @abstractmethod
+    def open(self, scratch: Path) -> "OpenTestbed":
+        """Gets ready to boot. The caller closes the result."""

@@ -1,0 +1,59 @@
+"""Completes a point: what a script leaves unsaid follows from its variant and its setting."""
+
+from iommulab.model import kernels, variants
+from iommulab.model.point import Variables
+from iommulab.model.variants import CURRENT, Variant
+from iommulab.support.errors import InputError
+from iommulab.variables import known
+from iommulab.virt.base import NATIVE, Setting, setting_of
+from iommulab_analysis.records import Value
+
+# A core's queue, with its one empty slot, must fit in one per-CPU allocation.
+_LARGEST_PERCPU_QUEUE = 511
+
+
+def complete(variables: Variables, place: str) -> dict[str, Value]:
+    """One point's variables, checked, in one spelling, and with the boot variables filled in."""
+    for name in variables:
+        if name != name.upper() and name.upper() in known.APPLIED:
+            raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
+    given = known.checked(variables, place)
+    setting = setting_of(given)
+    with_defaults = {**setting.defaults, **given}
+    variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
+    if "huge" in variant.designs:
+        given["PAGE_POOL"] = "on"
+    needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on"
+    point: dict[str, Value] = {
+        "VARIANT": variant.name,
+        "KERNEL": "lab" if needs_patches else "distro",
+        "SETTING": NATIVE,
+    }
+    # Without the variables that it does not take, a point is measured once in a sweep over them.
+    for name, value in given.items():
+        if name not in known.TUNABLES and name not in known.OF_A_SETTING:
+            point[name] = value
+    point.update(variant.tunables)
+    point |= {name: with_defaults[name] for name in setting.variables}
+    if point.get("HUGE_POOL") == 0:
+        point["HUGE_ORDERED"] = "off"  # nothing is recycled
+    if variant.name == CURRENT:
+        point["KERNEL"] = CURRENT
+    if contradiction := _contradiction(point, variant, setting):
+        raise InputError(f"{place}: {contradiction}")
+    return point
+
+
+def _contradiction(point: Variables, variant: Variant, setting: Setting) -> str | None:
+    if variant.name == CURRENT:
+        if setting.name != NATIVE:
+            return f"SETTING={setting.name} boots the DUT, so it needs a VARIANT other than current"
+        if point.get("FRESH_BOOT") == "on":
+            return "FRESH_BOOT boots the DUT, so it needs a VARIANT other than current"
+    elif point["KERNEL"] == CURRENT:
+        return "KERNEL=current goes only with VARIANT=current"
+    elif variant.designs and point["KERNEL"] not in kernels.PATCHED:
+        return f"VARIANT={variant.name} needs KERNEL=lab, not {point['KERNEL']}"
+    if "percpu" in variant.designs and int(point["QUEUE_SIZE"]) > _LARGEST_PERCPU_QUEUE:
+        return f"VARIANT={variant.name} takes a QUEUE_SIZE of at most {_LARGEST_PERCPU_QUEUE}"
+    return None

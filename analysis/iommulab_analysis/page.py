@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import nbformat
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
@@ -20,7 +19,7 @@ from nbclient import NotebookClient
 from nbconvert.filters import markdown2html_mistune
 
 from iommulab_analysis.claims.ledger import PAPERS
-from iommulab_analysis.display import FIGURES_VARIABLE
+from iommulab_analysis.display import FIGURES_VARIABLE, TEMPLATES
 from iommulab_analysis.results import RESULTS_VARIABLE, Results
 
 # In the page's order.
@@ -36,8 +35,7 @@ def write(notebooks: Path, results: Path, out: Path) -> None:
     with _alone_in(out), tempfile.TemporaryDirectory(dir=out, prefix=_PARTIAL) as name:
         staging = Path(name)
         os.environ.update({RESULTS_VARIABLE: str(results), FIGURES_VARIABLE: str(staging / "figures")})
-        templates = jinja2.Environment(loader=jinja2.PackageLoader("iommulab_analysis", "."), autoescape=True)
-        page = templates.get_template("page.html.j2").render(
+        page = TEMPLATES.get_template("page.html.j2").render(
             titles=NOTEBOOKS,
             parts=_render(notebooks),
             emulated=sorted(set(table.testbed[table.emulated.astype(bool)])),

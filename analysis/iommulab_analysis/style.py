@@ -5,8 +5,6 @@ Colours are from Okabe and Ito's, and Tol's, colour-blind-safe sets.
 
 from typing import NamedTuple
 
-import matplotlib as mpl
-
 
 class Look(NamedTuple):
     colour: str
@@ -56,7 +54,7 @@ PANEL_INCHES = (4.6, 3.5)
 
 
 def look(variant: str) -> Look:
-    """Or a setting's."""
+    """The look of a variant or of a setting."""
     return (_VARIANTS | _SETTINGS).get(variant, _OTHER)
 
 
@@ -69,26 +67,3 @@ def numbered(index: int) -> Look:
 def variant_order(variant: str) -> tuple[int, str]:
     known = [*_VARIANTS, *_SETTINGS]
     return (known.index(variant) if variant in known else len(known), variant)
-
-
-def apply() -> None:
-    mpl.rcParams.update(
-        {
-            # Font type 42 embeds TrueType, which publishers ask for. Names from inventories are never TeX.
-            "pdf.fonttype": 42,
-            "text.parse_math": False,
-            "font.family": "DejaVu Sans",
-            "font.size": 9,
-            "axes.titlesize": 9.5,
-            "axes.formatter.limits": (-5, 9),
-            "axes.grid": True,
-            "axes.axisbelow": True,
-            "axes.edgecolor": "#cccccc",
-            "grid.color": "#e6e6e6",
-            "legend.frameon": False,
-            "legend.fontsize": 8,
-            "lines.linewidth": 1.2,
-            "xtick.bottom": False,
-            "ytick.left": False,
-        }
-    )

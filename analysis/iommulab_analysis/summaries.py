@@ -60,7 +60,8 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
     swept, rows = _swept(results, runs), []
     for _, point in runs.groupby(["campaign", "point"], sort=False):
         first = point.iloc[0]
-        row = {"testbed": first.testbed + " (emulated)" * bool(first.emulated), "point": _label(first, swept)}
+        testbed = f"{first.testbed} (emulated)" if first.emulated else first.testbed
+        row = {"testbed": testbed, "point": _label(first, swept)}
         found = point.reindex(columns=metrics).astype(float).median().dropna()
         rows.append(
             row | {name: table.significant(value) for name, value in found.items()} | {"runs": len(point)}

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from iommulab_analysis import caveats, stats, table
 from iommulab_analysis.comparison.judging import Comparison
-from iommulab_analysis.figures.exhibit import EMULATION, Exhibit
+from iommulab_analysis.figures.captioned import EMULATION, CaptionedFigure
 from iommulab_analysis.results import Selection
 
 _LOOKS = {"worse": ("#D55E00", "v"), "better": ("#0072B2", "^")}
@@ -20,7 +20,9 @@ def _method(found: Comparison) -> str:
     method = (
         f"On {Selection('', found.runs, '').testbed}. Ratios of geometric means, {found.candidate} over "
         f"{found.base}. The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
-    ) + f" {EMULATION}" * bool(found.runs.emulated.any())
+    )
+    if found.runs.emulated.any():
+        method += f" {EMULATION}"
     return " ".join([method, *caveats.as_sentences(found.successful)])
 
 
@@ -59,7 +61,7 @@ def _text(cell: str) -> str:
     return re.sub(r"[\\`*<>\[\]|&]", r"\\\g<0>", " ".join(cell.split()))
 
 
-class Forest(Exhibit):
+class Forest(CaptionedFigure):
     """Each ratio with its interval. Of very many, the clearest and greatest."""
 
     def __init__(self, found: Comparison) -> None:
@@ -87,9 +89,8 @@ class Forest(Exhibit):
         axes.xaxis.set(major_formatter=plain, minor_formatter=plain if is_narrow else NullFormatter())
         handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         self.figure.legend(handles.values(), handles, loc="outside upper right", ncols=len(handles))
-        self._write_caption(
-            _method(found) + f" {len(rows)} of {len(ranked)} are drawn." * (len(rows) < len(ranked))
-        )
+        share = f" {len(rows)} of {len(ranked)} are drawn." if len(rows) < len(ranked) else ""
+        self._write_caption(_method(found) + share)
         where = {"testbed": " and ".join(found.runs.testbed.unique()), "emulated": found.runs.emulated.any()}
         self._drawn = [
             pd.DataFrame(

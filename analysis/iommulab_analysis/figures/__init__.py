@@ -1,1 +1,1 @@
-"""One function for each figure. Each takes the results and returns a Plate."""
+"""One function for each figure. Each takes the results and returns a Chart."""

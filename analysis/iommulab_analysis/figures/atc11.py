@@ -1,11 +1,13 @@
 """The figures and tables of "vIOMMU: Efficient IOMMU Emulation" (USENIX ATC, 2011)."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis.figures.plate import Plate
-from iommulab_analysis.figures.sheet import Sheet
+from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
 
 _SETTINGS = ("native", "samecore", "sidecore")
@@ -33,88 +35,92 @@ def _configurations(results: Results, experiment: str) -> Selection:
     return replace(selection, runs=selection.runs.assign(configuration=pd.Categorical(names, order)))
 
 
-def table1(results: Results) -> Sheet:
+def table1(results: Results) -> Table:
     note = "Throughput in percent of native off, which in the paper is the line's rate."
-    sheet = Sheet("atc11-table1", _configurations(results, "stream"), ["Setting"], note)
-    base = having(sheet.runs, {"SETTING": "native", "configuration": "off"})
+    table = Table("atc11-table1", _configurations(results, "stream"), ["Setting"], note)
+    base = having(table.runs, {"SETTING": "native", "configuration": "off"})
     for setting in _SETTINGS:
         for name in ("strict", "deferred", "opt256", "opt4096"):
-            own = having(sheet.runs, {"SETTING": setting, "configuration": name})
-            sheet.ratio((setting,), name, own, base, "throughput_bps", scale=100)
-    return sheet.finish()
+            own = having(table.runs, {"SETTING": setting, "configuration": name})
+            table.ratio((setting,), name, own, base, "throughput_bps", scale=100)
+    return table.finish()
 
 
-def table2(results: Results) -> Sheet:
+def table2(results: Results) -> Table:
     note = "The paper's bounds on stale mappings, beside the most and the longest, in ms, that Linux counted."
-    sheet = Sheet("atc11-table2", _configurations(results, "cycles"), ["Configuration"], note)
+    table = Table("atc11-table2", _configurations(results, "cycles"), ["Configuration"], note)
     for name, (most, longest) in _BOUNDS.items():
-        sheet.given((name,), "Paper: most", most)
-        sheet.given((name,), "Paper: longest", longest)
+        table.given((name,), "Paper: most", most)
+        table.given((name,), "Paper: longest", longest)
         for setting in _SETTINGS:
-            own = having(sheet.runs, {"SETTING": setting, "configuration": name})
-            sheet.median((name,), f"{setting}: most", own, "stale_mappings_peak", ranged=False)
-            sheet.median((name,), f"{setting}: ms", own, "stale_window_s", scale=1e3, ranged=False)
-    return sheet.finish()
+            own = having(table.runs, {"SETTING": setting, "configuration": name})
+            table.median((name,), f"{setting}: most", own, "stale_mappings_peak", ranged=False)
+            table.median((name,), f"{setting}: ms", own, "stale_window_s", scale=1e3, ranged=False)
+    return table.finish()
 
 
-def fig2(results: Results) -> Plate:
-    plate = Plate("atc11-fig2", results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict"), 2)
+def fig2(results: Results) -> Chart:
+    chart = Chart("atc11-fig2", results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict"), 2)
     # Under caching mode a map is followed by an invalidation, which the kernel counts with its page tables.
     parts = {"map_logic_cycles": "logic", "map_tables_cycles_per_map": "page tables, invalidation"}
-    plate.stacks("SETTING", "map_cycles", parts, plate.runs)
+    chart.stacks("SETTING", "map_cycles", parts, chart.runs)
     parts = {"unmap_logic_cycles": "logic", "invalidation_cycles_per_unmap": "invalidation"}
-    plate.stacks("SETTING", "unmap_cycles", parts, plate.runs)
-    return plate
+    chart.stacks("SETTING", "unmap_cycles", parts, chart.runs)
+    return chart
 
 
-def _normalised(results: Results, number: int, experiment: str, metric: str) -> Plate:
-    plate = Plate(f"atc11-fig{number}", _configurations(results, experiment), panels=3, columns=3)
-    runs, native = plate.runs, having(plate.runs, {"SETTING": "native"})
+def _normalised(results: Results, number: int, experiment: str, metric: str) -> Chart:
+    chart = Chart(f"atc11-fig{number}", _configurations(results, experiment), panels=3, columns=3)
+    runs, native = chart.runs, having(chart.runs, {"SETTING": "native"})
     off = having(native, {"configuration": "off"}).drop(columns="configuration")
-    plate.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
-    plate.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
+    chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
+    chart.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
     useful = runs.get("sidecore_useful_percent", float("nan"))
     poller = runs.assign(SETTING="the sidecore's useful work", cpu_percent=useful)
-    plate.lines("configuration", "cpu_percent", pd.concat([runs, poller]), by="SETTING")
-    return plate
+    chart.lines("configuration", "cpu_percent", pd.concat([runs, poller]), by="SETTING")
+    return chart
 
 
-def fig3(results: Results) -> Plate:
+def fig3(results: Results) -> Chart:
     return _normalised(results, 3, "stream", "throughput_bps")
 
 
-def fig4(results: Results) -> Plate:
+def fig4(results: Results) -> Chart:
     return _normalised(results, 4, "latency", "latency_s")
 
 
-def fig5(results: Results) -> Plate:
+def fig5(results: Results) -> Chart:
     return _normalised(results, 5, "oltp", "transactions_per_s")
 
 
-def fig6(results: Results) -> Plate:
+def fig6(results: Results) -> Chart:
     return _normalised(results, 6, "apache", "transactions_per_s")
 
 
-def table3(results: Results) -> Sheet:
+def table3(results: Results) -> Table:
     selection = results.select("atc11/vcpus", ["SETTING", "CORES"])
-    sheet = Sheet("atc11-table3", selection, ["Setting"], "One TCP stream, under strict.")
+    table = Table("atc11-table3", selection, ["Setting"], "One TCP stream, under strict.")
     for setting in _SETTINGS[1:]:
-        one, two = (having(sheet.runs, {"SETTING": setting, "CORES": cores}) for cores in (1, 2))
-        sheet.median((setting,), "One vCPU (Mb/s)", one, "throughput_bps", scale=1e-6)
-        sheet.median((setting,), "Two vCPUs (Mb/s)", two, "throughput_bps", scale=1e-6)
-        sheet.ratio((setting,), "Two against one", two, one, "throughput_bps")
-    return sheet.finish()
+        one, two = (having(table.runs, {"SETTING": setting, "CORES": cores}) for cores in (1, 2))
+        table.median((setting,), "One vCPU (Mb/s)", one, "throughput_bps", scale=1e-6)
+        table.median((setting,), "Two vCPUs (Mb/s)", two, "throughput_bps", scale=1e-6)
+        table.ratio((setting,), "Two against one", two, one, "throughput_bps")
+    return table.finish()
 
 
-def fig7(results: Results) -> Plate:
+def _sidecore_name(run: Mapping[str, Any]) -> str:
+    words = [run["SETTING"]]
+    if run.get("SIDECORE_CPU") == "far":
+        words.append("far")
+    if run.get("SIDECORE_SLEEP_US", 0) > 0:
+        words.append("sleeping")
+    return ", ".join(words)
+
+
+def fig7(results: Results) -> Chart:
     selection = results.select("atc11/sidecore", ["SETTING", "SIDECORE_CPU", "SIDECORE_SLEEP_US"])
-    plate = Plate("atc11-fig7", selection, panels=2)
-    names = [
-        run["SETTING"]
-        + ", far" * (run.get("SIDECORE_CPU") == "far")
-        + ", sleeping" * (run.get("SIDECORE_SLEEP_US", 0) > 0)
-        for run in plate.runs.to_dict("records")
-    ]
+    chart = Chart("atc11-fig7", selection, panels=2)
+    names = [_sidecore_name(run) for run in chart.runs.to_dict("records")]
     for metric in ("map_and_unmap_cycles", "throughput_bps"):
-        plate.bars(metric, plate.runs.assign(SETTING=names), by="SETTING")
-    return plate
+        chart.bars(metric, chart.runs.assign(SETTING=names), by="SETTING")
+    return chart

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from iommulab_analysis import derived, series
-from iommulab_analysis.figures.plate import Plate
-from iommulab_analysis.figures.sheet import Sheet
+from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection
 
 _SCALABLE = ("off", "eiovar-deferred", "identity-percpu", "kmalloc-percpu", "magazine-percpu")
@@ -22,65 +22,65 @@ _CHANGES = {
 
 def _over_cores(
     results: Results, number: int, experiment: str, metric: str, variants: Sequence[str]
-) -> Plate:
+) -> Chart:
     selection = results.select_by_testbed(f"atc15/{experiment}", ["VARIANT", "CORES"])
-    plate = Plate(f"atc15-fig{number}", selection, panels=1, inches=(4.6, 3.8))
-    plate.lines("CORES", metric, plate.runs[plate.runs.VARIANT.isin(variants)])
-    return plate
+    chart = Chart(f"atc15-fig{number}", selection, panels=1, inches=(4.6, 3.8))
+    chart.lines("CORES", metric, chart.runs[chart.runs.VARIANT.isin(variants)])
+    return chart
 
 
-def fig1(results: Results) -> Plate:
+def fig1(results: Results) -> Chart:
     variants = ("off", "passthrough", "rbtree-deferred", "eiovar-deferred")
     return _over_cores(results, 1, "parallel-rr", "transactions_per_s", variants)
 
 
-def fig2(results: Results) -> Plate:
+def fig2(results: Results) -> Chart:
     selection = results.select("atc15/breakdown", ["VARIANT", "CORES"])
     if len(runs := selection.runs):
         selection = replace(selection, runs=runs[runs.CORES.eq(runs.CORES.max())])
-    plate = Plate("atc15-fig2", selection, panels=2, inches=(4.6, 4))
+    chart = Chart("atc15-fig2", selection, panels=2, inches=(4.6, 4))
     parts = {name: name.removesuffix("_percent").replace("_", " ") for name in derived.CYCLE_SHARES}
-    cores = f"{plate.runs.CORES.max():.0f} cores" if len(plate.runs) else ""
-    plate.stacks("VARIANT", "cycles_percent", parts, plate.runs, title=cores)
-    plate.bars("transactions_per_s")
-    return plate
+    cores = f"{chart.runs.CORES.max():.0f} cores" if len(chart.runs) else ""
+    chart.stacks("VARIANT", "cycles_percent", parts, chart.runs, title=cores)
+    chart.bars("transactions_per_s")
+    return chart
 
 
-def fig3(results: Results) -> Plate:
+def fig3(results: Results) -> Chart:
     return _over_cores(results, 3, "parallel-rr", "transactions_per_s", _SCALABLE)
 
 
-def fig4(results: Results) -> Plate:
+def fig4(results: Results) -> Chart:
     return _over_cores(results, 4, "round-trip", "latency_s", _SCALABLE)
 
 
-def fig5(results: Results) -> Plate:
+def fig5(results: Results) -> Chart:
     return _over_cores(results, 5, "instances", "transactions_per_s", _SCALABLE)
 
 
-def fig6(results: Results) -> Plate:
-    plate = Plate("atc15-fig6", results.select_by_testbed("atc15/page-tables", ["VARIANT"]), panels=1)
-    plate.lines("iteration", "page_table_pages", series.by_iteration(results, plate.runs))
-    return plate
+def fig6(results: Results) -> Chart:
+    chart = Chart("atc15-fig6", results.select_by_testbed("atc15/page-tables", ["VARIANT"]), panels=1)
+    chart.lines("iteration", "page_table_pages", series.by_iteration(results, chart.runs))
+    return chart
 
 
-def fig7(results: Results) -> Plate:
+def fig7(results: Results) -> Chart:
     variants = ("off", "eiovar-strict", "identity-strict", "kmalloc-strict", "magazine-strict")
     return _over_cores(results, 7, "parallel-rr", "transactions_per_s", variants)
 
 
-def table2(results: Results, patches: Path | str = "../kernels/patches") -> Sheet:
+def table2(results: Results, patches: Path | str = "../kernels/patches") -> Table:
     """`patches` is the lab kernel's series. The default finds it from the notebooks' folder."""
     why = "No run is needed: ours are counted from the patches. Mainline has the last two designs."
-    sheet = Sheet("atc15-table2", Selection("", results.table.iloc[:0], why), ["Design"])
+    table = Table("atc15-table2", Selection("", results.table.iloc[:0], why), ["Design"])
     headings = ("added", "deleted", "files")
     for design, (published, subject) in _CHANGES.items():
         for heading, count in zip(headings, published, strict=True):
-            sheet.given((design,), f"Paper: {heading}", count)
+            table.given((design,), f"Paper: {heading}", count)
         for patch in Path(patches).glob(f"*-{subject}.patch") if subject else ():
             for heading, count in zip(headings, _changes(patch), strict=True):
-                sheet.given((design,), f"Ours: {heading}", count, source=patch.name)
-    return sheet.finish()
+                table.given((design,), f"Ours: {heading}", count, source=patch.name)
+    return table.finish()
 
 
 def _changes(patch: Path) -> tuple[int, int, int]:

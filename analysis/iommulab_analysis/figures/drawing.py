@@ -1,10 +1,15 @@
-"""Marks on one panel. A summary has a row for each mark: its series and x, and its value, low and high."""
+"""Draws one panel with seaborn.
 
-from collections.abc import Mapping
-from typing import Any
+A summary has a row for each mark: its series and x, and its value, low and high. These are also the figure's
+CSV, so seaborn is given them as they are, and estimates nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import offset_copy
@@ -16,33 +21,73 @@ _ASIDE_POINTS = 2.5
 _ON_BARS = "#222222"
 
 
-def line(axes: Any, own: pd.DataFrame, look: style.Look, kind: int, aside: float) -> None:
-    """Series of one look differ by their kind. Each stands a little aside, so that none hides another."""
-    positions = own.x.cat.codes if isinstance(own.x.dtype, pd.CategoricalDtype) else own.x
-    shifted = offset_copy(axes.transData, axes.figure, _ASIDE_POINTS * aside, units="points")
-    axes.update_datalim(list(zip(positions, own.value, strict=True)))
-    axes.plot(
-        positions,
-        own.value,
-        label=own.series.iloc[0],
-        color=look.colour,
-        marker=look.marker if len(own) <= _MOST_MARKERS else None,
+class Series(NamedTuple):
+    rows: pd.DataFrame
+    look: style.Look
+    kind: int  # tells series of one look apart, by their dashes and by whether their markers are filled
+    aside: float  # how far it stands beside its x, so that it hides no other
+
+
+def apply_theme() -> None:
+    own = {
+        "pdf.fonttype": 42,  # embeds TrueType, which publishers ask for
+        "text.parse_math": False,  # names from inventories are never TeX
+        "axes.formatter.limits": (-5, 9),
+        "grid.color": "#e6e6e6",
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+    }
+    sns.set_theme("paper", "whitegrid", font="DejaVu Sans", font_scale=0.95, rc=own)
+
+
+def lines(axes: Any, series: Sequence[Series]) -> None:
+    marks = pd.concat(own.rows.assign(x=_positions(own.rows), line=n) for n, own in enumerate(series))
+    first = len(axes.lines)
+    sns.lineplot(
+        marks.reset_index(drop=True),
+        x="x",
+        y="value",
+        hue="line",
+        style="line",
+        palette={n: own.look.colour for n, own in enumerate(series)},
+        markers=[own.look.marker for own in series],
+        dashes=[style.DASHES[own.kind % len(style.DASHES)] for own in series],
+        estimator=None,
+        sort=False,
+        legend=False,
         markersize=5.5,
-        markerfacecolor="white" if kind % 2 else look.colour,
-        linestyle=(0, style.DASHES[kind % len(style.DASHES)]),
-        transform=shifted,
         clip_on=False,
         zorder=3,
+        ax=axes,
     )
-    if len(own) > _MOST_MARKERS:
-        axes.fill_between(positions, own.low, own.high, color=look.colour, alpha=0.2, linewidth=0)
+    for drawn, own in zip(axes.lines[first:], series, strict=True):
+        _finish_line(axes, drawn, own)
+
+
+def line(axes: Any, own: pd.DataFrame, look: style.Look, kind: int, aside: float) -> None:
+    lines(axes, [Series(own, look, kind, aside)])
+
+
+def _finish_line(axes: Any, drawn: Any, series: Series) -> None:
+    rows, colour = series.rows, series.look.colour
+    shifted = offset_copy(axes.transData, axes.figure, _ASIDE_POINTS * series.aside, units="points")
+    face = "white" if series.kind % 2 else colour
+    drawn.set(label=rows.series.iloc[0], transform=shifted, markeredgecolor=colour, markerfacecolor=face)
+    if len(rows) > _MOST_MARKERS:
+        drawn.set_marker("")
+        axes.fill_between(_positions(rows), rows.low, rows.high, color=colour, alpha=0.2, linewidth=0)
     else:
-        ranges(axes, positions, own, look.colour, transform=shifted)
+        ranges(axes, _positions(rows), rows, colour, transform=shifted)
+
+
+def _positions(rows: pd.DataFrame) -> pd.Series:
+    return rows.x.cat.codes if isinstance(rows.x.dtype, pd.CategoricalDtype) else rows.x
 
 
 def bars(axes: Any, summary: pd.DataFrame, colours: list[str]) -> None:
-    positions = range(len(summary))
-    axes.bar(positions, summary.value, 0.6, color=colours)
+    positions = list(range(len(summary)))
+    looks = {"palette": colours, "saturation": 1, "width": 0.6, "legend": False}
+    sns.barplot(x=positions, y=summary.value.to_numpy(), hue=positions, errorbar=None, ax=axes, **looks)
     ranges(axes, positions, summary, _ON_BARS)
     for position, row in enumerate(summary.itertuples()):
         label = table.rounded(row.value)
@@ -53,20 +98,33 @@ def bars(axes: Any, summary: pd.DataFrame, colours: list[str]) -> None:
 
 def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
     """Each part's range stands at its own top."""
-    places = list(dict.fromkeys(summary.x))
-    is_numeric = pd.api.types.is_numeric_dtype(summary.x)
-    positions, bottom = np.array(places) if is_numeric else np.arange(len(places)), np.zeros(len(places))
-    for index, (name, colour) in enumerate(zip(parts.values(), style.PARTS, strict=False)):
-        own = summary[summary.series == name].set_index("x")[["value", "low", "high"]].reindex(places)
-        own = own.fillna(0)
-        axes.bar(
-            positions, own.value, 0.6 if len(places) <= _MOST_BARS else 1, bottom, color=colour, label=name
-        )
-        if len(places) <= _MOST_BARS:
-            ranges(axes, positions + 0.1 * (index - (len(parts) - 1) / 2), own.add(bottom, axis=0), _ON_BARS)
-        bottom = bottom + own.value.to_numpy()
-    axes.use_sticky_edges = False
-    axes.autoscale_view()
+    places, names = list(dict.fromkeys(summary.x)), list(parts.values())
+    is_numeric, has_room = pd.api.types.is_numeric_dtype(summary.x), len(places) <= _MOST_BARS
+    grid = pd.MultiIndex.from_product([names, places], names=["series", "x"])
+    rows = summary.set_index(["series", "x"])[["value", "low", "high"]].reindex(grid).fillna(0).reset_index()
+    rows["position"] = rows.x if is_numeric else rows.x.map(places.index)
+    sns.histplot(
+        rows,
+        x="position",
+        weights="value",
+        hue="series",
+        hue_order=names[::-1],  # seaborn stacks from the top
+        palette=dict(zip(names, style.PARTS, strict=False)),
+        multiple="stack",
+        discrete=True,
+        shrink=0.6 if has_room else 1,
+        alpha=1,
+        linewidth=0,
+        legend=False,
+        ax=axes,
+    )
+    below = rows.groupby("x").value.cumsum() - rows.value
+    for index, (name, drawn) in enumerate(zip(names, list(axes.containers), strict=True)):
+        drawn.set_label(name)
+        if has_room:
+            own = rows[rows.series == name]
+            beside = own.position + 0.1 * (index - (len(names) - 1) / 2)
+            ranges(axes, beside, own[["value", "low", "high"]].add(below[own.index], axis=0), _ON_BARS)
     axes.set_ylim(bottom=0)
     if is_numeric:
         number_positions(axes, places, None)

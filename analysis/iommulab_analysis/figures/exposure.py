@@ -5,34 +5,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 from iommulab_analysis import advice, exposure, stats, style
 from iommulab_analysis.figures import drawing, labels
-from iommulab_analysis.figures.exhibit import COLUMNS, ORIGIN, RANGE, Exhibit
-from iommulab_analysis.figures.sheet import Sheet
+from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, having
 
 _BAND_DECADES = 1.3  # the width of each of the two bands beside the axis of time
 
 
-def self_test(results: Results) -> Sheet:
+def self_test(results: Results) -> Table:
     note = (
         "The longest time after its unmap, in ms, at which a page was written, in any run. 'Counters' is the "
         "kernel's own longest under traffic."
     )
-    sheet = Sheet(
+    table = Table(
         "exposure-self-test", results.select(exposure.SELF_TEST, ["VARIANT", "PAGE_POOL"]), ["Variant"], note
     )
     counted = results.select(exposure.COUNTED, ["VARIANT"]).runs
-    for name in sorted({*sheet.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
-        own = having(sheet.runs, {"VARIANT": name})
+    for name in sorted({*table.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
+        own = having(table.runs, {"VARIANT": name})
         for load in ("idle", "busy"):
-            sheet.worst((name,), f"Late write, {load}", own, f"stale_window_{load}_s", _milliseconds)
-        sheet.worst((name,), "At the longest delay", own, "longest_delay_writes", _arrival)
-        sheet.worst((name,), "Beside a buffer", own, "beside_buffer_writes", _arrival)
-        sheet.worst((name,), "Never mapped", own, "unmapped_page_writes", _arrival)
-        sheet.worst((name,), "Counters", having(counted, {"VARIANT": name}), "stale_window_s", _milliseconds)
-    return sheet.finish()
+            table.worst((name,), f"Late write, {load}", own, f"stale_window_{load}_s", _milliseconds)
+        table.worst((name,), "At the longest delay", own, "longest_delay_writes", _arrival)
+        table.worst((name,), "Beside a buffer", own, "beside_buffer_writes", _arrival)
+        table.worst((name,), "Never mapped", own, "unmapped_page_writes", _arrival)
+        table.worst((name,), "Counters", having(counted, {"VARIANT": name}), "stale_window_s", _milliseconds)
+    return table.finish()
 
 
 def _milliseconds(seconds: float) -> str:
@@ -52,7 +53,7 @@ def on_front(windows: pd.Series, merits: pd.Series) -> pd.Series:
     return ~pd.Series(map(is_beaten, windows, merits), index=windows.index, dtype=bool)
 
 
-class Front(Exhibit):
+class Front(CaptionedFigure):
     """Throughput and CPU against exposure."""
 
     def __init__(self, results: Results) -> None:
@@ -89,12 +90,23 @@ def _draw(axes: Any, summary: pd.DataFrame, metric: str) -> None:
     factor, label = labels.unit(metric, summary.value)
     summary = summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")})
     summary["place"] = _place_windows(axes, summary)
-    for _, own in summary.groupby("series", sort=False):
-        look = style.look(own.VARIANT.iloc[0])
-        axes.plot(
-            own.place, own.value, look.marker, color=look.colour, markersize=6, label=own.series.iloc[0]
-        )
-        drawing.ranges(axes, own.place, own, look.colour)
+    looks = dict(zip(summary.series, summary.VARIANT.map(style.look), strict=True))
+    sns.scatterplot(
+        summary,
+        x="place",
+        y="value",
+        hue="series",
+        style="series",
+        palette={name: look.colour for name, look in looks.items()},
+        markers={name: look.marker for name, look in looks.items()},
+        s=45,
+        linewidth=0,
+        zorder=3,
+        ax=axes,
+    )
+    axes.get_legend().remove()  # the figure has one for both panels
+    for name, own in summary.groupby("series", sort=False):
+        drawing.ranges(axes, own.place, own, looks[name].colour)
     front = summary[summary.on_front].sort_values("place")
     ring = {"marker": "o", "markersize": 13, "markerfacecolor": "none"}
     axes.plot(

@@ -7,8 +7,8 @@ import pandas as pd
 
 from iommulab_analysis import series
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures.plate import Plate
-from iommulab_analysis.figures.sheet import Sheet
+from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
 
 _MODES = ("strict", "deferred")
@@ -30,10 +30,10 @@ def _first_trace(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     return series.searches(results, runs.sort_values("repetition").iloc[:1])
 
 
-def fig3(results: Results) -> Plate:
-    plate = Plate("fast15-fig3", results.select("fast15/searches", [], VARIANT="rbtree-strict"), panels=1)
-    plate.spikes("allocation", "search_steps", _first_trace(results, plate.runs), "rbtree-strict")
-    return plate
+def fig3(results: Results) -> Chart:
+    chart = Chart("fast15-fig3", results.select("fast15/searches", [], VARIANT="rbtree-strict"), panels=1)
+    chart.spikes("allocation", "search_steps", _first_trace(results, chart.runs), "rbtree-strict")
+    return chart
 
 
 def _iterated(results: Results, mode: str) -> Selection:
@@ -41,60 +41,60 @@ def _iterated(results: Results, mode: str) -> Selection:
     return results.select_points("fast15/iterations", ["VARIANT", "EIOVAR_K"], variants)
 
 
-def _by_capacity(results: Results, number: int, mode: str) -> Plate:
-    plate = Plate(f"fast15-fig{number}", _iterated(results, mode), panels=4)
-    if len(runs := series.by_iteration(results, plate.runs)):
+def _by_capacity(results: Results, number: int, mode: str) -> Chart:
+    chart = Chart(f"fast15-fig{number}", _iterated(results, mode), panels=4)
+    if len(runs := series.by_iteration(results, chart.runs)):
         # The tree alone is as if k were 0.
         runs = runs.assign(k=runs.EIOVAR_K.map(lambda k: math.inf if k == "unbounded" else k).fillna(0))
     for metric in ("throughput_bps", "freelist_hit_percent", "freelist_mean_ranges", "iova_search_steps"):
-        plate.lines("iteration", metric, runs, split=["k"], colour_by_split=True)
-    return plate
+        chart.lines("iteration", metric, runs, split=["k"], colour_by_split=True)
+    return chart
 
 
-def fig4(results: Results) -> Plate:
+def fig4(results: Results) -> Chart:
     return _by_capacity(results, 4, "strict")
 
 
-def _cycles(results: Results, number: int, total: str, parts: dict[str, str]) -> Plate:
-    plate = Plate(f"fast15-fig{number}", _iterated(results, "strict"), panels=2)
+def _cycles(results: Results, number: int, total: str, parts: dict[str, str]) -> Chart:
+    chart = Chart(f"fast15-fig{number}", _iterated(results, "strict"), panels=2)
     for point in ({"VARIANT": "rbtree-strict"}, {"VARIANT": "eiovar-strict", "EIOVAR_K": "unbounded"}):
-        runs = series.by_iteration(results, having(plate.runs, point))
-        plate.stacks("iteration", total, parts, runs, title=point["VARIANT"])
-    plate.share_y()
-    return plate
+        runs = series.by_iteration(results, having(chart.runs, point))
+        chart.stacks("iteration", total, parts, runs, title=point["VARIANT"])
+    chart.share_y()
+    return chart
 
 
-def fig5(results: Results) -> Plate:
+def fig5(results: Results) -> Chart:
     parts = {"map_other_cycles_per_map": "other", "map_tables_cycles_per_map": "page tables"}
     parts |= {"allocator_lock_cycles_per_map": "lock", "alloc_cycles_per_map": "allocation"}
     return _cycles(results, 5, "map_cycles", parts)
 
 
-def fig6(results: Results) -> Plate:
+def fig6(results: Results) -> Chart:
     parts = {"unmap_rest_cycles": "other", "unmap_tables_cycles_per_unmap": "page tables"}
     parts |= {"invalidation_cycles_per_unmap": "invalidation", "free_cycles_per_unmap": "freeing"}
     return _cycles(results, 6, "unmap_cycles", parts)
 
 
-def fig7(results: Results) -> Plate:
+def fig7(results: Results) -> Chart:
     return _by_capacity(results, 7, "deferred")
 
 
-def fig8(results: Results) -> Plate:
-    plate = Plate("fast15-fig8", results.select_by_testbed("fast15/freelist", ["EIOVAR_K"]), panels=1)
-    if len(runs := plate.runs):
-        plate.lines("k", "throughput_bps", runs.assign(k=pd.to_numeric(runs.EIOVAR_K, errors="coerce")))
-    return plate
+def fig8(results: Results) -> Chart:
+    chart = Chart("fast15-fig8", results.select_by_testbed("fast15/freelist", ["EIOVAR_K"]), panels=1)
+    if len(runs := chart.runs):
+        chart.lines("k", "throughput_bps", runs.assign(k=pd.to_numeric(runs.EIOVAR_K, errors="coerce")))
+    return chart
 
 
-def fig9(results: Results) -> Plate:
+def fig9(results: Results) -> Chart:
     selection = results.select("fast15/searches", ["EIOVAR_K"], VARIANT="eiovar-deferred")
-    plate = Plate("fast15-fig9", selection, panels=3, columns=3, inches=(3.8, 3))
+    chart = Chart("fast15-fig9", selection, panels=3, columns=3, inches=(3.8, 3))
     for k in (64, 240, 250):
-        trace = _first_trace(results, having(plate.runs, {"EIOVAR_K": k}))
-        plate.spikes("allocation", "search_steps", trace, f"k = {k}")
-    plate.share_y()
-    return plate
+        trace = _first_trace(results, having(chart.runs, {"EIOVAR_K": k}))
+        chart.spikes("allocation", "search_steps", trace, f"k = {k}")
+    chart.share_y()
+    return chart
 
 
 def _benchmarks(results: Results) -> Selection:
@@ -112,52 +112,52 @@ def _nics(runs: pd.DataFrame) -> list[str]:
     return sorted(runs.subject.dropna().unique()) if len(runs) else []
 
 
-def fig10(results: Results) -> Plate:
+def fig10(results: Results) -> Chart:
     nics = _nics((selection := _benchmarks(results)).runs)
-    plate = Plate("fast15-fig10", selection, len(nics) * len(_BENCHMARKS), len(_BENCHMARKS), (2.5, 2.7))
+    chart = Chart("fast15-fig10", selection, len(nics) * len(_BENCHMARKS), len(_BENCHMARKS), (2.5, 2.7))
     for nic in nics:
         for name, (_, _, metric) in _BENCHMARKS.items():
-            runs = having(plate.runs, {"subject": nic, "benchmark": name})
-            plate.bars(metric, runs, title=f"{name}\n{nic}")
-    plate.name_bars_once()
-    return plate
+            runs = having(chart.runs, {"subject": nic, "benchmark": name})
+            chart.bars(metric, runs, title=f"{name}\n{nic}")
+    chart.name_bars_once()
+    return chart
 
 
-def table2(results: Results) -> Sheet:
+def table2(results: Results) -> Table:
     note = "Each pair of columns has the tree's median and then EiovaR's; alloc and free are in cycles."
-    sheet = Sheet("fast15-table2", _benchmarks(results), ["NIC", "Mode", "Benchmark"], note)
+    table = Table("fast15-table2", _benchmarks(results), ["NIC", "Mode", "Benchmark"], note)
     pairs = {"Alloc": "alloc_cycles_per_map", "Search": "iova_search_steps"}
     pairs |= {"Free": "free_cycles_per_unmap", "CPU %": "cpu_percent"}
-    for row in [(nic, mode, name) for nic in _nics(sheet.runs) for mode in _MODES for name in _BENCHMARKS]:
-        runs = having(sheet.runs, {"subject": row[0], "benchmark": row[2]})
+    for row in [(nic, mode, name) for nic in _nics(table.runs) for mode in _MODES for name in _BENCHMARKS]:
+        runs = having(table.runs, {"subject": row[0], "benchmark": row[2]})
         tree, eiovar = (having(runs, {"VARIANT": f"{own}-{row[1]}"}) for own in ("rbtree", "eiovar"))
         rate = "throughput_bps" if row[2] == "TCP stream" else "transactions_per_s"
-        sheet.ratio(row, "EiovaR's speed-up", eiovar, tree, rate)
+        table.ratio(row, "EiovaR's speed-up", eiovar, tree, rate)
         for heading, metric in pairs.items():
-            sheet.median(row, heading, tree, metric, ranged=False)
-            sheet.median(row, f"{heading}, E.", eiovar, metric, ranged=False)
-    return sheet.finish()
+            table.median(row, heading, tree, metric, ranged=False)
+            table.median(row, f"{heading}, E.", eiovar, metric, ranged=False)
+    return table.finish()
 
 
-def fig11(results: Results) -> Plate:
+def fig11(results: Results) -> Chart:
     selection = results.select_by_testbed("fast15/messages", ["VARIANT", "MESSAGE_BYTES"])
-    plate = Plate("fast15-fig11", selection, panels=4, inches=(4.6, 3))
+    chart = Chart("fast15-fig11", selection, panels=4, inches=(4.6, 3))
     for metric in ("throughput_bps", "cpu_percent"):
         for mode in _MODES:
-            plate.lines("MESSAGE_BYTES", metric, _of_mode(plate.runs, mode), log_x=2)
-    return plate
+            chart.lines("MESSAGE_BYTES", metric, _of_mode(chart.runs, mode), log_x=2)
+    return chart
 
 
-def fig12(results: Results) -> Plate:
-    plate = Plate("fast15-fig12", results.select_by_testbed("fast15/clients", ["VARIANT", "CLIENTS"]), 2)
+def fig12(results: Results) -> Chart:
+    chart = Chart("fast15-fig12", results.select_by_testbed("fast15/clients", ["VARIANT", "CLIENTS"]), 2)
     for metric in ("transactions_per_s", "alloc_cycles_per_map"):
-        plate.lines("CLIENTS", metric, plate.runs)
-    return plate
+        chart.lines("CLIENTS", metric, chart.runs)
+    return chart
 
 
-def table3(results: Results) -> Sheet:
+def table3(results: Results) -> Table:
     why = "Published values only: measuring them takes a FreeBSD DUT, which iommulab cannot boot."
-    sheet = Sheet("fast15-table3", Selection("", results.table.iloc[:0], why), ["FreeBSD"])
-    for claim in ledger.of_figure(sheet.id):
-        sheet.given((claim.statement,), "Published", claim.published_text)
-    return sheet.finish()
+    table = Table("fast15-table3", Selection("", results.table.iloc[:0], why), ["FreeBSD"])
+    for claim in ledger.of_figure(table.id):
+        table.given((claim.statement,), "Published", claim.published_text)
+    return table.finish()

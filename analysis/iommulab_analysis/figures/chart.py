@@ -1,5 +1,6 @@
 """A figure together with the numbers that it draws."""
 
+import math
 import string
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -10,12 +11,12 @@ from matplotlib.patches import Patch
 
 from iommulab_analysis import stats, style
 from iommulab_analysis.figures import drawing, labels
-from iommulab_analysis.figures.exhibit import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, Exhibit
+from iommulab_analysis.figures.captioned import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.results import Selection
 
 
-class Plate(Exhibit):
-    """Each drawing method fills the next panel. Series are by variant, unless `by` names another column."""
+class Chart(CaptionedFigure):
+    """A figure of panels. Each drawing method fills the next, with series by variant unless `by` says."""
 
     def __init__(
         self,
@@ -31,7 +32,7 @@ class Plate(Exhibit):
             self._say_why_empty()
             return
         columns = min(columns, panels)
-        rows = -(-panels // columns)
+        rows = math.ceil(panels / columns)
         self.figure.set_size_inches(
             max(inches[0] * columns, 6), inches[1] * rows + 0.2 + 0.2 * len(self._cautions)
         )
@@ -140,7 +141,7 @@ class Plate(Exhibit):
         return self.runs.testbed.nunique() > 1 and not self._selection.names_hardware
 
     def _next_panel(self, x: str, metric: str, summary: pd.DataFrame, interval: str, title: str = "") -> Any:
-        """None if there is nothing to draw."""
+        """Letters the next panel and keeps its numbers. Returns its axes, or None if it has nothing to draw."""
         axes, number = self._axes[self._used], self._used
         letter = string.ascii_lowercase[number % 26] * (1 + number // 26)
         self._used += 1
@@ -176,7 +177,8 @@ class Plate(Exhibit):
             for row in summary.to_dict("records")
         ]
         summary = summary.assign(series=names)
-        if not (axes := self._next_panel(x, metric, summary, interval)):
+        axes = self._next_panel(x, metric, summary, interval)
+        if not axes:
             return
         summary, y_label = _scaled(summary, metric)
         is_named = isinstance(summary[x].dtype, pd.CategoricalDtype)
@@ -184,10 +186,12 @@ class Plate(Exhibit):
         summary["x"] = summary[x] if is_named else summary[x] / x_factor
         kinds = sorted(set(map(tuple, (summary if coloured is None else coloured)[keys[1:]].to_numpy())))
         each = sorted(summary.groupby(keys), key=lambda item: style.variant_order(item[0][0]))
+        series = []
         for index, (key, own) in enumerate(each):
             kind = kinds.index(key[1:])
             look = style.look(key[0]) if coloured is None else style.numbered(kind)
-            drawing.line(axes, own, look, kind, index - (len(each) - 1) / 2)
+            series.append(drawing.Series(own, look, kind, aside=index - (len(each) - 1) / 2))
+        drawing.lines(axes, series)
         if is_named:
             drawing.name_positions(axes, list(summary.x.cat.categories))
         else:
@@ -206,7 +210,9 @@ def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, x: str, metric: str
     runs, base = (side[side[metric].notna()] if metric in side else side.iloc[:0] for side in (runs, base))
     for key, own in runs.groupby(keys, observed=True):
         against = base[base.testbed == own.testbed.iloc[0]]
-        if len(against := against[against[x] == key[1]] if x in against else against):
+        if x in against:
+            against = against[against[x] == key[1]]
+        if len(against):
             is_base = own.index.equals(against.index)
             found = (1, 1, 1) if is_base else stats.ratio(own[metric], against[metric])
             rows.append((*key, *found, min(len(own), len(against))))

@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import caveats, stats, style, table
+from iommulab_analysis import caveats, stats, table
 from iommulab_analysis.claims import ledger
+from iommulab_analysis.figures import drawing
 from iommulab_analysis.results import Selection
 
 ORIGIN = ["campaign", "testbed", "emulated"]
@@ -18,9 +19,11 @@ EMULATION = "Under emulation, rates, times and CPU show at most a direction."
 _LINE_INCHES, _CHARACTERS_PER_INCH = 0.17, 15
 
 
-class Exhibit:
+class CaptionedFigure:
+    """A drawing of some runs, with the numbers that it shows and a caption that says where they are from."""
+
     def __init__(self, identifier: str, selection: Selection) -> None:
-        style.apply()
+        drawing.apply_theme()
         self.id, self.runs, self._selection = identifier, selection.runs, selection
         self._drawn: list[pd.DataFrame] = []
         self.figure = Figure(layout="constrained")

@@ -1,7 +1,6 @@
 """A table together with the numbers in it. It is saved as a figure is, and as LaTeX."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
@@ -9,28 +8,21 @@ from typing import Self
 import pandas as pd
 
 from iommulab_analysis import stats, table
-from iommulab_analysis.figures.exhibit import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, Exhibit
+from iommulab_analysis.figures.captioned import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.results import Selection
 
 _ABSENT = "\N{EN DASH}"
 _CHARACTER_INCHES, _ROW_INCHES = 0.068, 0.2
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "µ": r"$\mu$",
-    "[": "{[}",
-    "*": "{*}",
-    _ABSENT: "--",
-} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+# What pandas leaves unescaped. After the end of a row, LaTeX would take [ or * for an option.
+_FOR_LATEX = str.maketrans(
+    {"<": r"\textless{}", ">": r"\textgreater{}", "µ": r"$\mu$", "[": "{[}", "*": "{*}", _ABSENT: "--"}
+)
 
 Row = tuple[str, ...]
 
 
-class Sheet(Exhibit):
-    """Cells are filled one by one, and `finish` draws them."""
+class Table(CaptionedFigure):
+    """A paper's table. Its cells are filled one by one, and `finish` draws them."""
 
     def __init__(
         self, identifier: str, selection: Selection, headings: Sequence[str], note: str = ""
@@ -53,7 +45,7 @@ class Sheet(Exhibit):
 
     def given(self, row: Row, column: str, value: float | str, source: str = "published") -> None:
         """A value that no run measured."""
-        self._cells.setdefault(row, {})[column] = value if isinstance(value, str) else table.rounded(value)
+        self._row(row)[column] = value if isinstance(value, str) else table.rounded(value)
         self._keep(row, column, {"value": value, "testbed": source})
 
     def median(
@@ -67,7 +59,7 @@ class Sheet(Exhibit):
         self, row: Row, column: str, runs: pd.DataFrame, metric: str, as_text: Callable[[float], str]
     ) -> None:
         values = _values(runs, metric)
-        self._cells.setdefault(row, {})[column] = as_text(values.max()) if len(values) else _ABSENT
+        self._row(row)[column] = as_text(values.max()) if len(values) else _ABSENT
         if len(values):
             self._keep(row, column, {"value": values.max(), "metric": metric, **runs[ORIGIN].iloc[0]})
 
@@ -100,15 +92,16 @@ class Sheet(Exhibit):
         return self
 
     def latex(self) -> str:
-        """Needs the package booktabs."""
-        lines = ["\\begin{table}", "\\centering\\small"]
-        if len(cells := self.cells):
-            heading, *body = (" & ".join(map(_escaped, r)) + " \\\\" for r in [cells.columns, *cells.values])
-            columns = "l" * len(self._headings) + "r" * (cells.shape[1] - len(self._headings))
-            lines += [f"\\begin{{tabular}}{{{columns}}}", "\\toprule", heading, "\\midrule", *body]
-            lines += ["\\bottomrule", "\\end{tabular}"]
-        lines += [f"\\caption{{{_escaped(self.caption)}}}", f"\\label{{tab:{self.id}}}", "\\end{table}"]
-        return "\n".join(lines) + "\n"
+        """The table for a document that uses the package booktabs."""
+        cells, names = self.cells, len(self._headings)
+        latex: str = cells.to_latex(
+            index=False,
+            escape=True,
+            column_format="l" * names + "r" * (cells.shape[1] - names),
+            caption=_escaped(self.caption),
+            label=f"tab:{self.id}",
+        )
+        return latex.translate(_FOR_LATEX).replace("\n", "\n\\centering\\small\n", 1)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -128,10 +121,14 @@ class Sheet(Exhibit):
     ) -> None:
         value, low, high = (table.rounded(scale * part) for part in found)
         shown = f"{value} ({low}{_ABSENT}{high})" if ranged and count > 1 and low != high else value
-        self._cells.setdefault(row, {})[column] = shown if count else _ABSENT
+        self._row(row)[column] = shown if count else _ABSENT
         if count:
             own = {"metric": metric, "interval": interval, "runs": count, **runs[ORIGIN].iloc[0]}
             self._keep(row, column, found._asdict() | own)
+
+    def _row(self, row: Row) -> dict[str, str]:
+        # A line break in a name would end a paragraph of LaTeX.
+        return self._cells.setdefault(tuple(" ".join(name.split()) for name in row), {})
 
     def _keep(self, row: Row, column: str, values: dict[str, object]) -> None:
         place = {"panel": "a", "series": column, "x_name": ", ".join(self._headings), "x": ", ".join(row)}
@@ -142,5 +139,7 @@ def _values(runs: pd.DataFrame, metric: str) -> pd.Series:
     return runs.reindex(columns=[metric])[metric].dropna()
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"\s+|.", lambda found: " " if found[0].isspace() else _LATEX.get(found[0], found[0]), text)
+def _escaped(caption: str) -> str:
+    """pandas escapes only cells, so the caption is made one."""
+    cell = pd.DataFrame([" ".join(caption.split())]).style.format(escape="latex")
+    return str(cell.hide(axis="index").hide(axis="columns").to_string()).strip()

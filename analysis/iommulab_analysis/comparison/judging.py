@@ -10,8 +10,8 @@ import pandas as pd
 from iommulab_analysis import caveats, stats
 from iommulab_analysis.comparison import pairing, provenance
 from iommulab_analysis.comparison.pairing import Point, Side
+from iommulab_analysis.metrics import named as metric_named
 
-_MORE_IS_BETTER = ("throughput_bps", "transactions_per_s", "forwarded_packets_per_s", "rx_bps", "tx_bps")
 # Of each group, the first that a point has. Every further comparison widens all intervals.
 _USUAL = (
     ("transactions_per_s", "throughput_bps", "latency_s"),
@@ -34,7 +34,8 @@ class Row:
 
     @property
     def loss_percent(self) -> float:
-        return 100 * (1 - self.ratio.value if self.metric in _MORE_IS_BETTER else self.ratio.value - 1)
+        growth_percent = 100 * (self.ratio.value - 1)
+        return -growth_percent if metric_named(self.metric).more_is_better else growth_percent
 
     @property
     def verdict(self) -> str:

@@ -2,29 +2,17 @@
 
 import pandas as pd
 
-from iommulab_analysis import table
+from iommulab_analysis import metrics, table
 
 AXES = {
+    **{name: metric.label for name, metric in metrics.DECLARED.items()},
     "MTU": "MTU (bytes)",
     "CORES": "Cores",
     "VARIANT": "Mode",
     "DROP_PERCENT": "Packets dropped on purpose (%)",
     "FRAME_BYTES": "Frame (bytes)",
-    "offered_bps": "Offered rate",
-    "offered_percent": "Generator: offered of the rate asked (%)",
-    "forwarded_percent": "DUT: forwarded of the rate offered (%)",
-    "throughput_bps": "Throughput",
-    "rx_bps": "Received rate",
     "throughput_drop_percent": "Throughput drop against off (%)",
-    "cpu_percent": "DUT CPU (% of its cores in use)",
-    "cpu_percent_per_gbps": "DUT CPU for each Gb/s (% of its cores in use)",
-    "iotlb_misses_per_mib": "IOTLB misses per MiB",
-    "iotlb_replay_misses_per_mib": "Replayed misses per MiB",
-    "iotlb_invalidations_per_mib": "IOTLB invalidations per MiB",
     "iotlb_entries": "Entries of the replayed IOTLB",
-    "tcp_retransmit_percent": "Segments sent again (%)",
-    "latency_s": "Round trip",
-    "page_cost_s": "Slow-path cost for each 4 KiB page",
     "pages_percent": "Pages that cost less (%)",
     "elapsed": "Time (s)",
     "MESSAGE_BYTES": "Message (bytes)",
@@ -34,17 +22,8 @@ AXES = {
     "configuration": "Configuration",
     "iteration": "Iteration",
     "allocation": "Allocation",
-    "transactions_per_s": "Transactions per second",
-    "page_table_pages": "Pages of page tables",
-    "iova_search_steps": "Mean search length (steps)",
     "search_steps": "Search length (steps)",
-    "freelist_hit_percent": "Allocations from the free lists (%)",
-    "freelist_mean_ranges": "Mean size of the free lists",
-    "map_cycles": "Cycles for each map",
-    "unmap_cycles": "Cycles for each unmap",
-    "map_and_unmap_cycles": "Cycles for a map and an unmap",
     "cycles_percent": "Share of all cycles (%)",
-    "alloc_cycles_per_map": "Cycles for each allocation",
     "throughput_against_off": "Throughput against off",
     "cpu_against_off": "CPU against off",
 }
@@ -77,9 +56,9 @@ def series_part(name: str, value: object) -> str:
 
 def unit(column: str, values: pd.Series) -> tuple[float, str]:
     """The divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
-    label, greatest = AXES[column], values.max()
-    if column.endswith("_bps"):
-        return (1e9, f"{label} (Gb/s)") if greatest >= 2e9 else (1e6, f"{label} (Mb/s)")
-    if column.endswith("_s") and not column.endswith("_per_s"):
+    label, base_unit = AXES[column], metrics.named(column).unit
+    if base_unit == metrics.BITS_PER_SECOND:
+        return (1e9, f"{label} (Gb/s)") if values.max() >= 2e9 else (1e6, f"{label} (Mb/s)")
+    if base_unit == metrics.SECONDS:
         return (1e-3, f"{label} (ms)") if values.median() >= 1e-3 else (1e-6, f"{label} (µs)")
     return 1, label

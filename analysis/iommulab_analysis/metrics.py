@@ -1,0 +1,159 @@
+"""Every metric, declared once. docs/method.md says where each comes from."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+BITS_PER_SECOND, SECONDS = "b/s", "s"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str  # empty for a count or a ratio
+    label: str  # of an axis. Rates in bits and times get their unit with a prefix that suits the values
+    more_is_better: bool = False
+    combine: Callable[[Sequence[float]], float] = statistics.fmean  # over the iterations of one run
+
+
+def _also_per_mib(name: str, label: str, more_is_better: bool = False) -> list[Metric]:
+    per_mib = Metric(f"{name}_per_mib", "1/MiB", f"{label} per MiB", more_is_better)
+    return [Metric(name, "", label, more_is_better), per_mib]
+
+
+_OF_WORKLOADS = [
+    Metric("throughput_bps", BITS_PER_SECOND, "Throughput", more_is_better=True),
+    Metric("transactions_per_s", "1/s", "Transactions per second", more_is_better=True),
+    Metric("latency_s", SECONDS, "Round trip"),
+    Metric("payload_bytes", "B", "Payload (bytes)", more_is_better=True),
+    Metric("overrun_percent", "%", "Time beyond that asked for (%)"),
+    Metric("get_miss_percent", "%", "Gets that missed (%)"),
+    Metric("offered_bps", BITS_PER_SECOND, "Offered rate", more_is_better=True),
+    Metric("offered_packets_per_s", "1/s", "Packets offered per second", more_is_better=True),
+    Metric("forwarded_packets_per_s", "1/s", "Packets forwarded per second", more_is_better=True),
+    Metric("forwarding_queues", "", "Forwarding queues", more_is_better=True),
+    Metric("least_queue_percent", "%", "Share of the least busy queue (%)", more_is_better=True),
+    Metric("probes_answered", "", "Probes answered", more_is_better=True),
+    Metric("map_latency_s", SECONDS, "Time of a map"),
+    Metric("map_stddev_s", SECONDS, "Standard deviation of a map's time"),
+    Metric("unmap_latency_s", SECONDS, "Time of an unmap"),
+    Metric("unmap_stddev_s", SECONDS, "Standard deviation of an unmap's time"),
+]
+_OF_THE_HOSTS = [
+    Metric("sampled_s", SECONDS, "Measured interval"),
+    Metric("cpu_percent", "%", "DUT CPU (% of its cores in use)"),
+    Metric("cycles_per_s", "1/s", "Cycles per second"),
+    Metric("rx_bps", BITS_PER_SECOND, "Received rate", more_is_better=True),
+    Metric("tx_bps", BITS_PER_SECOND, "Sent rate", more_is_better=True),
+    Metric("rx_packets_per_s", "1/s", "Packets received per second", more_is_better=True),
+    Metric("tx_packets_per_s", "1/s", "Packets sent per second", more_is_better=True),
+    Metric("rx_frame_bytes", "B", "Received frame (bytes)"),
+    Metric("tx_frame_bytes", "B", "Sent frame (bytes)"),
+    Metric("rx_drops_per_s", "1/s", "Drops per second on receiving"),
+    Metric("tx_drops_per_s", "1/s", "Drops per second on sending"),
+    Metric("rx_driver_drops", "", "Drops that only the driver counts"),
+    Metric("induced_drops", "", "Packets dropped on purpose"),
+    Metric("tcp_retransmits", "", "Segments sent again"),
+    Metric("tcp_retransmit_percent", "%", "Segments sent again (%)"),
+    Metric("iommu_pages", "", "Pages that the IOMMU has", combine=max),
+]
+_OF_THE_IOTLB = [
+    *_also_per_mib("iotlb_misses", "IOTLB misses"),
+    *_also_per_mib("iotlb_hits", "IOTLB hits", more_is_better=True),
+    *_also_per_mib("iotlb_invalidations", "IOTLB invalidations"),
+    *_also_per_mib("iotlb_replay_misses", "Replayed misses"),
+    Metric("huge_translations_percent", "%", "Translations through huge pages (%)", more_is_better=True),
+    Metric("traced_payload_bytes", "B", "Payload of the traced pass (bytes)", more_is_better=True),
+]
+_OF_THE_LAB_KERNEL = [
+    Metric("dma_maps", "", "Maps"),
+    Metric("dma_unmaps", "", "Unmaps"),
+    Metric("dma_maps_per_s", "1/s", "Maps per second"),
+    Metric("dma_unmaps_per_s", "1/s", "Unmaps per second"),
+    Metric("dma_range_invalidations", "", "Invalidations of a range"),
+    Metric("dma_full_flushes", "", "Flushes of the whole domain"),
+    Metric("single_page_maps_percent", "%", "Maps of one page (%)"),
+    Metric("page_table_pages", "", "Pages of page tables", combine=max),
+    Metric("iova_allocations", "", "Allocations of an IOVA"),
+    Metric("iova_search_steps", "", "Mean search length (steps)"),
+    Metric("iova_wraps", "", "Wraps of the bitmap"),
+    Metric("iova_fallback_percent", "%", "Maps that fell back to the tree (%)"),
+    Metric("freelist_hit_percent", "%", "Allocations from the free lists (%)", more_is_better=True),
+    Metric("freelist_mean_ranges", "", "Mean size of the free lists"),
+    Metric("freelist_peak_ranges", "", "Greatest size of the free lists", combine=max),
+    Metric("reuse_hit_percent", "%", "Maps that reused a mapping (%)", more_is_better=True),
+    Metric("alloc_cycles_per_map", "cycles", "Cycles for each allocation"),
+    Metric("allocator_lock_cycles_per_map", "cycles", "Cycles at the allocator's lock, for each map"),
+    Metric("map_tables_cycles_per_map", "cycles", "Cycles in page tables, for each map"),
+    Metric("map_other_cycles_per_map", "cycles", "Other cycles, for each map"),
+    Metric("free_cycles_per_unmap", "cycles", "Cycles for each freeing"),
+    Metric("queue_lock_cycles_per_unmap", "cycles", "Cycles at the queue's lock, for each unmap"),
+    Metric("unmap_tables_cycles_per_unmap", "cycles", "Cycles in page tables, for each unmap"),
+    Metric("invalidation_cycles_per_unmap", "cycles", "Cycles of invalidation, for each unmap"),
+    Metric("unmap_other_cycles_per_unmap", "cycles", "Other cycles, for each unmap"),
+]
+_OF_PAGE_POOL = [
+    Metric("page_allocation_s", SECONDS, "Mean slow-path cost for each 4 KiB page"),
+    Metric("slow_path_pages", "", "Pages from the slow path"),
+    Metric("huge_parts", "", "Pages cut from huge ones", more_is_better=True),
+    Metric("huge_fallback_pages", "", "Small pages in place of parts of huge ones"),
+    Metric("huge_fallback_percent", "%", "Small pages in place of parts of huge ones (%)"),
+    Metric("huge_background_percent", "%", "Huge pages prepared in the background (%)", more_is_better=True),
+]
+_OF_EXPOSURE = [
+    Metric("stale_window_s", SECONDS, "Exposure after an unmap", combine=max),
+    Metric("stale_window_idle_s", SECONDS, "Exposure after an unmap, when idle"),
+    Metric("stale_window_busy_s", SECONDS, "Exposure after an unmap, when busy"),
+    Metric("stale_mappings_peak", "", "Most stale mappings", combine=max),
+    Metric("stale_overdue_percent", "%", "Stale mappings that outlived their limit (%)"),
+    Metric("late_trials", "", "Writes tried after an unmap"),
+    Metric("late_writes", "", "Writes that landed after an unmap"),
+    Metric("longest_delay_writes", "", "Writes that landed after the longest delay"),
+    Metric("beside_buffer_writes", "", "Writes that landed beside a buffer"),
+    Metric("unmapped_page_writes", "", "Writes that landed in a page never mapped"),
+]
+_OF_HYPERVISORS = [
+    *_also_per_mib("host_maps", "The host's maps"),
+    *_also_per_mib("host_unmaps", "The host's unmaps"),
+    *_also_per_mib("iommu_register_traps", "Traps at the IOMMU's registers"),
+    Metric("host_maps_per_s", "1/s", "The host's maps per second"),
+    Metric("host_unmaps_per_s", "1/s", "The host's unmaps per second"),
+    Metric("iommu_register_traps_per_s", "1/s", "Traps at the IOMMU's registers per second"),
+    Metric("vm_exits_per_s", "1/s", "Exits per second"),
+    Metric("vm_exits_per_mib", "1/MiB", "Exits per MiB"),
+    Metric("domain_cpu_percent", "%", "CPU of the DUT's own domain (%)"),
+    Metric("sidecore_useful_percent", "%", "The sidecore's useful work (%)"),
+    Metric("sidecore_idle_percent", "%", "The sidecore's idle time (%)"),
+    Metric("sidecore_asleep_percent", "%", "The sidecore's time asleep (%)"),
+]
+# No run stores these: derived.py and series.py compute them.
+_DERIVED = [
+    Metric("link_percent", "%", "Throughput (% of the link)", more_is_better=True),
+    Metric("offered_percent", "%", "Generator: offered of the rate asked (%)", more_is_better=True),
+    Metric("forwarded_percent", "%", "DUT: forwarded of the rate offered (%)", more_is_better=True),
+    Metric("cpu_percent_per_gbps", "%/(Gb/s)", "DUT CPU for each Gb/s (% of its cores in use)"),
+    Metric("cpu_percent_per_ktps", "%/(1000/s)", "DUT CPU for 1,000 transactions a second (%)"),
+    Metric("map_cycles", "cycles", "Cycles for each map"),
+    Metric("unmap_cycles", "cycles", "Cycles for each unmap"),
+    Metric("map_and_unmap_cycles", "cycles", "Cycles for a map and an unmap"),
+    Metric("page_cost_s", SECONDS, "Slow-path cost for each 4 KiB page"),
+]
+
+DECLARED = {
+    metric.name: metric
+    for metric in (
+        *_OF_WORKLOADS,
+        *_OF_THE_HOSTS,
+        *_OF_THE_IOTLB,
+        *_OF_THE_LAB_KERNEL,
+        *_OF_PAGE_POOL,
+        *_OF_EXPOSURE,
+        *_OF_HYPERVISORS,
+        *_DERIVED,
+    )
+}
+
+
+def named(name: str) -> Metric:
+    """A script's own RESULT has no declaration, and only its name to say that it is a peak."""
+    return DECLARED.get(name) or Metric(name, "", name, combine=max if "peak" in name else statistics.fmean)

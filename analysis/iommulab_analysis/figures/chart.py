@@ -141,7 +141,7 @@ class Chart(CaptionedFigure):
         return self.runs.testbed.nunique() > 1 and not self._selection.names_hardware
 
     def _next_panel(self, x: str, metric: str, summary: pd.DataFrame, interval: str, title: str = "") -> Any:
-        """Letters the next panel and keeps its numbers. Returns its axes, or None if it has nothing to draw."""
+        """Letters the next panel and keeps its numbers. Returns its axes, or None if it is empty."""
         axes, number = self._axes[self._used], self._used
         letter = string.ascii_lowercase[number % 26] * (1 + number // 26)
         self._used += 1

@@ -57,8 +57,10 @@ def list_inventory(path: Path) -> dict[str, Any]:
 
 
 def _without_tabs(content: str) -> str:
-    """Each advances to the next multiple of 8 columns, unless it follows a quotation mark on its line."""
-    return re.sub(r"""^[^"'\n]+""", lambda start: start[0].expandtabs(8), content, flags=re.MULTILINE)
+    """Tabs stop every 4 columns, or every 8 where one tab is to lie beneath a key that has 4 to 7 blanks."""
+    width = 8 if re.search(r"^ {4,7}\S.*:\n\t\S", content, re.MULTILINE) else 4
+    before_any_quote = re.compile(r"""^[^"'\n]+""", re.MULTILINE)
+    return before_any_quote.sub(lambda start: start[0].expandtabs(width), content)
 
 
 def _readable(inventory: Path, scratch: Path) -> Path:

@@ -34,7 +34,7 @@ def start(wanted: dict[str, Any]) -> None:
         "name": _NAME,
         "type": "pv",
         "kernel": str(kernel / "vmlinuz"),
-        "cmdline": guest_parameters(wanted["parameters"], *disks, "hvc0"),
+        "cmdline": guest_parameters(wanted["parameters"], "xvda", "xvdb", "hvc0"),
         "memory": wanted["memory_mib"],
         "vcpus": len(wanted["cpus"]),
         "cpus": list(map(str, wanted["cpus"])),

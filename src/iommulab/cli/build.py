@@ -6,7 +6,8 @@ from iommulab.testbeds import catalogue as testbeds
 
 
 def main(options: Namespace) -> int:
-    names, folders = options.kernels or ["lab"], {}
+    names = options.kernels or ["lab"]
+    folders: dict[str, str] = {}
     with processes.scratch_folder() as scratch:
         for pair in testbeds.listed_in(options.inventory):
             built = pair.build_kernels(names, testbeds.folder_for(pair, scratch), options.install)

@@ -1,6 +1,6 @@
 """SETTING=samecore: the DUT is a KVM guest that has the NIC, and whose own core emulates its IOMMU."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from iommulab.support.errors import NotMeasurableError
 from iommulab.virt.base import BootConfig
 from iommulab.virt.hosted import Hosted, Offer
 from iommulab.virt.placement import Placement, too_few, without
+from iommulab_analysis.records import Value
 
 
 class Samecore(Hosted):
     name = "samecore"
     hypervisor = "kvm"
     keeps_host = True
-    defaults = {"DEFER_IN_CACHING_MODE": "on"}
+    defaults: Mapping[str, Value] = {"DEFER_IN_CACHING_MODE": "on"}
 
     def configure(self, config: BootConfig, variables: Variables) -> BootConfig:
         config = super().configure(config, variables)

@@ -9,6 +9,7 @@ from typing import Any
 
 import npf.cmdline
 import npf.parsing
+import yaml
 from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
@@ -17,7 +18,7 @@ from iommulab.model.scales import REPETITIONS, check_runs
 from iommulab.npf import refusals, sizes, staging
 from iommulab.npf.messages import Describe, Description, Script
 from iommulab.npf.refusals import parts
-from iommulab.support import text, values
+from iommulab.support import paths, text, values
 from iommulab.support.errors import InputError, unknown
 from iommulab.variables.known import APPLIED
 
@@ -139,9 +140,20 @@ def describe(request: Describe) -> Description:
     )
 
 
+def _first_wording(content: str) -> str:
+    """A shipped script that was only reworded keeps its identity, so that stored runs stay its own."""
+    return _rewordings().get(text.digest(content), content)
+
+
+@functools.cache
+def _rewordings() -> dict[str, str]:
+    rows = yaml.safe_load(text.read(paths.shipped("npf-scripts/rewordings.yml")))
+    return {row["now"]: row["was"] for row in rows}
+
+
 def _digest(test: Any) -> str:
     sections = [
-        [section.name, section.content.strip()]
+        [section.name, _first_wording(section.content.strip())]
         + [getattr(section, key, None) for key in ("type", "_role", "params", "filename", "jinja")]
         for part in parts(test)
         for section in (

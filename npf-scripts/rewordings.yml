@@ -1,0 +1,87 @@
+# Shipped scripts whose words have changed since release 0.1, though what they measure has not.
+# A point's identity takes `was` for a script whose digest is `now`. A further edit changes that digest, and so
+# makes the points new, unless you put the new digest here.
+---
+- script: counters/host.npf, host-sampler
+  now: '8985bbda1182a658'
+  was: |-
+    # Builtins only: a fork for each sample would show in the CPU time of an emulated DUT.
+    exec {never}<> <(:)
+    while :; do
+        sample="sample $EPOCHREALTIME"
+        read -r -d '' stat </proc/stat
+        sample+=$'\n'${stat%%$'\n'intr*}
+        for counter in rx_bytes rx_packets tx_bytes tx_packets rx_dropped rx_missed_errors tx_dropped; do
+            read -r count </sys/class/net/${dut:0:ifname}/statistics/$counter && sample+=$'\n'"$counter $count"
+        done
+        read -r -d '' vmstat </proc/vmstat
+        [[ $vmstat =~ nr_iommu_pages\ [0-9]+ ]] && sample+=$'\n'$BASH_REMATCH
+        echo "$sample"$'\n'end
+        read -r -t $SAMPLE_PERIOD -u $never
+    done
+- script: workloads/iperf2-rx.npf, iperf2
+  now: '185242bcb0123549'
+  was: |-
+    iperf --server --bind ${dut:0:ip} --parallel $STREAMS --len 128K --format b |
+        sed -u -e '/^Server listening/a EVENT listening' \
+            -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
+- script: workloads/iperf2-rx.npf, sender
+  now: '2f6c28d2b25dfb53'
+  was: |-
+    # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
+    iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
+        --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
+- script: workloads/iperf2-tx.npf, iperf2
+  now: 'd74133a04aff84e0'
+  was: |-
+    iperf --server --bind ${generator:0:ip} --parallel $STREAMS --len 128K --format b |
+        sed -u -e '/^Server listening/a EVENT listening' \
+            -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
+- script: workloads/iperf2-tx.npf, sender
+  now: 'e309a4045aa0a65e'
+  was: |-
+    # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
+    iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
+        --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
+- script: workloads/oltp.npf, storage
+  now: '01a7274317216155'
+  was: |-
+    exec unshare --mount bash -s <<'SCRIPT'
+    . ./oltp.sh
+    prepared=/var/cache/iommulab/oltp-${ROWS}.tar
+    if [ ! -e $prepared ]; then
+        mkdir data/sbtest
+        start_mariadb --innodb-flush-method=fsync --innodb-fast-shutdown=0
+        oltp prepare >&2
+        kill $mariadb
+        wait $mariadb
+        mkdir -p /var/cache/iommulab
+        tar -cf $prepared.part --owner nobody --group nogroup data
+        sync $prepared.part
+        mv $prepared.part $prepared
+    fi
+    tar -xf $prepared
+
+    # The host's own list of exports is hidden, and never changed.
+    modprobe nfsd
+    mkdir pipes
+    mount -n -t tmpfs state /var/lib/nfs
+    mount -n -t nfsd nfsd /proc/fs/nfsd 2>/dev/null || [ -e /proc/fs/nfsd/threads ]
+    mount -n -t rpc_pipefs pipes pipes
+    [ $(</proc/fs/nfsd/threads) = 0 ] || { echo "the generator serves NFS already" >&2; exit 1; }
+    trap 'echo 0 >/proc/fs/nfsd/threads' EXIT
+    : >/var/lib/nfs/etab
+    exportfs -i -o rw,sync,all_squash,no_subtree_check,fsid=0 "${dut:0:ip}:$PWD/data"
+    rpc.mountd --foreground --no-tcp --no-udp &
+    mountd=$!
+    # From its empty records the kernel learns that no client has state to reclaim, and skips the 90 s of grace.
+    # It must be watching for the kernel's pipe by then.
+    nfsdcld --foreground --pipefsdir "$PWD/pipes" --storagedir /var/lib/nfs/nfsdcld &
+    until grep -qs ^inotify /proc/$!/fdinfo/*; do
+        kill -0 $!
+        sleep 0.05
+    done
+    rpc.nfsd --host ${generator:0:ip} --port 12049 --no-udp --no-nfs-version 3 --nfs-version 4.0 8
+    echo EVENT exported
+    wait $mountd
+    SCRIPT

@@ -1,0 +1,79 @@
+"""What release 0.1 offered still works. Its fixtures were made by that release, and never change."""
+
+import importlib
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+from helpers import FIXTURES, ROOT, cli
+
+from iommulab.campaign.runner import CampaignRunner
+from iommulab.model.kernel_identity import Kernel
+from iommulab.planning import experiments, plan
+from iommulab.support.progress import Progress
+from iommulab_analysis.store import Campaign
+
+RELEASE = FIXTURES / "release-0.1"
+OFFERED = json.loads((RELEASE / "offered.json").read_text())
+
+
+def test_every_public_name_imports_from_where_it_was():
+    modules = {path: importlib.import_module(path) for path in OFFERED["names"]}
+    names = [(path, name) for path, listed in OFFERED["names"].items() for name in listed.split()]
+    assert [(path, name) for path, name in names if not hasattr(modules[path], name)] == []
+
+
+def test_an_old_path_gives_the_very_module_and_an_old_name_the_very_class():
+    from iommulab import experiments as old_experiments
+    from iommulab.campaign import CampaignRunner as OldRunner
+
+    assert (old_experiments, OldRunner) == (experiments, CampaignRunner)
+
+
+@pytest.mark.parametrize("command", OFFERED["options"])
+def test_each_command_has_its_options(command):
+    present = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", cli(*command.split(), "--help").out))
+    assert set(OFFERED["options"][command].split()) - present == set()
+
+
+def test_make_has_its_targets_and_the_roles_their_variables():
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(OFFERED["targets"].split()) - set(targets) == set()
+    for role, variables in OFFERED["roles"].items():
+        defaults = "".join(file.read_text() for file in ROOT.glob(f"roles/{role}/defaults/main.yml"))
+        assert (ROOT / "roles" / role).is_dir()
+        assert set(variables.split()) - set(re.findall(r"^(\w+):", defaults, re.MULTILINE)) == set()
+
+
+def test_a_program_of_the_release_plans_and_asks_its_testbed(npf, tmp_path):
+    from iommulab.errors import InputError
+
+    from iommulab import experiments, inventory, plan, testbeds, variables
+
+    overrides = variables.parse_overrides(["VARIANT=off,lazy"])
+    steps = plan.schedule(experiments.load(npf, experiments.find(["modes"]), "smoke", overrides))
+    testbed = testbeds.for_inventory(inventory.load())
+    testbed.boot_seconds = 1000
+    assert 2000 < plan.seconds(steps, testbed) < 2100
+    assert plan.is_traced(steps[0].runs[0], testbed)
+    with pytest.raises(InputError, match="leave out --install"):
+        testbed.build_kernel("lab", tmp_path, print, True)
+    testbed.close()
+
+
+def test_its_campaign_opens_whole():
+    exported = cli("export", "--results", RELEASE / "campaign").out
+    assert exported.splitlines() == (RELEASE / "export.csv").read_text().splitlines()
+
+
+@pytest.mark.parametrize(("overrides", "left"), [({}, 0), ({"MTU": [9000]}, 4)])
+def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, tmp_path, overrides, left):
+    """On a testbed that is as the campaign found it, which this machine's need not be."""
+    campaign = Campaign(RELEASE / "campaign")
+    boot, run = next(iter(campaign.boots())), next(iter(campaign.runs()))
+    kernel = Kernel(run.kernel_id, "", "")
+    testbed = SimpleNamespace(unopened=None, describe=lambda: boot.testbed, kernel=lambda config: kernel)
+    steps = plan.schedule(experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", overrides))
+    pending = CampaignRunner(testbed, npf, campaign, Progress(), tmp_path).pending(steps)
+    assert (plan.count(steps).total(), plan.count(pending).total()) == (4, left)

@@ -55,7 +55,9 @@ def test_searching_stops_once_the_lists_have_room_for_250_single_pages(campaign)
     # Each range of two pages takes the place of one of the 250.
     strays = unmaps[-1] - unmaps[0]
     assert exact.metrics["freelist_hit_percent"] >= 100 * (250 - strays) / 250 - 0.1
-    assert strays or exact.metrics["iova_search_steps"] < 1
+    # A stray leaves a range of each flush to the tree, where k = 64 leaves 186 of them.
+    with_strays = only(campaign, "capacity", EIOVAR_K=64, MTU=1600).metrics["iova_search_steps"] / 2
+    assert exact.metrics["iova_search_steps"] < (with_strays if strays else 1)
 
 
 @pytest.mark.parametrize("quota", [256, 4096])

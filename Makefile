@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OPTIONS = $(if $(INVENTORY),-i "$(INVENTORY)") $(if $(RESULTS),--results "$(RESULTS)")
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors
 
-.PHONY: reproduce smoke figures notebook bench test test-kernels test-kernels-debug test-lab test-virt lint constraints system kernel-tools loopback-tools
+.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt lint constraints system kernel-tools loopback-tools test-tools
 
 reproduce: kernel-tools .venv/installed
 	$(BIN)/iommulab run $(OPTIONS) $(if $(SCALE),--scale "$(SCALE)") $(ARGS)
@@ -21,10 +22,12 @@ bench: kernel-tools loopback-tools .venv/installed
 	@scripts/install-system-packages expect
 	$(BIN)/python bench/main.py $(ARGS)
 
+check: test-tools
+	$(PYTEST) --ignore tests/guests -m "not slow" $(ARGS)
+
 # One worker has the guests, and the other does the rest while their image is built.
-test: loopback-tools .venv/installed-dev
-	@scripts/install-system-packages grub-common iptables nftables
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/virt $(ARGS)
+test: test-tools
+	$(PYTEST) $(ARGS)
 
 test-kernels: kernel-tools loopback-tools .venv/installed-dev
 	@scripts/install-system-packages git
@@ -38,7 +41,7 @@ test-lab: kernel-tools .venv/installed-dev
 	$(BIN)/pytest tests/lab $(ARGS)
 
 test-virt: kernel-tools .venv/installed-dev
-	$(BIN)/pytest tests/virt $(ARGS)
+	$(BIN)/pytest tests/hypervisors $(ARGS)
 
 lint: .venv/installed-dev
 	@scripts/install-system-packages shellcheck
@@ -46,7 +49,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	@# Ansible gives a role's module_utils a place in its own package.
+	@mkdir -p .venv/roles/ansible && ln -sfn ../../../roles/host_modules/module_utils .venv/roles/ansible/
+	MYPYPATH=.venv/roles $(BIN)/mypy --cache-dir .mypy_cache/roles roles/*/files/*.py roles/*/library/*.py
+	$(BIN)/lint-imports --no-cache --no-logo
 	PATH="$(CURDIR)/$(BIN):$$PATH" ansible-lint --offline
 
 # Pins the newest versions that pyproject.toml allows.
@@ -64,6 +70,9 @@ kernel-tools:
 
 loopback-tools:
 	@scripts/install-system-packages ethtool openssh-server procps
+
+test-tools: loopback-tools .venv/installed-dev
+	@scripts/install-system-packages grub-common iptables nftables
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON")'

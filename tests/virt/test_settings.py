@@ -1,129 +1,64 @@
-"""KVM and Xen on the emulated DUT, in one campaign."""
+"""What is decided about a setting without a guest. tests/hypervisors runs them."""
+
+import json
 
 import pytest
-from helpers import own_script, run_campaign, warnings_of, write
+from helpers import cli
+from hypothesis import given
+from hypothesis import strategies as st
 
-pytestmark = pytest.mark.virt
+from iommulab.hardware import cpus
+from iommulab.support.errors import NotMeasurableError
+from iommulab.variables import points
+from iommulab.virt import hosted, limits
+from iommulab.virt.base import boot_config
 
-MIB = 2
-NETPERF = "MTU=1500\nLRO=off\n%include counters/host.npf\n%include workloads/netperf-rx.npf"
-ENDINGS = {"deferring": "\n%include counters/dma.npf", "enduring": " DURATION=60"}
-UNMODIFIED = "VARIANT=strict\nKERNEL=distro\nSETTING={samecore,sidecore}\n"
-SWEEPS = {
-    "unmodified": UNMODIFIED,
-    "enduring": "VARIANT=strict\nKERNEL=distro\nSETTING=sidecore\n",
-    "xen": "{\nVARIANT={strict,strict,off}\nSETTING={xen-dom0,xen-domu,xen-dom0}\n}\n",
-    "no-viommu": "VARIANT=off\nSETTING=samecore\n",
-    "deferring": "VARIANT={magazine-strict,magazine-percpu,optimistic}\nSETTING=samecore\n",
-    "lazy": "VARIANT=lazy\nSETTING=samecore\n",
-    "napping": "VARIANT=strict\nSETTING=sidecore\nSIDECORE_SLEEP_US=50\n",
-    "two-vcpus": "VARIANT=strict\nSETTING=samecore\nCORES=2\n",
-}
-PANIC = """%variables
-VARIANT=off
-KERNEL=distro
-SETTING=samecore
-%script@dut
-echo c >/proc/sysrq-trigger
-"""
+# Two packages of two cores, with siblings numbered as Linux does on Intel.
+SERVER = cpus.parse("# CPU,Core,Socket\n" + "".join(f"{n},{n % 4},{n % 2}\n" for n in range(8)))
 
 
-@pytest.fixture(scope="module")
-def campaign(tmp_path_factory):
-    home = tmp_path_factory.mktemp("settings")
-    scripts = [
-        write(home / f"{name}.npf", f"%variables\n{sweep}{NETPERF}{ENDINGS.get(name, '')}\n")
-        for name, sweep in SWEEPS.items()
-    ]
-    scripts.append(write(home / "panic.npf", PANIC))
-    return run_campaign(home, *scripts, own_script(home, "integrity", f"{UNMODIFIED}MIB={MIB}"))
+def point(**given):
+    return points.complete({"VARIANT": "strict", "SETTING": "sidecore"} | given, "test")
 
 
-@pytest.fixture
-def measured(campaign):
-    def find(experiment, **variables):
-        (run,) = (
-            run
-            for run in campaign.runs()
-            if run.experiment == experiment and variables.items() <= run.variables.items()
-        )
-        assert (run.status, run.reason) == ("ok", "")
-        return run
-
-    return find
+def place(near_nic=(), **given):
+    return hosted.place(boot_config(point(**given)), SERVER, near_nic)
 
 
-@pytest.mark.parametrize("setting", ["samecore", "sidecore"])
-def test_netperf_moves_data_in_a_kvm_guest_with_proof_from_both_sides(measured, setting):
-    run = measured("unmodified", SETTING=setting)
-    host, guest = run.proof["setting"]["host"], run.proof["setting"]["dut"]
-    assert run.metrics["payload_bytes"] > 2**20
-    assert (host["hypervisor"], host["iommu_group_type"], host["nic_driver"]) == ("kvm", "DMA", "vfio-pci")
-    assert (host["viommu"]["sidecore"], len(host["poller_cpus"])) == (setting == "sidecore",) * 2
-    assert (guest["hypervisor"], guest["caching_mode"], run.proof["iommu_mode"]) == ("kvm", [True], "strict")
-    assert min(run.metrics[name] for name in ("vm_exits_per_s", "host_maps", "host_unmaps")) > 0
+@given(st.integers(1, 3), st.sampled_from(["near", "far", *range(8)]), st.sets(st.integers(0, 7)))
+def test_guest_and_poller_never_share_a_core(cores, where, near_nic):
+    try:
+        placed = place(near_nic, CORES=cores, SIDECORE_CPU=where)
+    except NotMeasurableError:
+        assert cores > 1
+        return
+    assert len({cpu % 4 for cpu in placed.guest + placed.poller}) == cores + 1
+    assert not {cpu % 4 for cpu in placed.others} & {cpu % 4 for cpu in placed.guest}
+
+
+def test_the_guest_is_near_the_nic_and_the_poller_where_it_was_asked():
+    near, far = (place([1, 3, 5, 7], SIDECORE_CPU=where) for where in ("near", "far"))
+    assert (near.guest, near.poller, far.guest, far.poller) == ([1], [3], [1], [2])
 
 
 @pytest.mark.parametrize(
-    ("setting", "variant", "mode"),
-    [("xen-dom0", "strict", "strict"), ("xen-domu", "strict", "strict"), ("xen-dom0", "off", "none")],
+    ("given", "reason"),
+    [
+        ({"SIDECORE_CPU": "far"}, "no second CPU package"),
+        ({"SIDECORE_CPU": 9}, "no CPU 9"),
+        ({"CORES": 2}, "2 for the guest and 1 for the sidecore"),
+        ({"VARIANT": "lazy", "KERNEL": "stock"}, "defers nothing"),
+        ({"SETTING": "xen-dom0", "VARIANT": "lazy"}, "Xen drives the IOMMU itself"),
+        ({"SETTING": "xen-domu", "LRO": "on"}, "does not reach through"),
+    ],
 )
-def test_netperf_moves_data_under_xen_with_proof_from_both_sides(measured, setting, variant, mode):
-    run = measured("xen", SETTING=setting, VARIANT=variant)
-    host, domain = run.proof["setting"]["host"], run.proof["setting"]["dut"]
-    assert run.metrics["payload_bytes"] > 2**20
-    assert (host["hypervisor"], host["dom0_iommu"], run.proof["iommu_mode"]) == ("xen", mode, variant)
-    assert (domain["hypervisor"], domain["has_paravirtual_nic"]) == ("xen", setting == "xen-domu")
-    assert 0 < run.metrics["cpu_percent"] <= 100
+def test_what_a_setting_rules_out_has_its_reason(given, reason):
+    assert reason in limits.obstacle(point(**given), cpus.plain(2))
 
 
-def test_the_sidecore_spares_an_unmodified_guest_nine_traps_in_ten(measured):
-    same, side = (
-        measured("unmodified", SETTING=setting).metrics["iommu_register_traps_per_mib"]
-        for setting in ("samecore", "sidecore")
-    )
-    assert same > 100
-    assert 10 * side <= same
-
-
-def test_a_guest_outlasts_a_minute_of_racing_its_sidecore(measured):
-    assert measured("enduring").metrics["host_unmaps"] > 20_000
-
-
-@pytest.mark.parametrize("setting", ["samecore", "sidecore"])
-def test_checksummed_data_arrives_intact(measured, setting):
-    run = measured("integrity", SETTING=setting)
-    assert (run.metrics["intact_bytes"], run.metrics["checksum_errors"]) == (2 * MIB << 20, 0)
-    assert warnings_of(run) == []
-
-
-def test_a_guest_with_no_emulated_iommu_maps_nothing_as_it_runs(measured):
-    run = measured("no-viommu")
-    assert run.proof["setting"]["host"]["viommu"] is None
-    assert (run.metrics["host_maps"], run.metrics["iommu_register_traps"]) == (0, 0)
-
-
-def test_guests_really_defer(measured):
-    strict, deferred, optimistic = (
-        measured("deferring", VARIANT=variant).metrics
-        for variant in ("magazine-strict", "magazine-percpu", "optimistic")
-    )
-    assert strict["stale_mappings_peak"] == 0 < min(m["stale_mappings_peak"] for m in (deferred, optimistic))
-    assert 0 < deferred["dma_full_flushes"] < deferred["dma_unmaps"] / 2
-    assert measured("lazy").proof["iommu_group_type"] == "DMA-FQ"
-
-
-def test_the_poller_accounts_for_its_time_and_naps_only_when_told_to(measured):
-    spinning, napping = measured("unmodified", SETTING="sidecore").metrics, measured("napping").metrics
-    assert 0 < spinning["sidecore_useful_percent"] < 100
-    assert spinning["sidecore_asleep_percent"] == 0 < napping["sidecore_asleep_percent"]
-
-
-def test_each_vcpu_has_a_cpu_of_its_own(measured):
-    assert sorted(measured("two-vcpus").proof["setting"]["host"]["guest_cpus"]) == [[0], [1]]
-
-
-def test_the_reason_for_a_run_whose_guest_crashed_quotes_its_console(campaign):
-    (run,) = (run for run in campaign.runs() if run.experiment == "panic")
-    assert (run.status, run.metrics) == ("failed", {})
-    assert "Kernel panic - not syncing: sysrq triggered crash" in run.reason
+def test_plan_says_what_the_qemu_pair_cannot_measure():
+    planned = json.loads(cli("plan", "atc11", "ols07", "--json").out)
+    assert {(p["experiment"], p["reason"]) for p in planned["not_measurable"]} == {
+        ("atc11/sidecore", "the DUT has no second CPU package for the sidecore"),
+        ("atc11/vcpus", "the DUT has 2 cores, and this needs 2 for the guest and 1 for the sidecore"),
+    }

@@ -9,15 +9,13 @@ from iommulab.npf.messages import Script
 from iommulab.planning import plan
 from iommulab.planning.experiments import Experiment
 from iommulab.support.errors import InputError
-from iommulab.variables import points
+from iommulab.variables.points import complete
 
 MODES = ["off", "passthrough", "strict", "lazy"]
 
 
 def experiment(name, modes, sizes, repetitions):
-    points = [
-        points.complete({"VARIANT": mode, "SIZE": size}, name) for mode in modes for size in range(sizes)
-    ]
+    points = [complete({"VARIANT": mode, "SIZE": size}, name) for mode in modes for size in range(sizes)]
     return Experiment(name, Script(Path(name), "quick"), None, points, repetitions)
 
 
@@ -79,14 +77,14 @@ def test_too_many_runs_are_refused():
 
 
 def test_runs_that_take_the_nic_from_its_driver_come_last_on_their_boot():
-    point = points.complete({"VARIANT": "lazy", "NIC_DRIVER": "vfio-pci"}, "dpdk")
+    point = complete({"VARIANT": "lazy", "NIC_DRIVER": "vfio-pci"}, "dpdk")
     dpdk = Experiment("dpdk", Script(Path("dpdk"), "quick"), None, [point], 2)
     (step,) = plan.schedule([dpdk, experiment("e", ["lazy"], 1, 2)], rounds=1)
     assert [run.experiment.name for run in step.runs] == ["e", "e", "dpdk", "dpdk"]
 
 
 def test_a_run_that_needs_a_fresh_boot_comes_first_on_it():
-    point = points.complete({"VARIANT": "lazy", "FRESH_BOOT": "on"}, "fresh")
+    point = complete({"VARIANT": "lazy", "FRESH_BOOT": "on"}, "fresh")
     fresh = Experiment("fresh", Script(Path("fresh"), "quick"), None, [point], 2)
     for step in plan.schedule([experiment("e", ["lazy"], 2, 2), fresh]):
         assert [run.experiment.name for run in step.runs] == ["fresh", "e", "e"]

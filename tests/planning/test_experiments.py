@@ -7,13 +7,14 @@ from helpers import ROOT, cli, write
 
 from iommulab.planning import experiments
 from iommulab.support.errors import InputError
+from iommulab.variables.overrides import parse_overrides
 
 SCRIPT = "%script@dut\necho RESULT 1\n"
 
 
 def load(npf, path, scale="quick", overrides=()):
     files = experiments.find([str(path)])
-    return experiments.load(npf, files, scale, overrides.parse_overrides(overrides))[0]
+    return experiments.load(npf, files, scale, parse_overrides(overrides))[0]
 
 
 def values(experiment, name):

@@ -11,6 +11,7 @@ from made_up.host import Host, topology
 from iommulab.controls import cores
 from iommulab.controls.applying import HostControls
 from iommulab.hardware import cpus
+from iommulab.hardware.cpus import Cpu
 from iommulab.hosts import facts, interrupts, queues
 from iommulab.support.errors import MismatchError, NotMeasurableError
 
@@ -43,7 +44,7 @@ def test_cores_are_physical_ones_and_near_the_nic_first(variables, chosen):
 
 @given(st.permutations(range(16)), st.sets(st.integers(0, 15)), st.integers(1, 16))
 def test_no_sibling_is_taken_while_a_core_is_free_however_cpus_are_numbered(numbers, near, count):
-    cpus = [cpus.Cpu(number, place // 2, place // 8) for place, number in enumerate(numbers)]
+    cpus = [Cpu(number, place // 2, place // 8) for place, number in enumerate(numbers)]
     chosen = cores.choose({"CORES": count}, cpus, near, "dut")
     assert (len(set(chosen)), len({cpu.core for cpu in cpus if cpu.number in chosen})) == (
         count,

@@ -16,6 +16,8 @@ from iommulab.support import processes
 from iommulab_analysis.store import Campaign, is_campaign
 from loopback import hosts
 
+pytestmark = pytest.mark.slow
+
 PATIENCE_SECONDS = 120
 # The server has a daemon, which leaves its process group. Each run notes that it began.
 SWEEP = """%variables

@@ -77,6 +77,7 @@ def test_export_leaves_what_was_not_measured_empty(tmp_path):
     assert pd.read_parquet(tmp_path / "runs.parquet").SIZE.tolist() == ["big", "1"]
 
 
+@pytest.mark.slow
 def test_the_report_shows_failures_and_own_results_as_text(tmp_path):
     own = make_run(
         experiment="mine", testbed="<b>$x$", variables={"VARIANT": "off"}, metrics={"widgets": 42.5}

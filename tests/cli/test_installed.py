@@ -50,6 +50,7 @@ def report(installed, tmp_path_factory):
     return home / "report"
 
 
+@pytest.mark.slow
 def test_the_page_needs_nothing_beyond_its_folder(report):
     page = (report / "index.html").read_text()
     assert "Emulated results" in page
@@ -57,6 +58,7 @@ def test_the_page_needs_nothing_beyond_its_folder(report):
         assert f'id="{target[1:]}"' in page if target.startswith("#") else (report / target).is_file()
 
 
+@pytest.mark.slow
 def test_every_figure_is_drawn_from_the_shipped_reference(report):
     measured = set()
     for name in FIGURES:
@@ -73,6 +75,7 @@ def test_every_figure_is_drawn_from_the_shipped_reference(report):
     assert set(FIGURES) - measured == {"fast15-table3", "atc15-table2"}
 
 
+@pytest.mark.slow
 def test_a_second_report_has_the_same_data(installed, report):
     installed(report.parent, "report", "--out", "again")
     first, second = (

@@ -26,6 +26,7 @@ class Tags(HTMLParser):
         self.names |= {tag, *(name for name, _ in attributes)}
 
 
+@pytest.mark.slow
 def test_opening_a_hostile_campaign_runs_nothing_and_shows_it_as_text(tmp_path):
     runs, boots = (
         list(map(json.loads, (REFERENCE / f"{name}.jsonl").read_text().splitlines()))

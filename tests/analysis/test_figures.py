@@ -52,7 +52,7 @@ def test_a_table_s_latex_holds_a_testbed_s_name_as_text(tmp_path):
     runs = [stream("native", "off", 100, **name), stream("native", "magazine-strict", 43, **name)]
     latex = atc11.table1(store(tmp_path, runs)).latex()
     assert "native & 43 & -- & -- & -- \\\\" in latex
-    assert r"a\_b\textbackslash{}input\{x\}\% (emulated)" in latex
+    assert r"a\_b\textbackslash input\{x\}\% (emulated)" in latex
 
 
 def test_a_sweep_that_was_cut_says_so(tmp_path):

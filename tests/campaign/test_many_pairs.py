@@ -55,7 +55,7 @@ def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experime
 
 
 @given(st.dictionaries(st.text("abcdef", min_size=1), st.integers(1, 1000), min_size=1), st.integers(1, 4))
-def test_each_lot_goes_to_one_pair_and_the_loads_are_even(seconds, pairs):
+def test_each_group_goes_to_one_pair_and_the_loads_are_even(seconds, pairs):
     shares = assignment.assign(seconds, {str(pair): Counter() for pair in range(pairs)}).values()
     assert sorted(lot for share in shares for lot in share) == sorted(seconds)
     loads = [sum(seconds[lot] for lot in share) for share in shares]
@@ -71,16 +71,16 @@ def test_a_resumed_experiment_stays_where_most_of_it_is():
 
 def test_each_kind_of_hardware_measures_everything_though_pairs_die():
     hardware = {"dies": "x", "heir": "x", "other": "y", "unreachable": None}
-    dealer = assignment.Assigner(hardware, SECONDS)
+    assigner = assignment.Assigner(hardware, SECONDS)
 
     def serve(pair):
         measured = []
         if hardware[pair]:
-            dealer.join(pair, hardware[pair], Counter())
+            assigner.join(pair, hardware[pair], Counter())
         if pair in ("dies", "unreachable"):
-            dealer.leave(pair, dealer.next_share(pair) if hardware[pair] else ())
+            assigner.leave(pair, assigner.next_share(pair) if hardware[pair] else ())
             return measured
-        while share := dealer.next_share(pair):
+        while share := assigner.next_share(pair):
             measured += share
         return sorted(measured)
 

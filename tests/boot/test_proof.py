@@ -1,0 +1,33 @@
+from types import SimpleNamespace
+
+import pytest
+
+from iommulab.boot import proof
+from iommulab.model import variants
+from iommulab.model.kernel_identity import Kernel
+from iommulab.support.errors import MismatchError
+
+KERNEL = Kernel("id", "6.12.1", "#1 SMP")
+STRICT = "quiet intel_iommu=on iommu.passthrough=0 iommu.strict=1"
+
+
+@pytest.mark.parametrize(
+    ("found", "group_type", "message"),
+    [
+        ({"release": "6.1.0"}, "DMA", "kernel: asked for 6.12.1 #1 SMP, found 6.1.0"),
+        ({"build": "#2 SMP"}, "DMA", "found 6.12.1 #2 SMP"),
+        (
+            {"command_line": f"{STRICT} iommu.strict=0"},
+            "DMA",
+            "asked for iommu.strict=1, found iommu.strict=0",
+        ),
+        ({"command_line": "quiet"}, "DMA", "asked for intel_iommu=on, found nothing"),
+        ({}, "none", r"asked for strict \(group type DMA\), found off"),
+    ],
+)
+def test_a_wrong_boot_says_what_was_asked_and_found(found, group_type, message):
+    right = {"release": "6.12.1", "build": "#1 SMP", "command_line": STRICT}
+    strict = variants.catalogue()["strict"]
+    proof.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
+    with pytest.raises(MismatchError, match=message):
+        proof.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)

@@ -69,7 +69,8 @@ def test_it_says_what_the_data_cannot_tell_and_that_it_is_emulated(tmp_path):
 
 def test_a_variant_whose_window_was_not_measured_is_not_advised(tmp_path):
     outcome = cli("advise", "--max-window", "10ms", "--results", campaign(tmp_path, None))
-    assert (outcome.code, "strict: not measured" in outcome.err) == (1, True)
+    assert outcome.code == 1
+    assert "strict: not measured" in outcome.err
     assert cli("advise", "--max-window", 10, "--results", tmp_path).code == 2
 
 

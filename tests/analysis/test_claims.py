@@ -46,7 +46,8 @@ def speeds(folder, eiovar, tree, emulated=False):
 )
 def test_each_verdict_can_occur(tmp_path, eiovar, emulated, verdict, reason):
     finding = findings.judge(speeds(tmp_path, eiovar, [99, 100, 101], emulated), SPEED_UP)
-    assert (finding.verdict, reason in finding.reason) == (verdict, True)
+    assert finding.verdict == verdict
+    assert reason in finding.reason
 
 
 def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
@@ -76,7 +77,8 @@ def test_every_claim_can_be_reproduced_and_can_fail():
         inside = claim.high if claim.low < 0 else claim.low
         outside = (100 * inside + 100, -1)
         verdicts = [rules.verdict(claim, Estimate(v, v, v), 3, False)[0] for v in (inside, *outside)]
-        assert (verdicts[0], "contradicted" in verdicts) == ("reproduced", True), claim.id
+        assert verdicts[0] == "reproduced", claim.id
+        assert "contradicted" in verdicts
 
 
 def test_each_side_of_a_claim_is_one_point_of_the_paper_s_sweep(npf):

@@ -69,14 +69,16 @@ def test_the_files_name_the_testbed_and_what_else_differs(compare, tmp_path):
 )
 def test_what_cannot_be_compared_is_an_error(compare, runs, arguments, cause):
     outcome = compare(runs_of("stock", [1, 2]) + runs, *arguments)
-    assert (outcome.code, cause in outcome.err) == (2, True)
+    assert outcome.code == 2
+    assert cause in outcome.err
 
 
 def test_a_build_that_crashes_is_not_passed_for_the_one_before_it(compare):
     crashed = runs_of("mine", [0], point="later", status="failed", reason="panic", started="2999")
     runs = runs_of("stock", [99, 100]) + runs_of("mine", [99, 100]) + crashed
     outcome = compare(runs, "stock", "mine", "--fail-on-regression", 5)
-    assert (outcome.code, "panic" in outcome.out) == (1, True)
+    assert outcome.code == 1
+    assert "panic" in outcome.out
 
 
 def test_variants_pair_on_one_kernel_where_they_can_and_campaigns_across_testbeds(tmp_path):

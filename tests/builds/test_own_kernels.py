@@ -42,7 +42,8 @@ def test_a_bad_kernel_is_refused_with_the_cause(tmp_path, option, cause):
     write(tmp_path / "fix.patch", PATCH)
     write(tmp_path / "empty/notes", "to do")
     outcome = cli("plan", "modes", "--kernel", option.format(tmp_path))
-    assert (outcome.code, cause in outcome.err) == (2, True)
+    assert outcome.code == 2
+    assert cause in outcome.err
 
 
 def test_a_folder_s_patches_go_by_name_or_by_its_series(tmp_path):

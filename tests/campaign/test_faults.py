@@ -97,7 +97,8 @@ class Night:
             if run.status == "ok":
                 assert "RESULT-VALUE" in json.dumps(Campaign(self.results / campaign).raw(run.id))
             else:
-                assert (run.metrics, bool(run.reason)) == ({}, True)
+                assert run.metrics == {}
+                assert run.reason != ""
         assert self.leftovers() == []
 
 
@@ -218,7 +219,8 @@ def test_a_bad_tool_gives_its_cause_and_no_number_and_spares_the_next_run(night)
     assert (code, counts["failed"], counts["ok"]) == (1, len(BAD_TOOLS), 1)
     *bad, after = night.runs()
     for run in bad:
-        assert (run.metrics, BAD_TOOLS[run.experiment][1] in run.reason) == ({}, True), run
+        assert run.metrics == {}, run
+        assert BAD_TOOLS[run.experiment][1] in run.reason
     assert after.metrics == {"strays": 0}
     assert night.leftovers() == []
 
@@ -236,7 +238,8 @@ def test_a_full_disk_ends_the_campaign_and_loses_no_run(night, noise):
     """
     own_mounts = ["unshare", "--mount", *["--map-root-user"] * bool(os.getuid())]
     code, _, err = night.finish(night.start([*own_mounts, "sh", "-c", on_small_disk, "sh", *night.command()]))
-    assert (code, "cannot write to disk/night: No space left on device" in err) == (1, True), err
+    assert code == 1, err
+    assert "cannot write to disk/night: No space left on device" in err
     stored = err.count(": ok")
     assert 0 < stored < 12
     night.assert_whole(stored)
@@ -260,9 +263,12 @@ def test_two_campaigns_share_a_results_folder_but_neither_a_name_nor_a_host(nigh
     first = night.start_until_stalled()
     with hosts.lab() as other:
         code, _, err = night.finish(night.start(night.command(lab=other)))
-        assert (code, "another run is writing" in err) == (1, True)
+        assert code == 1
+        assert "another run is writing" in err
         code, _, err = night.finish(night.start(night.command(campaign="rival")))
-        assert (code, "is running; wait until it ends" in err, night.runs("rival")) == (1, True, [])
+        assert code == 1
+        assert "is running; wait until it ends" in err
+        assert night.runs("rival") == []
         assert night.finish(night.start(night.command(campaign="beside", lab=other)))[0] == 0
     assert first.poll() is None
     first.terminate()
@@ -282,4 +288,6 @@ def test_no_password_of_the_inventory_is_stored(night):
     code, _, err = night.finish(night.start())
     campaign = Campaign(night.results / "night")
     stored = [*campaign.boots(), *campaign.runs(), campaign.raw(night.runs()[0].id)]
-    assert (code, "hunter2" in f"{stored}{err}", str(night.lab.keys) in str(stored)) == (0, False, False)
+    assert code == 0
+    assert "hunter2" not in f"{stored}{err}"
+    assert str(night.lab.keys) not in str(stored)

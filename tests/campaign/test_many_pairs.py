@@ -50,7 +50,8 @@ def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experime
     names = ("memcached", "memcached-baseline", "drops", "modes")
     one = json.loads(cli("plan", *names, "--json").out)
     two = json.loads(cli("plan", *names, "--json", "-i", lab(tmp_path, "ab", "gh")).out)
-    assert (two["runs"], two["seconds"] < 0.7 * one["seconds"]) == (one["runs"], True)
+    assert two["runs"] == one["runs"]
+    assert two["seconds"] < 0.7 * one["seconds"]
     assert sorted(sum("memcached" in name for name in pair["experiments"]) for pair in two["pairs"]) == [0, 2]
 
 

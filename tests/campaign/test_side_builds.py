@@ -41,4 +41,5 @@ def test_only_the_points_of_a_kernel_wait_for_it_and_a_failed_build_spares_the_o
     assert processes.poll(lambda: builds.is_ready(configs[2]), 30)
     assert list(map(builds.is_ready, configs)) == [True, False, True, True]
     assert list(map(builds.has_failed, configs)) == [False, True, False, False]
-    assert (built, "no space left" in said[0]) == (["stock", "lab"], True)
+    assert built == ["stock", "lab"]
+    assert "no space left" in said[0]

@@ -85,7 +85,8 @@ def test_amd_and_intel_give_the_same_names():
 )
 def test_counts_that_cannot_be_right_are_empty_with_a_reason(lookups, hits, running, cause):
     found = read(by_perf("dmar1", {"iotlb_lookup": lookups, "iotlb_hit": hits}, running))
-    assert (found.metrics, cause in found.unmeasured["iotlb_misses_per_mib"]) == ({}, True)
+    assert found.metrics == {}
+    assert cause in found.unmeasured["iotlb_misses_per_mib"]
 
 
 def test_pcm_iio_s_rates_become_counts_of_the_nic_s_stack():

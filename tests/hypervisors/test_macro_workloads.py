@@ -70,4 +70,5 @@ def test_nothing_is_left_behind(runs):
 
 def test_a_generator_that_serves_nfs_is_refused(runs):
     (run,) = runs["occupied"]
-    assert (run.status, "serves NFS already" in run.reason) == ("not_measurable", True)
+    assert run.status == "not_measurable"
+    assert "serves NFS already" in run.reason

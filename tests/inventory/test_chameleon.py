@@ -66,5 +66,7 @@ def test_a_pair_is_reserved_launched_once_and_released(site, tmp_path):
 def test_a_launch_that_cannot_work_reserves_nothing(site, arguments, cause):
     site.has_free_nodes = "lease" not in cause
     outcome = cli(*arguments)
-    assert (outcome.code > 0, outcome.out, cause in outcome.err) == (True, "", True), outcome.err
+    assert outcome.code > 0
+    assert outcome.out == "", outcome.err
+    assert cause in outcome.err
     assert site.things["leases"] == site.things["servers"] == []

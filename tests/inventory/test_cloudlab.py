@@ -40,7 +40,8 @@ def test_two_nodes_need_no_names(tmp_path):
 def test_the_chosen_link_gives_the_nics_and_no_user_is_guessed(tmp_path):
     file = manifest(tmp_path, {"slow": "ab", "fast": "ab"}, users=("me", "you"))
     printed = cli("inventory", "cloudlab", file, "--link", "fast").out
-    assert ("10.10.1.1/24" in printed, "ansible_user" in printed) == (True, False)
+    assert "10.10.1.1/24" in printed
+    assert "ansible_user" not in printed
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ def test_a_patch_that_does_not_apply_is_named(tmp_path):
 
     write(tree / "Kbuild", "edited")
     outcome = cli("build", "-i", qemu_inventory(tmp_path, "iommulab_kernel_source=my tree"))
-    assert (outcome.code, "uncommitted changes" in outcome.err) == (2, True)
+    assert outcome.code == 2
+    assert "uncommitted changes" in outcome.err
 
 
 @pytest.mark.parametrize("builder", ["", "dut0"], ids=["on the controller", "on another host"])
@@ -106,7 +107,8 @@ def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
         "%variables\nVARIANT=lazy\nKERNEL=stock\n%script\necho RESULT $(grep -c iommu_lab /proc/kallsyms)\n"
     )
     (run,) = run_campaign(tmp_path, write(tmp_path / "e.npf", script)).runs()
-    assert ("-stock-" in run.proof["kernel"], run.metrics) == (True, {"result": 0})
+    assert "-stock-" in run.proof["kernel"]
+    assert run.metrics == {"result": 0}
 
 
 def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monkeypatch):

@@ -18,5 +18,6 @@ def test_a_patch_that_slows_unmapping_is_flagged(tmp_path):
     assert (slower.code, faster.code) == (1, 0)
     found = json.loads(slower.out)
     (unmap,) = (row for row in found["comparisons"] if row["metric"] == "unmap_latency_s")
-    assert (unmap["verdict"], min(unmap["candidate"]) > max(unmap["base"])) == ("worse", True)
+    assert unmap["verdict"] == "worse"
+    assert min(unmap["candidate"]) > max(unmap["base"])
     assert {"kernel_id", "dut.release"} <= {row["fact"] for row in found["provenance"]}

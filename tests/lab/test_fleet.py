@@ -47,7 +47,8 @@ def test_a_pair_that_dies_hands_its_whole_experiment_to_the_other(tmp_path):
         done = subprocess.run(
             command, cwd=tmp_path, capture_output=True, text=True, timeout=1200, check=False
         )
-    assert (done.returncode, "sound-dut takes over" in done.stderr) == (1, True), done.stderr
+    assert done.returncode == 1, done.stderr
+    assert "sound-dut takes over" in done.stderr
     campaign = Campaign(tmp_path / "results/lab-smoke")
     duts, steps = {boot.id: boot.testbed["dut"]["name"] for boot in campaign.boots()}, {}
     for run in campaign.runs():

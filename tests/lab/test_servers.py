@@ -76,14 +76,16 @@ def test_a_one_shot_boot_that_cannot_be_trusted_is_refused(rack, tmp_path, damag
         outcome = cli("run", "modes", "-i", rack.inventory(tmp_path), "--results", tmp_path / "out")
     finally:
         rack.hosts["dut"].run(f"cd /boot/grub; {repair}", root=True)
-    assert (outcome.code, cause in outcome.err) == (1, True), outcome.err
+    assert outcome.code == 1, outcome.err
+    assert cause in outcome.err
     assert rack.state() == rack.as_found
 
 
 def test_the_nic_that_carries_ssh_is_refused(rack, tmp_path):
     lab = rack.inventory(tmp_path, iommulab_nic=CONTROL_MACS["dut"])
     outcome = cli("run", "modes", "-i", lab, "--results", tmp_path / "out")
-    assert (outcome.code, "carries SSH" in outcome.err) == (1, True), outcome.err
+    assert outcome.code == 1, outcome.err
+    assert "carries SSH" in outcome.err
 
 
 def test_a_second_provisioning_changes_nothing_and_a_second_campaign_is_refused(rack, tmp_path):
@@ -98,7 +100,8 @@ def test_a_second_provisioning_changes_nothing_and_a_second_campaign_is_refused(
         assert pair.provision() == 0
         for command in (["run", "modes", "--results", tmp_path / "out"], ["restore"]):
             outcome = cli(*command, "-i", lab)
-            assert (outcome.code, "is running" in outcome.err) == (1, True), outcome.err
+            assert outcome.code == 1, outcome.err
+            assert "is running" in outcome.err
         assert rack.state() == tuned
     for part in ("sysctl", "firewall", "irqbalance", "link", "nic"):
         assert tuned[f"generator {part}"] != rack.as_found[f"generator {part}"]
@@ -131,12 +134,15 @@ def swept(rack, tmp_path_factory):
 def test_a_variant_is_measured_in_spite_of_the_drop_in(swept, variant, kernel):
     assert [(run.status, run.reason) for run in swept.runs[variant]] == 4 * [("ok", "")]
     for run in swept.runs[variant]:
-        assert (run.proof["iommu_mode"], kernel in run.proof["kernel"], run.emulated) == (variant, True, True)
+        assert run.proof["iommu_mode"] == variant
+        assert kernel in run.proof["kernel"]
+        assert run.emulated
         assert run.metrics["throughput_bps"] > 0
         assert "iotlb_misses_per_mib" in run.unmeasured.keys() - run.metrics.keys()
     for boot in swept.boots[variant]:
         words, tuning = (boot.hosts["dut"][key] for key in ("command_line", "tuning"))
-        assert ("site.rack=7" in words, "iommu=pt" in words.split()) == (True, False)
+        assert "site.rack=7" in words
+        assert "iommu=pt" not in words.split()
         assert (tuning["socket_buffer_mib"], tuning["governor"]) == ("64", "absent")
 
 
@@ -145,7 +151,8 @@ def test_a_variant_is_measured_in_spite_of_the_drop_in(swept, variant, kernel):
 )
 def test_a_kernel_that_panics_or_hangs_is_tried_once_and_its_log_kept(swept, variant, how):
     (boot,) = swept.boots[variant]
-    assert (how in boot.failure, "Kernel panic" in boot.log) == (True, True)
+    assert how in boot.failure
+    assert "Kernel panic" in boot.log
     assert [(run.status, run.metrics) for run in swept.runs[variant]] == 4 * [("failed", {})]
     assert swept.status == 1
 

@@ -86,7 +86,8 @@ def test_every_stream_and_instance_reported(home, runs, name, each, count):
 
 def test_dpdk_had_packets_on_each_queue(runs):
     found = runs["macswap"].metrics
-    assert (found["forwarding_queues"], found["least_queue_percent"] > 10) == (4, True)
+    assert found["forwarding_queues"] == 4
+    assert found["least_queue_percent"] > 10
     assert found["offered_packets_per_s"] >= 0.9 * found["forwarded_packets_per_s"]
 
 

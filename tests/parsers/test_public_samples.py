@@ -58,7 +58,9 @@ def test_tool_output(name, expected):
 def test_a_cloudlab_manifest(tmp_path):
     command = ["inventory", "cloudlab", SAMPLES / "cloudlab/manifest-8-nodes.xml"]
     unnamed = cli(*command)
-    assert (unnamed.code, "node1 (xl170)" in unnamed.err, "mysw" in unnamed.err) == (2, True, False)
+    assert unnamed.code == 2
+    assert "node1 (xl170)" in unnamed.err
+    assert "mysw" not in unnamed.err
     lab = loading.load(
         write(tmp_path / "lab.yml", cli(*command, "--dut", "node1", "--generator", "node2").out)
     )

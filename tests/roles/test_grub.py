@@ -50,11 +50,9 @@ def test_one_entry_is_chosen_and_all_is_put_back(boot, journal, theirs):
     choose(journal, "iommu.strict=0")
     choose(journal, "iommu.strict=1")
     written = custom.read_bytes()
-    assert (written.count(b"--id iommulab"), b"strict=1" in written, b"strict=0" in written) == (
-        1,
-        True,
-        False,
-    )
+    assert written.count(b"--id iommulab") == 1
+    assert b"strict=1" in written
+    assert b"strict=0" not in written
     assert environment(boot) == ["saved_entry=2", "next_entry=iommulab"]
     subprocess.run(["grub-script-check", custom], check=True)
 

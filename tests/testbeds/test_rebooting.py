@@ -121,7 +121,8 @@ def test_a_hung_boot_ends_by_the_power_cycle_and_not_before_its_time(tmp_path, c
     loan = borrow(machine, power_cycle=["touch", str(machine.reset_button)], boot_timeout_seconds=900)
     with pytest.raises(BootError, match="after a power cycle"):
         loan.boot_once("lab", OWN_LINE, [])
-    assert (900 <= clock.now < 910, machine.boots[-1]) == (True, OWN_LINE)
+    assert 900 <= clock.now < 910
+    assert machine.boots[-1] == OWN_LINE
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ def _generator_limited(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _generator_limit(runs: pd.DataFrame) -> str:
-    if (limited := _generator_limited(runs)).empty:
+    limited = _generator_limited(runs)
+    if limited.empty:
         return ""
     sizes = ", ".join(f"{size:.0f}" for size in sorted(limited.FRAME_BYTES.unique()))
     return (

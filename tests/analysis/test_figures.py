@@ -22,7 +22,9 @@ def test_without_data_a_figure_says_what_would_measure_it_and_what_was_published
     paper, function = name.split("-")
     exhibit = getattr(importlib.import_module(f"iommulab_analysis.figures.{paper}"), function)(nothing)
     said = " ".join(" ".join(text.get_text() for text in exhibit.figure.texts).split())
-    assert (exhibit.id, f"iommulab run {paper}/" in said, exhibit.data.runs.count()) == (name, True, 0)
+    assert exhibit.id == name
+    assert f"iommulab run {paper}/" in said
+    assert exhibit.data.runs.count() == 0
     assert ledger.of_figure(name)[0].published_text in said or name == "atc11-table2"
 
 
@@ -52,7 +54,7 @@ def test_a_table_s_latex_holds_a_testbed_s_name_as_text(tmp_path):
     runs = [stream("native", "off", 100, **name), stream("native", "magazine-strict", 43, **name)]
     latex = atc11.table1(store(tmp_path, runs)).latex()
     assert "native & 43 & -- & -- & -- \\\\" in latex
-    assert r"a\_b\textbackslash input\{x\}\% (emulated)" in latex
+    assert r"a\_b\textbackslash{}input\{x\}\% (emulated)" in latex
 
 
 def test_a_sweep_that_was_cut_says_so(tmp_path):

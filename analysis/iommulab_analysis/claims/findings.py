@@ -65,7 +65,8 @@ def judge(results: Results, claim: Claim) -> Finding:
     if "nic" in axes:  # two NICs are two testbeds
         axes += ["campaign", "testbed_id", "kernel_id"]
     selection = results.select_points(claim.experiment, axes, points)
-    if (runs := selection.runs).empty:
+    runs = selection.runs
+    if runs.empty:
         return Finding(claim, rules.NOT_MEASURED, selection.why_empty)
     sides = _end_and_start(results, claim, runs) if claim.trend else [having(runs, own) for own in points]
     if any(side.empty for side in sides):

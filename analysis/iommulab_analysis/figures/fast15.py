@@ -113,7 +113,8 @@ def _nics(runs: pd.DataFrame) -> list[str]:
 
 
 def fig10(results: Results) -> Chart:
-    nics = _nics((selection := _benchmarks(results)).runs)
+    selection = _benchmarks(results)
+    nics = _nics(selection.runs)
     chart = Chart("fast15-fig10", selection, len(nics) * len(_BENCHMARKS), len(_BENCHMARKS), (2.5, 2.7))
     for nic in nics:
         for name, (_, _, metric) in _BENCHMARKS.items():

@@ -101,6 +101,7 @@ class Table(CaptionedFigure):
             caption=_escaped(self.caption),
             label=f"tab:{self.id}",
         )
+        latex = latex.replace("\\textbackslash ", "\\textbackslash{}")  # which no editor can trim
         return latex.translate(_FOR_LATEX).replace("\n", "\n\\centering\\small\n", 1)
 
     def save(self, folder: Path) -> None:

@@ -23,7 +23,8 @@ def verify(
     # Of two values for one parameter, the kernel takes the last.
     in_force = {word.partition("=")[0]: word for word in dut.command_line.split()}
     for parameter in variant.parameters:
-        if (found := in_force.get(parameter.partition("=")[0])) != parameter:
+        found = in_force.get(parameter.partition("=")[0])
+        if found != parameter:
             raise MismatchError(
                 "kernel command line", parameter, found or f"nothing of it in '{dut.command_line}'"
             )

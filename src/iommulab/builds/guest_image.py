@@ -41,7 +41,8 @@ class Image:
 
         def make(folder: Path) -> None:
             for name, package in BUILD_PROGRAMS.items():
-                if (check := checks.program(name, package)).status != "ok":
+                check = checks.program(name, package)
+                if check.status != "ok":
                     raise LabError(f"building the guest image needs {name}: {check.remedy}")
             _log.info(f"building the Debian {self.release} guest image; this takes a few minutes, once")
             settings = {

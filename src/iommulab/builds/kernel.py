@@ -128,7 +128,8 @@ def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
 
 
 def _prepare_controller(for_server: bool) -> Path:
-    if (check := check_controller(for_server)).remedy:
+    check = check_controller(for_server)
+    if check.remedy:
         raise LabError(f"cannot build a kernel here: {check.remedy}")
     folder = paths.cache() / "build"
     # Only a killed build leaves its tree, and the cache's lock keeps other builds out.

@@ -89,7 +89,8 @@ class WorkingTree(Source):
         return self._digest
 
     def tarball(self, scratch: Path) -> Path:
-        with tarfile.open(file := scratch / "linux.tar", "w") as archive:
+        file = scratch / "linux.tar"
+        with tarfile.open(file, "w") as archive:
             for name in self._files:
                 archive.add(self._folder / name, f"linux/{name}", recursive=False)
         return file

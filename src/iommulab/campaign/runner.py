@@ -186,7 +186,8 @@ class CampaignRunner:
 
     def point(self, planned: PlannedRun) -> str:
         experiment = planned.experiment
-        if (key := (experiment.name, *planned.variables.items())) not in self._points:
+        key = (experiment.name, *planned.variables.items())
+        if key not in self._points:
             config = boot_config(planned.variables)
             self._points[key] = text.digest(
                 experiment.name,

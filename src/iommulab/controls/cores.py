@@ -80,13 +80,15 @@ def _over_packages(variables: Variables, cores: Sequence[Cpu], host: str) -> lis
     for core in cores:
         packages.setdefault(core.package, []).append(core)
     # Also for a single core, or a sweep would leave one point and no curve.
-    if (asked := int(variables["PACKAGES"])) > len(packages):
+    asked = int(variables["PACKAGES"])
+    if asked > len(packages):
         raise NotMeasurableError(
             f"{host} has {len(packages)} of the {asked} CPU packages that this needs; "
             f"--set PACKAGES={len(packages)} measures without them"
         )
     used = list(packages.values())[:asked]
     dealt = [core for turn in zip(*used, strict=False) for core in turn]
-    if (count := int(variables.get("CORES", len(dealt)))) > len(dealt):
+    count = int(variables.get("CORES", len(dealt)))
+    if count > len(dealt):
         raise NotMeasurableError(f"{host} has {len(dealt)} physical cores for PACKAGES={asked}")
     return dealt[:count]

@@ -29,7 +29,8 @@ def _drop_percent(value: object) -> Value:
     if re.fullmatch(r"0+(\.0*)?", str(value).strip()):
         return 0
     # tc drops one packet in n, up to 10,000.
-    if (percent := values.positive_number(50)(value)) < 0.01:
+    percent = values.positive_number(50)(value)
+    if percent < 0.01:
         raise ValueError("it must be 0, or from 0.01 to 50")
     return percent
 

@@ -108,6 +108,7 @@ def reading(before: Pools, after: Pools) -> Reading:
     reading.metrics |= {"huge_parts": huge, "huge_fallback_pages": small}
     if huge:
         reading.metrics["huge_fallback_percent"] = 100 * small / (huge + small)
-    if (huge_pages := grown["blocks_mapped"] - small) > 0:
+    huge_pages = grown["blocks_mapped"] - small
+    if huge_pages > 0:
         reading.metrics["huge_background_percent"] = 100 * grown["blocks_prepared"] / huge_pages
     return reading

@@ -107,7 +107,8 @@ def _place(requirement: Any, path: Path) -> None:
 
 
 def describe(request: Describe) -> Description:
-    test = load(script := request.script)
+    script = request.script
+    test = load(script)
     declared = set(refusals.by_name(test.variables.vlist))
     for name, listed in script.overrides:
         if name in declared or name in APPLIED:

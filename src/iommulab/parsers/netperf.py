@@ -60,7 +60,8 @@ def metrics(output: str) -> dict[str, float]:
     if not (rate := report.get("transactions_per_s")):
         return found | {"throughput_bps": report["throughput_bits_per_s"]}
     # UDP_RR sends nothing again: after a loss it waits out the run, and reports a low rate.
-    if (busy := rate * report.get("latency_s", {}).get("mean", 1 / rate)) < _LEAST_BUSY:
+    busy = rate * report.get("latency_s", {}).get("mean", 1 / rate)
+    if busy < _LEAST_BUSY:
         raise ToolError(f"a request or its answer was lost: transactions fill only {busy:.0%} of the run")
     return found | {"transactions_per_s": rate, "latency_s": 1 / rate}
 

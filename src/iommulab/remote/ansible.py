@@ -145,7 +145,8 @@ def _run_reaped(runner: Any, pid_file: Path) -> None:
         # After Ctrl-C, this play must be over before the one that restores begins.
         with suppress(OSError, ValueError):
             processes.poll(pid_file.exists, 2)
-            if (pid := int(pid_file.read_text())) in processes.descendants(os.getpid()):
+            pid = int(pid_file.read_text())
+            if pid in processes.descendants(os.getpid()):
                 os.kill(pid, signal.SIGTERM)
                 processes.poll(lambda: not processes.is_running(pid), 3 * reaper.GRACE_SECONDS)
         raise

@@ -51,7 +51,8 @@ class Shell:
             if not (ready := select.select(unfinished, [], [], max(0, deadline - time.monotonic()))[0]):
                 raise LabError(f"{self.name} gave no answer in {_PATIENCE_SECONDS} s")
             for stream in ready:
-                streams[stream] += (chunk := os.read(stream, 1 << 16))
+                chunk = os.read(stream, 1 << 16)
+                streams[stream] += chunk
                 if not chunk or _END.search(streams[stream][-8:]):
                     unfinished.remove(stream)
         output, errors = (_END.sub(b"", bytes(content)) for content in streams.values())

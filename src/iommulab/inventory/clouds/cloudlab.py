@@ -46,7 +46,8 @@ def inventory(
         raise InputError(
             f"{manifest}: {between} share several links; give --link, one of {', '.join(shared)}"
         )
-    if pair["dut"].links[link := link or shared[0]].is_virtual:
+    link = link or shared[0]
+    if pair["dut"].links[link].is_virtual:
         raise InputError(
             f"{manifest}: the link {link} between {between} is tagged or multiplexed, so its MAC addresses "
             "are no NIC's; start an experiment with a plain link, as iommulab's profile.py does"

@@ -24,7 +24,8 @@ def prove(dut: Server, generator: Server) -> None:
         raise LabError(
             f"{interface} on {generator.name} does not reach {dut.nic.name} on {dut.name}; check the cable"
         )
-    if (mac := neighbour[neighbour.index("lladdr") + 1]) != dut.nic.mac:
+    mac = neighbour[neighbour.index("lladdr") + 1]
+    if mac != dut.nic.mac:
         raise LabError(
             f"{mac} answers for {address}, not the test NIC of {dut.name}; choose another iommulab_address"
         )

@@ -31,7 +31,8 @@ class Lock:
         self._released = threading.Event()
         assert self._holder.stdout
         answered = select.select([self._holder.stdout], [], [], patience_seconds + 120)[0]
-        if (answer := self._holder.stdout.readline() if answered else b"") != b"\n":
+        answer = self._holder.stdout.readline() if answered else b""
+        if answer != b"\n":
             errors = self.release()
             if answer:
                 raise HeldError(endpoint.name, text.printed(answer).strip())

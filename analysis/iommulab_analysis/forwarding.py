@@ -13,7 +13,7 @@ Moves = Mapping[str, str | Mapping[str, str]]
 
 
 def install(package: str, moves: Moves) -> None:
-    """All paths are relative to the package."""
+    """Forwards imports by a table whose paths are all relative to the package."""
     sys.meta_path.insert(0, _Finder(package, moves))
 
 

@@ -57,7 +57,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _text(cell: str) -> str:
-    """Hosts and inventories write no Markdown."""
+    """Escapes a cell, since its text may come from a host or an inventory."""
     return re.sub(r"[\\`*<>\[\]|&]", r"\\\g<0>", " ".join(cell.split()))
 
 

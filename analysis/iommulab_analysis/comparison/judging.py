@@ -90,7 +90,7 @@ class Comparison:
 
 
 def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Comparison | None:
-    """None if the sides have no point in common."""
+    """Compares two sides at each common point, or gives None if they have none."""
     if not (pairs := pairing.pairs(base, candidate)):
         return None
     cells, failures, comparable = [], [], []

@@ -97,7 +97,7 @@ def bars(axes: Any, summary: pd.DataFrame, colours: list[str]) -> None:
 
 
 def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
-    """Each part's range stands at its own top."""
+    """Stacked bars, in which each part's range stands at its own top."""
     places, names = list(dict.fromkeys(summary.x)), list(parts.values())
     is_numeric, has_room = pd.api.types.is_numeric_dtype(summary.x), len(places) <= _MOST_BARS
     grid = pd.MultiIndex.from_product([names, places], names=["series", "x"])

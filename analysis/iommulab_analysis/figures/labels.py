@@ -37,7 +37,7 @@ for _metric, _name in (
 
 
 def series_part(name: str, value: object) -> str:
-    """Empty for a value that needs no mention."""
+    """What a legend says of one value of a variable. It is empty where that needs no mention."""
     plain = table.plain(value)
     parts = {
         "VARIANT": plain,

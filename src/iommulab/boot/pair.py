@@ -69,7 +69,7 @@ class BootedPair:
             return dict(zip((host.role for host in self.hosts), pool.map(action, self.hosts), strict=True))
 
     def is_connected(self) -> bool:
-        """As far as is known without asking."""
+        """Whether every host's connection is up, as far as is known without asking."""
         return all(host.workspace.is_open() for host in self.hosts)
 
     def is_on_this_boot(self) -> bool:

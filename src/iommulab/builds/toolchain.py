@@ -17,7 +17,7 @@ _HEADERS = {"stdio.h": "libc6-dev", "gelf.h": "libelf-dev", "openssl/evp.h": "li
 
 
 def packages(for_server: bool) -> list[str]:
-    """As the role installs them on another host."""
+    """The packages that a build needs, as the role installs them on another host."""
     defaults = yaml.safe_load(text.read(paths.shipped("roles/kernel_build/defaults/main.yml")))
     for_package = defaults["kernel_build_deb_packages"] if for_server else []
     return [*defaults["kernel_build_packages"], *for_package]

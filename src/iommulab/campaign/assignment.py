@@ -70,7 +70,7 @@ class Assigner:
             return share
 
     def leave(self, pair: str, unfinished: Iterable[str] = ()) -> dict[str, set[str]]:
-        """Returns who takes which of its groups."""
+        """Takes a pair out, and returns which other pair takes which of its groups."""
         with self._change:
             self._stored.pop(pair, None)
             self._working.discard(pair)

@@ -11,7 +11,7 @@ from iommulab.virt.base import BootConfig
 
 
 class OutOfTimeError(Exception):
-    """Not a LabError: nothing has failed."""
+    """The deadline leaves no time for the next step. It is no LabError, since nothing has failed."""
 
 
 class Deadline:

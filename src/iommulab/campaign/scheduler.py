@@ -170,7 +170,7 @@ class Scheduler:
             steps = sorted([*put_off, *waiting], key=lambda step: place[step.round, step.config])
 
     def _series_name(self, label: str) -> str:
-        """Identical pairs share one."""
+        """The testbed's name in a pair's runs. Identical pairs share one."""
         hardware = self._assigner.hardware
         if len(set(hardware.values())) == 1:
             return self._name

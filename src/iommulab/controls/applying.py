@@ -69,7 +69,7 @@ class HostControls:
         self._change()
 
     def apply_again(self) -> None:
-        """After something else has had the device."""
+        """Reads back and applies the same point again, after something else has had the device."""
         self.read()
         self._change()
 

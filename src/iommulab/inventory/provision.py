@@ -37,7 +37,7 @@ def required_packages(host: InventoryHost) -> list[str]:
 
 
 def workload_packages() -> list[str]:
-    """Those that a host may lack."""
+    """The workloads' packages, which a host may lack."""
     return list(_listed("tools_workload_packages"))
 
 

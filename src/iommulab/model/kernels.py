@@ -9,7 +9,7 @@ INSTALLED = ("distro", "current")
 
 
 def is_built(name: str) -> bool:
-    """The user's own are built too."""
+    """Whether iommulab builds this kernel, as it does the user's own."""
     return name not in INSTALLED
 
 

@@ -37,7 +37,7 @@ class Description:
 
 @dataclass(frozen=True)
 class Fork:
-    """The new worker's socket follows it."""
+    """Asks the worker for a copy of itself. The copy's socket follows this message."""
 
     folder: Path
     log: Path

@@ -21,11 +21,11 @@ class Workspace:
             raise LabError(f"cannot make a folder on {endpoint.name}: {text.last_lines(self.close())}")
 
     def is_open(self) -> bool:
-        """It closes with the connection."""
+        """Whether its keeper still runs, which ends with the connection."""
         return self._keeper.poll() is None
 
     def end_strays(self) -> bool:
-        """Whether there were any."""
+        """Ends what the scripts have left running, and returns whether there was any."""
         assert self._keeper.stdin
         with suppress(OSError, ValueError):
             self._keeper.stdin.write(b"\n")
@@ -33,7 +33,7 @@ class Workspace:
         return False
 
     def close(self) -> str:
-        """Returns the keeper's complaints."""
+        """Clears the folder up, and returns the keeper's complaints."""
         try:
             return text.printed(self._keeper.communicate(timeout=20)[1])
         except subprocess.TimeoutExpired:

@@ -73,4 +73,4 @@ class ScriptSampler(ABC):
 
     @abstractmethod
     def read(self, output: Output, events: dict[str, float], cpus: Collection[int]) -> Reading:
-        """`cpus` are the DUT's for this point."""
+        """Turns the script's output into metrics. `cpus` are the DUT's for this point."""

@@ -20,7 +20,7 @@ GRACE_SECONDS = 5
 
 
 def _signal_descendants(number: int) -> bool:
-    """Whether there were any."""
+    """Sends them a signal, and returns whether there were any."""
     found = processes.descendants(os.getpid())
     for pid in found:
         with suppress(ProcessLookupError, PermissionError):

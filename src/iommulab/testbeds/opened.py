@@ -42,7 +42,7 @@ class Builds(ABC):
 
 
 class OpenTestbed(ABC):
-    """Only `Testbed.open` makes one."""
+    """A pair that can boot. Only `Testbed.open` makes one."""
 
     emulated: bool
     builds: Builds
@@ -94,7 +94,7 @@ class OpenTestbed(ABC):
         return ""
 
     def tracer(self) -> Tracer | None:
-        """None unless the testbed `traces_iotlb`."""
+        """The emulator's count of IOTLB events, or None unless the testbed `traces_iotlb`."""
         return None
 
     @abstractmethod

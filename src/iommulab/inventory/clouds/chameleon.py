@@ -102,7 +102,7 @@ def inventory(name: str) -> dict[str, Any]:
 
 
 def release(name: str) -> list[str]:
-    """Returns what there was to delete."""
+    """Deletes the pair's nodes, network and lease, and returns those that there were."""
     with _cloud():
         deleted, servers = [], [f"{name}-{role}" for role in ROLES]
         for server in servers:

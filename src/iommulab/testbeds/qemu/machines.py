@@ -46,7 +46,7 @@ class Machines:
         ]
 
     def dut(self, accelerator: str, link: Link, trace_fifo: Path, guest_memory_mib: int = 0) -> list[str]:
-        """With memory for a guest, it is a host."""
+        """The DUT's machine. With memory for a guest, it is a host."""
         if guest_memory_mib:
             own = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
         else:

@@ -130,7 +130,7 @@ class ServerBuilds(Builds):
 
     @functools.cached_property
     def _generator_builds(self) -> bool:
-        """Where the inventory names no builder."""
+        """Whether the generator is the better builder, where the inventory names none."""
         generator = self._generator
         if self._inventory.get("kernel_builder") or not generator.survey["sudo"]:
             return False

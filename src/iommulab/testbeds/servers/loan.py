@@ -19,7 +19,7 @@ _CANCEL = f"! {_IS_CHOSEN} || grub-editenv /boot/grub/grubenv set next_entry="
 class Loan:
     @messages.accepts_say
     def __init__(self, servers: Sequence[Server], changes: Changes) -> None:
-        """Hosts that are held, the DUT first."""
+        """Takes hosts that are already held, the DUT first."""
         self._servers, self._changes = servers, changes
         self._lost: dict[str, LabError] = {}
 

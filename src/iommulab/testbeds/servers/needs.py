@@ -78,7 +78,7 @@ def _translation(generator: Server) -> list[Check]:
 
 
 def counter_packages(server: Server) -> list[str]:
-    """A guest has no IOMMU counters to read."""
+    """The packages that read a DUT's IOMMU counters. A guest has no such counters."""
     if server.listed.role != "dut" or server.survey["hypervisor"] or not server.listed.get("reboot"):
         return []
     perf = "linux-tools-generic" if server.survey["os"].startswith("ubuntu") else "linux-perf"

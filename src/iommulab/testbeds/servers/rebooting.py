@@ -18,7 +18,7 @@ _LOG_BYTES = 20_000
 
 @messages.accepts_say
 def reboot(server: Server) -> bool:
-    """Returns whether it took a power cycle."""
+    """Reboots a server and waits for it. Returns whether that took a power cycle."""
     old_boot = server.survey["boot_id"]
     # The connection can drop before the command returns, so only the boot's id tells whether it worked.
     with suppress(LabError):

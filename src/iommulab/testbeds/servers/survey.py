@@ -79,7 +79,7 @@ class Survey:
         return [nic for nic in self.nics if address in (nic.mac, nic.pci)]
 
     def nic(self, address: str) -> Nic | None:
-        """None also where several have the address."""
+        """The one NIC at a MAC or PCI address, or None if there is none or several."""
         found = self.nics_at(address)
         return found[0] if len(found) == 1 else None
 

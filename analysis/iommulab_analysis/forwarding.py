@@ -59,6 +59,5 @@ class _WithOldNames(Loader):
 
         if self._own:
             self._own.exec_module(module)
-        else:
-            vars(module)["__all__"] = list(self._homes)
-        vars(module).update(__getattr__=find, __dir__=lambda: [*vars(module), *self._homes])
+        public = [*(name for name in vars(module) if not name.startswith("_")), *self._homes]
+        vars(module).update(__getattr__=find, __all__=public, __dir__=lambda: [*vars(module), *self._homes])

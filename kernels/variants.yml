@@ -7,6 +7,7 @@
 # A variant of the lab kernel's:
 #   mode:       the row whose parameters and group type it builds on. Only lazy permits stale mappings.
 #   designs:    its allocator, invalidation, reuse and any huge buffers, as the kernel names and reports them.
+#               After a comma comes the design for an IOMMU that lacks the first.
 #   tunables:   the sweep variables that it takes, with their defaults.
 #   vendor:     set if it needs that vendor's IOMMU driver.
 - name: "off"
@@ -63,10 +64,10 @@
   vendor: intel
 
 - name: optimistic
-  summary: As shared, but an unmapped buffer's mapping waits in a FIFO, in case it is wanted again.
+  summary: As async where the IOMMU can, and an unmapped buffer's mapping waits in a FIFO, in case it is wanted.
   source: ATC'11 3.4
   mode: lazy
-  designs: [magazine, strict, optimistic]
+  designs: [magazine, "async,strict", optimistic]
   tunables: {CACHE_SIZE: 16384, QUOTA: 256, LIFETIME_MS: 10}
 
 - name: rbtree-strict
@@ -101,7 +102,7 @@
   source: ATC'15 5
   mode: lazy
   designs: [eiovar, percpu, none]
-  tunables: {EIOVAR_K: unbounded, QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10}
+  tunables: {EIOVAR_K: unbounded, QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
 
 - name: identity-strict
   summary: The IOVA is the physical address, in a region for each access right.
@@ -114,7 +115,7 @@
   source: ATC'15 4.1
   mode: lazy
   designs: [identity, percpu, none]
-  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10}
+  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
 
 - name: kmalloc-strict
   summary: The address of a kmalloc block serves as the IOVA's page number.
@@ -127,7 +128,7 @@
   source: ATC'15 4.2
   mode: lazy
   designs: [kmalloc, percpu, none]
-  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10}
+  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
 
 - name: magazine-strict
   summary: Per-core magazines over the tree. This is mainline's strict, with the lab's counters.
@@ -140,11 +141,12 @@
   source: ATC'15 4.3
   mode: lazy
   designs: [magazine, percpu, none]
-  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10}
+  tunables: {QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
 
 - name: hugepage
   summary: As lazy, but page_pool takes 2 MiB pages, maps each once and hands out their 4 KiB parts.
   source: PeerJ'23, "Proposed solution"
   mode: lazy
   designs: [magazine, percpu, none, huge]
-  tunables: {HUGE_POOL: 0, HUGE_ORDERED: "off", QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10}
+  tunables:
+    {HUGE_RECYCLE: "on", HUGE_POOL: 0, HUGE_ORDERED: "off", QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}

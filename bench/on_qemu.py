@@ -35,6 +35,7 @@ def lines(folder: Path) -> Iterator[Line]:
         "--repetitions",
         "1",
         "--no-report",
+        "--boot-each-variant",  # so that a boot is timed
     ]
     subprocess.run([*command, "--campaign", "own"], cwd=folder, check=True, capture_output=True)
     campaign, runs = Campaign(folder / "results/own"), defaultdict[str, list[Run]](list)

@@ -1,6 +1,5 @@
 """The plan of a whole `paper` campaign on servers, priced with measured overheads."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,12 +36,6 @@ def lines(folder: Path, run_overhead: float, boot_overhead: float) -> Iterator[L
         "90%",
         share["default"] >= 0.9,
     )
-    boots = Counter((step.round, step.config) for step in planned.steps)
-    fresh = sum(plan.needs_fresh_boot(run) for step in planned.steps for run in step.runs[1:])
-    yield Line(
-        "Its boots",
-        f"{boots.total()}, and {fresh} more that `FRESH_BOOT` asks for",
-        f"{len(boots)} configurations over {planned.steps[-1].round} rounds",
-        "One each",
-        max(boots.values()) == 1,
-    )
+    reboots = plan.reboots(planned.steps) + testbed.own_reboots
+    each = plan.reboots(plan.schedule(planned.experiments, boot_each_variant=True)) + testbed.own_reboots
+    yield Line("Its reboots", str(reboots), f"With `--boot-each-variant`: {each}", "45", reboots <= 45)

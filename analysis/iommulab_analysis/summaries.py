@@ -70,18 +70,19 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
 
 
 def provenance(results: Results) -> pd.DataFrame:
-    """Each distinct way in which the DUT was found after a boot."""
+    """Each distinct way in which the DUT was found after a boot or a switch."""
     rows = []
     for campaign in results.campaigns:
         for boot in campaign.boots():
             if dut := boot.hosts.get("dut"):
+                is_switched = boot.asked.get("switched")
                 rows.append(
                     {
                         "campaign": campaign.name,
                         "variant": boot.asked["variant"],
                         "group type": dut["iommu_group_type"],
                         "kernel": dut["release"],
-                        "command line": dut["command_line"],
+                        "command line": "switched with no reboot" if is_switched else dut["command_line"],
                     }
                 )
     columns = ["campaign", "variant", "group type", "kernel", "command line"]

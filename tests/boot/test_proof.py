@@ -31,3 +31,22 @@ def test_a_wrong_boot_says_what_was_asked_and_found(found, group_type, message):
     proof.verify(SimpleNamespace(**right), "DMA", {}, strict, KERNEL)
     with pytest.raises(MismatchError, match=message):
         proof.verify(SimpleNamespace(**right | found), group_type, {}, strict, KERNEL)
+
+
+def test_a_switch_is_proved_by_its_domain_whatever_the_command_line_says():
+    dut = SimpleNamespace(release="6.12.1", build="#1 SMP", command_line=STRICT)
+    lazy = variants.catalogue()["lazy"]
+    proof.verify(dut, "DMA-FQ", {}, lazy, KERNEL, is_switched=True)
+    with pytest.raises(MismatchError, match="found strict"):
+        proof.verify(dut, "DMA", {}, lazy, KERNEL, is_switched=True)
+
+
+def test_optimistic_takes_either_of_its_invalidations_and_no_other():
+    optimistic = variants.catalogue()["optimistic"]
+    dut = SimpleNamespace(release="6.12.1", build="#1 SMP", command_line=" ".join(optimistic.parameters))
+    for invalidation in ("async", "strict"):
+        report = optimistic.report | {"invalidation": invalidation}
+        proof.verify(dut, "DMA-FQ", report, optimistic, KERNEL)
+        assert variants.name_found("DMA-FQ", report) == "optimistic"
+    with pytest.raises(MismatchError, match="found percpu"):
+        proof.verify(dut, "DMA-FQ", optimistic.report | {"invalidation": "percpu"}, optimistic, KERNEL)

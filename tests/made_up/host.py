@@ -32,6 +32,9 @@ class Folder:
         self.put(path, f"#!/bin/sh\n{script}")
         (self.root / path).chmod(0o755)
 
+    def run(self, script, root=False):
+        return self.query({"all": f"set +e\n{script}"})["all"]
+
     def query(self, commands, root=False, first=""):
         script = _HOST_PATHS.sub(rf"{self.root}/\1", ssh.questions(commands, first))
         environment = {"LC_ALL": "C", "PATH": f"{self.root}/bin:{os.environ['PATH']}:/usr/sbin:/sbin"}

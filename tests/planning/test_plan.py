@@ -1,7 +1,9 @@
+import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from helpers import cli, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,11 +47,44 @@ def test_every_run_is_planned_once_on_a_boot_of_its_variant(experiments, rounds)
 
 
 @given(sweeps, rounds)
-def test_a_round_boots_each_configuration_once(experiments, rounds):
-    steps = plan.schedule(experiments, rounds)
+def test_without_switching_a_round_boots_each_configuration_once(experiments, rounds):
+    steps = plan.schedule(experiments, rounds, boot_each_variant=True)
+    assert plan.reboots(steps) == len(steps)
     assert len({(step.round, step.config) for step in steps}) == len(steps)
     most = max(e.repetitions for e in experiments)
     assert steps[-1].round == min(rounds or most, most)
+
+
+@given(sweeps, rounds)
+def test_a_round_reboots_once_with_the_iommu_and_once_without(experiments, rounds):
+    steps = plan.schedule(experiments, rounds)
+    assert plan.reboots(steps) <= 2 * steps[-1].round
+    for step in steps:
+        assert step.may_switch == (step.config.variant.name != "off")
+        assert not step.may_switch or len({run.repetition for run in step.runs}) == 1
+
+
+def test_variants_on_one_boot_take_turns_for_each_repetition():
+    steps = plan.schedule([experiment("e", ["strict", "lazy"], 1, 3)], rounds=1)
+    order = [step.config.variant.name for step in steps]
+    assert (order, plan.reboots(steps)) == (["strict", "lazy", "lazy", "strict", "strict", "lazy"], 1)
+
+
+@pytest.mark.parametrize(
+    "own", [{"FRESH_BOOT": "on"}, {"KERNEL": "stock"}, {"SETTING": "xen-dom0"}, {"VARIANT": "off"}]
+)
+def test_what_a_switch_cannot_give_gets_a_boot(own):
+    other = Experiment(
+        "other", Script(Path("other"), "quick"), None, [complete({"VARIANT": "strict"} | own, "")], 1
+    )
+    assert plan.reboots(plan.schedule([experiment("e", ["lazy"], 2, 1), other])) == 2
+
+
+def test_everything_on_two_servers_takes_at_most_45_reboots(tmp_path):
+    hosts = "[dut]\na iommulab_reboot=on\n[generator]\nb\n[all:vars]\niommulab_nic=01:00.0\n"
+    planned = json.loads(cli("plan", "-i", write(tmp_path / "lab.ini", hosts), "--json").out)
+    assert planned["scale"] == "paper"
+    assert 0 < planned["reboots"] <= 45
 
 
 @given(sweeps, rounds)
@@ -79,7 +114,7 @@ def test_too_many_runs_are_refused():
 def test_runs_that_take_the_nic_from_its_driver_come_last_on_their_boot():
     point = complete({"VARIANT": "lazy", "NIC_DRIVER": "vfio-pci"}, "dpdk")
     dpdk = Experiment("dpdk", Script(Path("dpdk"), "quick"), None, [point], 2)
-    (step,) = plan.schedule([dpdk, experiment("e", ["lazy"], 1, 2)], rounds=1)
+    (step,) = plan.schedule([dpdk, experiment("e", ["lazy"], 1, 2)], rounds=1, boot_each_variant=True)
     assert [run.experiment.name for run in step.runs] == ["e", "e", "dpdk", "dpdk"]
 
 

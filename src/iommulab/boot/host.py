@@ -83,9 +83,9 @@ class BootedHost:
         except LabError:
             return False
 
-    def verify(self, variant: Variant, kernel: Kernel) -> None:
+    def verify(self, variant: Variant, kernel: Kernel, is_switched: bool = False) -> None:
         state = self.at_boot
-        proof.verify(self.facts, state.group_type, state.lab_report, variant, kernel)
+        proof.verify(self.facts, state.group_type, state.lab_report, variant, kernel, is_switched)
 
     def put_back(self) -> None:
         """Undoes what the points have set."""

@@ -50,7 +50,7 @@ class Launcher:
         wanted = {
             "hypervisor": config.hypervisor,
             "kernel": "kernel" if kernel else "",
-            "parameters": [*guest_access.PARAMETERS, *config.variant.parameters],
+            "parameters": [*guest_access.PARAMETERS, *config.variant.parameters_for(nic)],
             "disk": self._testbed.guest_disk or f"{_FOLDER}/root.img",
             "memory_mib": self._testbed.guest_memory_mib,
             "cpus": placed.guest,

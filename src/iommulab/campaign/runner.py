@@ -10,6 +10,7 @@ from typing import Any
 
 from iommulab.boot.booter import Booter
 from iommulab.boot.pair import BootedPair
+from iommulab.boot.switcher import Switcher
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
 from iommulab.measure.measurer import Measurer
 from iommulab.npf.client import Npf
@@ -32,6 +33,7 @@ class Tally:
     left: int = 0  # at the deadline
     boots: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
+    switches: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
@@ -52,7 +54,7 @@ class CampaignRunner:
         self._testbed, self._npf, self._store = testbed, npf, store
         self._costs = testbed.unopened
         self._progress, self._deadline = progress, deadline or Deadline()
-        self._booter = Booter(testbed, scratch)
+        self._booter, self._switcher = Booter(testbed, scratch), Switcher(testbed)
         self._kernel = functools.cache(self._booter.kernel)
         self._testbed_id = text.digest(testbed.describe())
         self._points: dict[tuple[object, ...], str] = {}
@@ -110,10 +112,13 @@ class CampaignRunner:
 
     def _run_step(self, step: Step) -> None:
         queue, config = deque(step.runs), step.config
+        may_switch = step.may_switch and not plan.needs_fresh_boot(queue[0])
         # Each boot takes at least one run from the queue, so a DUT that keeps dying makes no loop.
         while queue and config not in self._given_up:
             with self._deadline.boot(self._costs, config, plan.run_seconds(queue[0], self._costs)):
-                boot, pair = self._boot(config)
+                switched = self._switch(config) if may_switch else None
+                boot, pair = switched or self._boot(config)
+            may_switch = False  # what cuts a step short needs a real boot
             try:
                 if pair and not boot.failure:
                     self._measure(queue, config, boot, pair)
@@ -156,16 +161,14 @@ class CampaignRunner:
             self._add(planned, self._record(planned, boot=boot, status=status, reason=reason))
 
     def _boot(self, config: BootConfig) -> tuple[Boot, BootedPair | None]:
-        testbed, variant, pair = self._testbed, config.variant, None
         self._progress.say(f"booting {config}")
-        asked = {"variant": variant.name, "parameters": variant.parameters, "kernel": config.kernel}
-        boot = Boot(
-            asked=asked | {"setting": config.setting}, testbed=testbed.describe(), software=version.software()
-        )
+        self._switcher.forget()
+        boot, pair = self._boot_record(config), None
         try:
             pair = self._booter.boot(config)
             boot.hosts = pair.provenance()
             pair.verify(config.seen_by_linux, self._kernel(config))
+            self._switcher.start_from(config, pair)
         except PairLostError as error:
             self._store.add_boot(credentials.hide_in(replace(boot, failure=str(error))))
             raise
@@ -183,6 +186,34 @@ class CampaignRunner:
         self._progress.advance(plan.boot_seconds(config, self._costs, self._last_booted))
         self._last_booted = config
         return boot, pair
+
+    def _switch(self, config: BootConfig) -> tuple[Boot, BootedPair] | None:
+        """None where the configuration has to be booted after all."""
+        if not self._switcher.can_reach(config):
+            return None
+        self._progress.say(f"switching to {config}")
+        boot = self._boot_record(config)
+        boot.asked["switched"] = True
+        try:
+            pair = self._switcher.switch(config, self._kernel(config))
+        except LabError as error:
+            self._progress.say(f"the switch failed: {error}")
+            self._store.add_boot(credentials.hide_in(replace(boot, failure=str(error))))
+            return None
+        boot.hosts = pair.provenance()
+        self._store.add_boot(credentials.hide_in(boot))
+        self.tally.switches += 1
+        self._progress.advance(self._costs.switch_seconds)
+        return boot, pair
+
+    def _boot_record(self, config: BootConfig) -> Boot:
+        asked = {
+            "variant": config.variant.name,
+            "parameters": config.variant.parameters,
+            "kernel": config.kernel,
+            "setting": config.setting,
+        }
+        return Boot(asked=asked, testbed=self._testbed.describe(), software=version.software())
 
     def point(self, planned: PlannedRun) -> str:
         experiment = planned.experiment

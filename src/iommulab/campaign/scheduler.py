@@ -149,7 +149,6 @@ class Scheduler:
     ) -> None:
         """In the plan's order, but for the steps whose builds have not ended."""
         pair, runner, deadline = self._pairs[label], self._runners[label], self._deadlines[label]
-        place = {(step.round, step.config): index for index, step in enumerate(steps)}
         waiting = self._waiting[label] = []
 
         def has_news() -> bool:
@@ -167,7 +166,7 @@ class Scheduler:
             if waiting and not has_news():
                 runner.leave(plan.count(waiting).total())
                 return
-            steps = sorted([*put_off, *waiting], key=lambda step: place[step.round, step.config])
+            steps = sorted([*put_off, *waiting], key=lambda step: step.place)
 
     def _series_name(self, label: str) -> str:
         """The testbed's name in a pair's runs. Identical pairs share one."""

@@ -63,8 +63,9 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         "--rounds",
         type=count,
         metavar="N",
-        help="boots of each configuration (default: as repetitions, or 3)",
+        help="times that each kernel and setting is booted (default: as repetitions, or 3)",
     )
+    add("--boot-each-variant", action="store_true", help="reboot for each variant, and never switch")
     groups["results"].add_argument(
         "--results",
         type=Path,

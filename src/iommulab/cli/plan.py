@@ -9,6 +9,7 @@ from iommulab.model.point import label
 from iommulab.planning import plan
 from iommulab.planning.sweep import Sweep
 from iommulab.support import text
+from iommulab.testbeds.unopened import Testbed
 
 
 def main(options: Namespace) -> int:
@@ -28,8 +29,11 @@ def main(options: Namespace) -> int:
     ]
     output.print_table([("experiment", "points", "repetitions", "sweep"), *rows])
     print()
-    boots = [(boot["round"], boot["label"], boot["kernel"], boot["runs"]) for boot in summary["boots"]]
-    output.print_table([("round", "variant", "kernel", "runs"), *boots])
+    boots = [
+        (boot["round"], boot["label"], boot["kernel"], boot["runs"], "switch" if boot["switched"] else "boot")
+        for boot in summary["boots"]
+    ]
+    output.print_table([("round", "variant", "kernel", "runs", "by"), *boots])
     print()
     for point in summary["not_measurable"]:
         print(f"not measurable: {point['experiment']} {point['point']}: {point['reason']}")
@@ -38,7 +42,8 @@ def main(options: Namespace) -> int:
             print(f"{pair['name']}, if the pairs are identical: {', '.join(pair['experiments']) or 'spare'}")
     print(f"builds: {', '.join(summary['builds']) or 'none'}")
     print(
-        f"{summary['testbed']}, {summary['scale']} scale: {summary['runs']} runs on {len(boots)} boots, "
+        f"{summary['testbed']}, {summary['scale']} scale: {summary['runs']} runs on {len(boots)} boots "
+        f"and switches, with {summary['reboots']} reboots of the machine, "
         f"about {text.duration(summary['seconds'])} when none is stored yet"
     )
     return 0
@@ -78,10 +83,12 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
                 "kernel": s.config.kernel,
                 "setting": s.config.setting,
                 "runs": len(s.runs),
+                "switched": plan.is_switch(s, own[index - 1].config if index else None),
             }
             for own in own_steps
-            for s in own
+            for index, s in enumerate(own)
         ],
+        "reboots": max(map(_reboots, own_steps, sweep.pairs)),
         "not_measurable": [
             {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
             for e in sweep.experiments
@@ -94,3 +101,8 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             testbed.opening_seconds + max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds
         ),
     }
+
+
+def _reboots(steps: list[plan.Step], testbed: Testbed) -> int:
+    planned = plan.reboots(steps)
+    return planned + testbed.own_reboots if planned else 0

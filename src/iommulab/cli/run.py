@@ -52,7 +52,7 @@ def main(options: Namespace) -> int:
         reported = not (tally.statuses or tally.kept) or refresh_report()
 
     counts = {status: tally.statuses[status] for status in ("ok", "not_measurable", "failed")}
-    totals = {"kept": tally.kept, "boots": tally.boots, "left": tally.left}
+    totals = {"kept": tally.kept, "boots": tally.boots, "switches": tally.switches, "left": tally.left}
     if options.json:
         output.print_json({"campaign": str(folder), **counts, **totals})
     else:

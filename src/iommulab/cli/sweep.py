@@ -15,5 +15,6 @@ def prepare(options: Namespace) -> AbstractContextManager[sweep.Sweep]:
         kernels=options.kernel,
         repetitions=options.repetitions,
         rounds=options.rounds,
+        boot_each_variant=options.boot_each_variant,
     )
     return sweep.prepare(request)

@@ -16,7 +16,7 @@ def main(options: Namespace) -> int:
         if variant.tunables:
             print(f"    takes {' '.join(f'{name}={value}' for name, value in variant.tunables)}")
         if variant.parameters:
-            print(f"    boots with {' '.join(variant.parameters)}")
+            print(f"    boots with {' '.join(variant.parameters_for('PCI_ADDRESS'))}")
     return 0
 
 

@@ -71,7 +71,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_tuning": values.switch,
     "iommulab_passthrough": values.switch,
     **tuning.READERS,
-    "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "virtio-net"),
+    "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "igb", "virtio-net"),
     "iommulab_qemu_cpus": values.whole_number(1, 255),
     "iommulab_qemu_memory_mib": values.whole_number(256, 2**20),
     "iommulab_qemu_caching_mode": values.switch,

@@ -17,7 +17,7 @@ CURRENT = "current"
 MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
 LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # only huge buffers are named
 
-_KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "off": "0", "on": "1"}
+_KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "rings": "0", "off": "0", "on": "1"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Variant:
     summary: str
     mode_parameters: tuple[str, ...]
     group_type: str | None  # None accepts any
-    designs: tuple[str, ...] = ()  # one for each layer; none for mainline's modes
+    designs: tuple[str, ...] = ()  # one for each layer, with any fallback after a comma
     tunables: tuple[tuple[str, Value], ...] = ()
     vendor: str | None = None
     source: str | None = None
@@ -40,6 +40,10 @@ class Variant:
     @property
     def parameters(self) -> tuple[str, ...]:
         return (*self.mode_parameters, *(f"iommu_lab.{key}={value}" for key, value in self.report.items()))
+
+    def parameters_for(self, pci: str) -> tuple[str, ...]:
+        """Those that give the designs to this device alone."""
+        return (*self.parameters, f"iommu_lab.device={pci}") if self.designs else self.parameters
 
     def tuned(self, variables: Mapping[str, Value]) -> "Variant":
         tunables = tuple((name, variables.get(name, default)) for name, default in self.tunables)
@@ -80,4 +84,12 @@ def name_found(group_type: str, report: Mapping[str, str]) -> str:
     if not report:
         return MODE_OF_GROUP_TYPE.get(group_type, group_type)
     designs = tuple(report[layer] for layer in LAYERS if layer in report)
-    return next((v.name for v in catalogue().values() if v.designs == designs), "+".join(designs))
+    for variant in catalogue().values():
+        if len(variant.designs) == len(designs) and all(map(is_among, designs, variant.designs)):
+            return variant.name
+    return "+".join(designs)
+
+
+def is_among(found: str, asked: str) -> bool:
+    """Whether the kernel reports what a parameter asked for, or its fallback."""
+    return found in (asked, *asked.split(","))

@@ -1,11 +1,12 @@
 """Orders the runs: as few boots as the rounds allow, with repetitions interleaved."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from iommulab.model import scales
 from iommulab.model.point import label
+from iommulab.model.variants import CURRENT
 from iommulab.planning.experiments import Experiment
 from iommulab.samplers.catalogue import untimed_passes
 from iommulab.testbeds.unopened import Testbed
@@ -15,6 +16,9 @@ from iommulab_analysis.records import Value
 _UNKNOWN_DURATION_SECONDS = 10
 # On servers, so many boots take ten hours.
 _MANY_BOOTS, _FEW_ROUNDS = 200, 3
+
+# A configuration, the repetitions that it measures in one go, and whether a switch may lead to it.
+_Turn = tuple[BootConfig, Sequence[int], bool]
 
 
 @dataclass(frozen=True)
@@ -29,15 +33,19 @@ class PlannedRun:
 
 @dataclass(frozen=True)
 class Step:
-    """One boot, and every run that it serves."""
+    """One boot or switch, and every run that it serves."""
 
     round: int  # from 1
     config: BootConfig
     runs: list[PlannedRun]
+    may_switch: bool = False  # in place of a boot, where the step before allows that
+    place: int = 0  # in the whole plan
 
 
-def schedule(experiments: Sequence[Experiment], rounds: int | None = None) -> list[Step]:
-    """A round boots each configuration once. By default it holds one repetition of every point.
+def schedule(
+    experiments: Sequence[Experiment], rounds: int | None = None, boot_each_variant: bool = False
+) -> list[Step]:
+    """A round takes up each configuration. By default it holds one repetition of every point.
 
     Drift over the night then spreads over all variants, instead of looking like a difference between them.
     A plan of very many boots has fewer rounds, which keeps nine tenths of a `paper` campaign for measuring.
@@ -53,22 +61,49 @@ def schedule(experiments: Sequence[Experiment], rounds: int | None = None) -> li
     repetitions = max(experiment.repetitions for experiment in experiments)
     usual = _FEW_ROUNDS if len(configs) * repetitions > _MANY_BOOTS else repetitions
     rounds = min(rounds or usual, repetitions)
-    steps = []
+    steps: list[Step] = []
     for index in range(rounds):
         own = range(index * repetitions // rounds + 1, (index + 1) * repetitions // rounds + 1)
-        shift = index % len(configs)  # no variant is always the first
-        for config in configs[shift:] + configs[:shift]:
-            runs = [PlannedRun(e, point, n) for n in own for e, point in points[config] if n <= e.repetitions]
+        turns = _boots if boot_each_variant else _boots_and_switches
+        for config, numbers, may_switch in turns(_rotated(configs, index), own):
+            runs = [
+                PlannedRun(e, point, n) for n in numbers for e, point in points[config] if n <= e.repetitions
+            ]
             # A driver that gets its NIC back may set it up differently than at the boot.
             runs.sort(key=lambda r: (not needs_fresh_boot(r), r.variables.get("NIC_DRIVER") == "vfio-pci"))
             if runs:
-                steps.append(Step(index + 1, config, runs))
+                steps.append(Step(index + 1, config, runs, may_switch, len(steps)))
     return steps
+
+
+def _rotated(configs: list[BootConfig], turns: int) -> list[BootConfig]:
+    """So that no variant is always the first."""
+    shift = turns % len(configs)
+    return configs[shift:] + configs[:shift]
+
+
+def _boots(configs: list[BootConfig], repetitions: Sequence[int]) -> Iterator[_Turn]:
+    for config in configs:
+        yield config, repetitions, False
+
+
+def _boots_and_switches(configs: list[BootConfig], repetitions: Sequence[int]) -> Iterator[_Turn]:
+    """Configurations that can share a boot take turns on it, and each repetition gets a new domain."""
+    by_boot: dict[object, list[BootConfig]] = defaultdict(list)
+    for config in configs:
+        by_boot[config.switch_group or config].append(config)
+    for sharing in by_boot.values():
+        if not sharing[0].switch_group:
+            yield from _boots(sharing, repetitions)
+            continue
+        for turn, repetition in enumerate(repetitions):
+            for config in _rotated(sharing, turn):
+                yield config, [repetition], True
 
 
 def keep(steps: Iterable[Step], wanted: Callable[[PlannedRun], bool]) -> list[Step]:
     """The plan with only some of its runs. A boot that is left with none is dropped."""
-    thinned = (Step(step.round, step.config, [run for run in step.runs if wanted(run)]) for step in steps)
+    thinned = (replace(step, runs=[run for run in step.runs if wanted(run)]) for step in steps)
     return [step for step in thinned if step.runs]
 
 
@@ -97,14 +132,37 @@ def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
     """An estimate, without building and provisioning."""
     total, last = 0.0, None
     for step in steps:
-        boots = 1 + sum(map(needs_fresh_boot, step.runs[1:]))
-        total += boots * boot_seconds(step.config, testbed, last)
+        boot = boot_seconds(step.config, testbed, last)
+        total += testbed.switch_seconds if is_switch(step, last) else boot
+        total += boot * sum(map(needs_fresh_boot, step.runs[1:]))
         total += sum(run_seconds(run, testbed) for run in step.runs)
         last = step.config
     return total
 
 
+def reboots(steps: Iterable[Step]) -> int:
+    """How often the DUT's machine boots, if every switch succeeds."""
+    total, last = 0, None
+    for step in steps:
+        is_spared = is_switch(step, last) or _keeps_host(step.config, last)
+        if step.config.variant.name != CURRENT and not is_spared:
+            total += 1
+        if not step.config.rules.keeps_host:
+            total += sum(map(needs_fresh_boot, step.runs[1:]))
+        last = step.config
+    return total
+
+
+def is_switch(step: Step, last: BootConfig | None) -> bool:
+    """Whether the step needs no boot after that configuration."""
+    shares_boot = last is not None and last.switch_group == step.config.switch_group
+    return step.may_switch and shares_boot and not needs_fresh_boot(step.runs[0])
+
+
 def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None = None) -> float:
-    keeps_host = last is not None and last.hypervisor == config.hypervisor and config.rules.keeps_host
-    own = 0 if keeps_host else testbed.seconds_to_boot(config.machine)
+    own = 0 if _keeps_host(config, last) else testbed.seconds_to_boot(config.machine)
     return own + (testbed.guest_boot_seconds if config.hypervisor else 0)
+
+
+def _keeps_host(config: BootConfig, last: BootConfig | None) -> bool:
+    return last is not None and last.hypervisor == config.hypervisor and config.rules.keeps_host

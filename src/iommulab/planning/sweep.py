@@ -28,6 +28,7 @@ class Request:
     kernels: Sequence[str] = ()  # each as for --kernel
     repetitions: int | None = None
     rounds: int | None = None
+    boot_each_variant: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def prepare(request: Request) -> Iterator[Sweep]:
             loaded = [experiments.on_kernels(experiment, [base, *own]) for experiment in loaded]
             own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
-        steps = plan.schedule(loaded, request.rounds)
+        steps = plan.schedule(loaded, request.rounds, request.boot_each_variant)
         for pair in pairs:
             for step in steps:
                 pair.check_bootable(step.config)

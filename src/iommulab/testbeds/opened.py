@@ -85,6 +85,10 @@ class OpenTestbed(ABC):
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         """Makes hosts that have just booted ready to measure, and returns their tuning by role."""
 
+    def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+        """As `prepare`, once the DUT's NIC has been taken from its driver and given back."""
+        return self.prepare(endpoints)
+
     @abstractmethod
     def is_steady(self) -> bool:
         """Whether both hosts are still as `boot` left them, as far as their connections show."""

@@ -36,6 +36,8 @@ class Testbed(ABC):
     # For the planner's estimate.
     boot_seconds: float
     run_overhead_seconds: float
+    switch_seconds: float = 20
+    own_reboots = 0  # those of opening and closing
     opening_seconds: float = 0
     closing_seconds: float = 0
     guest_boot_seconds: float = 15

@@ -18,7 +18,7 @@ NATIVE = "native"
 
 @dataclass(frozen=True)
 class BootConfig:
-    """Everything that can change only by booting."""
+    """Everything that can change only by booting, or by giving the device a new IOMMU domain."""
 
     variant: Variant
     kernel: str
@@ -47,6 +47,13 @@ class BootConfig:
     @property
     def machine(self) -> "BootConfig":
         return self.rules.machine(self)
+
+    @property
+    def switch_group(self) -> str | None:
+        """Configurations that share this can follow each other with no reboot. None if it needs its own."""
+        has_iommu = self.variant.group_type not in (None, "none")
+        is_read_at_boot = ("DEFER_IN_CACHING_MODE", "on") in self.variant.tunables
+        return self.kernel if has_iommu and not self.hypervisor and not is_read_at_boot else None
 
     @property
     def seen_by_linux(self) -> Variant:

@@ -9,9 +9,12 @@ from iommulab.parsers import exposure
 from iommulab.testbeds.qemu.link import Link
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
+_DUT_NIC_SLOT = "10"
+DUT_NIC_PCI = f"0000:00:{_DUT_NIC_SLOT}.0"
 _DUT_NICS = {
     "vmxnet3": "vmxnet3",
     "e1000e": "e1000e",
+    "igb": "igb",
     # Without these options, virtio bypasses the IOMMU.
     "virtio-net": "virtio-net-pci,disable-legacy=on,iommu_platform=on",
 }
@@ -57,7 +60,7 @@ class Machines:
             *("-device", self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode)),
             *("-D", str(trace_fifo)),
             *own,
-            *_test_nic("dut", _DUT_NICS[self.nic], link),
+            *_test_nic("dut", f"{_DUT_NICS[self.nic]},addr={_DUT_NIC_SLOT}", link),
         ]
 
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:

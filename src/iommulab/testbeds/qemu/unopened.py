@@ -22,6 +22,7 @@ from iommulab.virt.base import BootConfig, setting_of
 class QemuTestbed(Testbed):
     default_scale = "quick"
     boot_seconds = 10
+    switch_seconds = 5
     run_overhead_seconds = 1.6
     guest_boot_seconds = 20
     guest_run_overhead_seconds = 2

@@ -6,25 +6,22 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from iommulab.support import shell_files, text
+from iommulab.hosts import neighbour
+from iommulab.support import text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.server import Server
 
-_SECONDS = 60  # a 100G link can take half of this to train
 _USUAL_MTU = 1500
 
 
 def prove(dut: Server, generator: Server) -> None:
-    """By ARP, which passes every firewall and tells which NIC answered."""
     assert dut.nic and generator.nic
     address, interface = dut.listed.address.ip, generator.nic.name
-    script = shell_files.call(__file__, "find_neighbour.sh", address, interface, _SECONDS)
-    neighbour = generator.endpoint.run(script, root=True).split()
-    if not neighbour:
+    mac = neighbour.mac_of(address, generator.endpoint, interface)
+    if not mac:
         raise LabError(
             f"{interface} on {generator.name} does not reach {dut.nic.name} on {dut.name}; check the cable"
         )
-    mac = neighbour[neighbour.index("lladdr") + 1]
     if mac != dut.nic.mac:
         raise LabError(
             f"{mac} answers for {address}, not the test NIC of {dut.name}; choose another iommulab_address"

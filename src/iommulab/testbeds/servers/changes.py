@@ -35,6 +35,10 @@ class Changes:
             self._play("tuning", rebooted)
         return {server.listed.role: self._tuned[server.name][1] for server in servers}
 
+    def forget_tuning(self, server: Server) -> None:
+        """A driver that is bound again has lost the NIC's part of it."""
+        self._tuned.pop(server.name, None)
+
     def unpack_kernel(self, dut: Server, package: Path, release: str) -> None:
         variables = {"kernel_unpack_package": str(package), "kernel_unpack_release": release}
         self._play("kernel_unpack", [dut], variables)

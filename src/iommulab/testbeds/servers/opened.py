@@ -120,7 +120,8 @@ class OpenServers(OpenTestbed):
             _log.info(f"installing Xen on {dut.name}")
             self._changes.unpack_xen(dut)
             self._unpacked.add("xen")
-        loan.boot_once(release, self._found["command_line"], config.variant.parameters, xen)
+        assert dut.nic
+        loan.boot_once(release, self._found["command_line"], config.variant.parameters_for(dut.nic.pci), xen)
         return self._endpoints()
 
     def is_steady(self) -> bool:
@@ -138,6 +139,10 @@ class OpenServers(OpenTestbed):
 
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         return self._changes.tuning(self._pair.both)
+
+    def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+        self._changes.forget_tuning(self._pair.dut)
+        return self.prepare(endpoints)
 
     def close(self) -> None:
         loan, self._loan = self._loan, None

@@ -39,6 +39,7 @@ class ServersTestbed(Testbed):
         self.name = inventory.get("name", usual_name)
         self._may_reboot = inventory.dut.get("reboot", False)
         self._reboot_seconds = inventory.dut.get("reboot_seconds", 180) if self._may_reboot else 0
+        self.own_reboots = 2 if self._may_reboot else 0
         self.opening_seconds = self._reboot_seconds
         self.closing_seconds = self._reboot_seconds + _RESTORE_SECONDS
         self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)

@@ -1,0 +1,102 @@
+"""Changes the DUT's variant with no reboot, by giving its NIC a new IOMMU domain."""
+
+import logging
+from dataclasses import dataclass
+
+from iommulab.boot.pair import BootedPair
+from iommulab.hosts import neighbour
+from iommulab.model.kernel_identity import Kernel
+from iommulab.remote.ssh import Endpoint
+from iommulab.support import shell_files
+from iommulab.support.errors import LabError, MismatchError
+from iommulab.testbeds.opened import OpenTestbed
+from iommulab.virt.base import BootConfig
+
+_log = logging.getLogger(__name__)
+
+_MOST_FAILURES = 3
+_PATIENCE_SECONDS = 300
+_READ_AT_BOOT = "defer_in_caching_mode"
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """The proven boot or switch that the next switch starts from."""
+
+    group: str
+    endpoints: dict[str, Endpoint]
+    pci: str
+    boot_id: str
+
+
+def obstacles(dut: Endpoint, pci: str) -> list[str]:
+    """Why the drivers of a NIC's IOMMU group must stay bound."""
+    script = shell_files.call(__file__, "list_switch_obstacles.sh", pci)
+    return dut.run(f"{script}\ntrue", root=True).splitlines()
+
+
+class Switcher:
+    def __init__(self, testbed: OpenTestbed) -> None:
+        self._testbed = testbed
+        self._origin: _Origin | None = None
+        self._failures = 0
+        self._obstacles_said: set[str] = set()
+
+    def forget(self) -> None:
+        """The DUT is about to change, so nothing can be switched until `start_from`."""
+        self._origin = None
+
+    def start_from(self, config: BootConfig, pair: BootedPair) -> None:
+        if config.switch_group:
+            endpoints = {host.role: host.endpoint for host in pair.hosts}
+            self._origin = _Origin(config.switch_group, endpoints, pair.dut.facts.pci, pair.dut.facts.boot_id)
+
+    def can_reach(self, config: BootConfig) -> bool:
+        origin = self._origin
+        if not origin or origin.group != config.switch_group or self._failures == _MOST_FAILURES:
+            return False
+        if not self._testbed.is_steady():
+            return False
+        try:
+            found = obstacles(origin.endpoints["dut"], origin.pci)
+        except LabError:
+            return False
+        if found and found[0] not in self._obstacles_said:
+            self._obstacles_said.add(found[0])
+            _log.info(f"booting in place of a switch, since {found[0]}")
+        return not found
+
+    def switch(self, config: BootConfig, kernel: Kernel) -> BootedPair:
+        """After `can_reach`. Returns a proven pair, or raises LabError, and then only a boot helps."""
+        origin = self._origin
+        assert origin
+        self.forget()
+        try:
+            pair = self._rebind(origin, config)
+            try:
+                self._prove(pair, origin, config, kernel)
+            except LabError:
+                pair.put_back()
+                raise
+        except LabError:
+            self._failures += 1
+            raise
+        self.start_from(config, pair)
+        return pair
+
+    def _rebind(self, origin: _Origin, config: BootConfig) -> BootedPair:
+        variant, endpoints = config.variant, origin.endpoints
+        parameters = [f"{name}={value}" for name, value in variant.report.items() if name != _READ_AT_BOOT]
+        script = shell_files.call(__file__, "switch_domain.sh", origin.pci, variant.group_type, *parameters)
+        endpoints["dut"].run(script, root=True, timeout=_PATIENCE_SECONDS)
+        return BootedPair(self._testbed, endpoints, self._testbed.prepare_after_switch(endpoints))
+
+    def _prove(self, pair: BootedPair, origin: _Origin, config: BootConfig, kernel: Kernel) -> None:
+        dut, generator = pair.dut, pair.generator
+        if dut.facts.boot_id != origin.boot_id:
+            raise MismatchError("boot", origin.boot_id, dut.facts.boot_id)
+        dut.verify(config.variant, kernel, is_switched=True)
+        # An answer takes the NIC's DMA in both directions.
+        address = self._testbed.inventory.dut.address.ip
+        if neighbour.mac_of(address, generator.endpoint, generator.facts.interface) != dut.facts.mac:
+            raise LabError(f"{dut.facts.interface} on {dut.endpoint.name} no longer answers on the test link")

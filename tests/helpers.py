@@ -67,6 +67,11 @@ def warnings_of(run):
     return [line for line in run.kernel_warnings if not re.search(_BUSY_HOST, line)]
 
 
+def invalidations_per_packet(run):
+    """By QEMU's count, against the full segments that the traced pass delivered."""
+    return run.metrics["iotlb_invalidations"] / (run.metrics["traced_payload_bytes"] / 1448)
+
+
 def qemu_inventory(folder, variable):
     return write(
         folder / "lab.ini", f"[dut]\na\n[generator]\nb\n[all:vars]\niommulab_testbed=qemu\n{variable}\n"

@@ -18,18 +18,19 @@ RATES = {"off": 100, "hugepage": 95, "nextfit": 90, "lazy": 80, "optimistic": 70
 WINDOWS = {"hugepage": 0.012, "lazy": 0.012, "optimistic": 0.007, "async": 0, "strict": 0, "shared": 0}
 
 
-def campaign(folder, windows_from):
+def campaign(folder, windows_from, maps_per_packet=None, **variables):
+    seen = {"maps_per_packet": maps_per_packet} if maps_per_packet else {}
     with CampaignWriter(folder) as writer:
 
         def add(experiment, variant, metrics, repetition=1):
             boot = Boot(
                 asked={"parameters": variants.catalogue()[variant].parameters}, testbed={}, software={}
             )
-            point = {"VARIANT": variant, "KERNEL": "lab", "SETTING": "native"}
+            point = {"VARIANT": variant, "KERNEL": "lab", "SETTING": "native"} | variables
             point |= {"PAGE_POOL": "on"} if variant == "hugepage" else {}
             own = {"experiment": experiment, "point": experiment + variant, "repetition": repetition}
             writer.add_boot(boot)
-            writer.add_run(make_run(variables=point, metrics=metrics, boot=boot.id, **own))
+            writer.add_run(make_run(variables=point, metrics=metrics | seen, boot=boot.id, **own))
 
         for variant, rate in (RATES | {"shared": 49.5}).items():
             for n in (1, 2, 3):
@@ -65,6 +66,23 @@ def test_it_says_what_the_data_cannot_tell_and_that_it_is_emulated(tmp_path):
     said = cli("advise", "--max-window", 0, "--results", campaign(tmp_path, "self-test")).out
     assert said.partition("cannot tell these from strict")[2].split("\n")[3].startswith("shared ")
     assert "These results are emulated" in said
+
+
+@pytest.mark.parametrize(("maps_per_packet", "remap"), [(0.02, "off"), (0.5, "off"), (0.02, "on")])
+def test_no_variant_closes_the_window_of_buffers_that_stay_mapped(tmp_path, maps_per_packet, remap):
+    stored = campaign(tmp_path, "counters", maps_per_packet, RX_REMAP=remap)
+    outcome = cli("advise", "--max-window", 0, "--results", stored)
+    assert outcome.code == 1
+    assert "strict: no bound" in outcome.err
+    assert f"receive buffers stay mapped: the driver made {maps_per_packet:.2f} maps" in outcome.err
+    assert "receive buffers stay mapped" in cli("advise", "--max-window", "any", "--results", stored).out
+
+
+@pytest.mark.parametrize(("maps_per_packet", "remap"), [(1, "off"), (0.5, "on")])
+def test_strict_has_no_window_where_the_driver_unmaps(tmp_path, maps_per_packet, remap):
+    stored = campaign(tmp_path, "counters", maps_per_packet, RX_REMAP=remap)
+    best = json.loads(cli("advise", "--max-window", 0, "--results", stored, "--json").out)["best"]
+    assert (best["variant"], best["window"]) == ("strict", "none")
 
 
 def test_a_variant_whose_window_was_not_measured_is_not_advised(tmp_path):

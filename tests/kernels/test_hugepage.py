@@ -25,7 +25,10 @@ KERNEL=lab
 def paths(tmp_path_factory):
     home = tmp_path_factory.mktemp("paths")
     greedy = write(home / "greedy.npf", f"%variables\nVARIANT=hugepage\nHUGE_POOL=1024\n{RECEIVING}")
-    campaign = run_campaign(home, write(home / "paths.npf", PATHS), greedy)
+    fresh = write(
+        home / "fresh.npf", f"%variables\nVARIANT=hugepage\nHUGE_RECYCLE=off\nMTU=2000\nLRO=off\n{RECEIVING}"
+    )
+    campaign = run_campaign(home, write(home / "paths.npf", PATHS), greedy, fresh)
     names = ("VARIANT", "MTU", "LRO")
     return campaign, {tuple(run.variables.get(name) for name in names): run for run in campaign.runs()}
 
@@ -37,7 +40,15 @@ def test_huge_mappings_cut_the_misses_of_the_same_path(paths):
     assert small.metrics["iotlb_misses_per_mib"] >= 10 * huge.metrics["iotlb_misses_per_mib"] > 0
     assert small.metrics["iotlb_replay_misses_per_mib"] >= 3 * huge.metrics["iotlb_replay_misses_per_mib"] > 0
     assert small.metrics["huge_translations_percent"] == 0 < huge.metrics["huge_translations_percent"]
-    assert huge.metrics["huge_background_percent"] > 0
+
+
+@pytest.mark.kernels
+def test_recycling_spares_nearly_all_fresh_huge_pages_and_their_flushes(paths):
+    recycled, fresh = paths[1]["hugepage", 1500, "off"].metrics, paths[1]["hugepage", 2000, "off"].metrics
+    assert fresh["slow_path_pages"] == fresh["huge_parts"] + fresh["huge_fallback_pages"]
+    assert recycled["slow_path_pages"] < recycled["huge_parts"] / 5
+    assert recycled["huge_flushes"] < fresh["huge_flushes"]
+    assert fresh["huge_background_percent"] > 0
 
 
 @pytest.mark.kernels
@@ -86,7 +97,7 @@ def ordeals(tmp_path_factory):
         home = tmp_path_factory.mktemp("ordeals")
         sweep = (
             f"VARIANT=hugepage\nKERNEL={kernel}\nRX_RING=256\nRESTARTS={RESTARTS[kernel]}\n"
-            "{\nORDEAL={restarts,pressure,restarts}\nHUGE_POOL={0,0,8}\n}"
+            "{\nORDEAL={restarts,pressure,restarts,starvation}\nHUGE_POOL={0,0,8,0}\nHUGE_RECYCLE={on,on,off,on}\n}"
         )
         # Small, for DMA-API debugging is slow over each part, and KASAN over each page that is taken.
         lab = qemu_inventory(home, "iommulab_qemu_memory_mib=384")
@@ -115,3 +126,9 @@ def test_nothing_leaks_and_no_data_is_corrupted(ordeals, kernel, ordeal, pool):
         assert found["intact_blocks"] >= 2 * found["restarts"] == 2 * RESTARTS[kernel]
     else:
         assert found["huge_fallback_pages"] > 0 == found["late_fallback_pages"]
+
+
+def test_a_run_that_got_mostly_small_pages_fails(ordeals, kernel):
+    (run,) = (run for run in ordeals(kernel).runs() if run.variables["ORDEAL"] == "starvation")
+    assert (run.status, run.metrics) == ("failed", {})
+    assert "for want of huge pages" in run.reason

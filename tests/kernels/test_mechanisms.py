@@ -1,7 +1,7 @@
 """Each design does in a real guest what its paper says of its counts."""
 
 import pytest
-from helpers import qemu_inventory, run_campaign, warnings_of, write
+from helpers import invalidations_per_packet, qemu_inventory, run_campaign, warnings_of, write
 
 pytestmark = pytest.mark.kernels
 
@@ -29,9 +29,36 @@ def test_every_run_succeeds_without_a_warning(campaign):
     assert {(run.status, run.reason, *warnings_of(run)) for run in campaign.runs()} == {("ok", "")}
 
 
-def test_the_tree_searches_and_eiovar_does_not(campaign):
-    assert only(campaign, "allocators", VARIANT="rbtree-strict").metrics["iova_search_steps"] >= 50
-    assert only(campaign, "allocators", VARIANT="eiovar-strict").metrics["iova_search_steps"] < 1
+def test_the_tree_searches_among_ranges_of_two_sizes_and_eiovar_does_not(campaign):
+    tree, eiovar = (
+        only(campaign, "allocators", VARIANT=f"{name}-strict", RX_LAYOUT="own")
+        for name in ("rbtree", "eiovar")
+    )
+    assert tree.metrics["iova_search_steps"] >= 50
+    assert eiovar.metrics["iova_search_steps"] < 1
+
+
+def test_with_a_page_for_each_buffer_nearly_all_maps_are_of_one_page(campaign):
+    own, page = (
+        only(campaign, "allocators", VARIANT="rbtree-strict", RX_LAYOUT=name) for name in ("own", "page")
+    )
+    assert own.metrics["single_page_maps_percent"] < 70
+    assert page.metrics["single_page_maps_percent"] > 99
+    assert page.proof["dut"]["rx_layout"] == "page"
+
+
+def test_page_pool_keeps_its_pages_mapped_unless_told_to_remap(campaign):
+    kept, remapped = (only(campaign, "remapping", RX_REMAP=value) for value in ("off", "on"))
+    assert "stay mapped" in kept.proof["receive_buffers"]
+    assert invalidations_per_packet(kept) < 0.1
+    assert "are unmapped" in remapped.proof["receive_buffers"]
+    assert remapped.metrics["maps_per_packet"] == pytest.approx(0.5, abs=0.02)
+    assert invalidations_per_packet(remapped) == pytest.approx(0.5, abs=0.02)
+
+
+def test_optimistic_does_not_wait_where_the_iommu_can_spare_it(campaign):
+    run = only(campaign, "reuse", VARIANT="optimistic", QUOTA=256)
+    assert (run.proof["iommu_mode"], run.proof["lab_report"]["invalidation"]) == ("optimistic", "async")
 
 
 def test_the_search_trace_agrees_with_the_mean(campaign):
@@ -95,7 +122,7 @@ def test_kmalloc_needs_more_page_tables_than_magazines(campaign):
         only(campaign, "scalable", VARIANT=f"{name}-percpu").metrics for name in ("kmalloc", "magazine")
     )
     assert kmalloc["page_table_pages"] > magazine["page_table_pages"] >= 4
-    assert kmalloc["iova_fallback_percent"] == 0
+    assert (kmalloc["iova_fallback_percent"], kmalloc["iova_dma_zone_percent"]) == (0, 0)
 
 
 def test_the_map_benchmark_sees_the_cost_of_a_strict_unmap(campaign):

@@ -12,26 +12,30 @@ from iommulab.model import variants
 from iommulab.support import processes
 from iommulab.testbeds.qemu.accelerator import QEMU
 
+KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
+
 
 def test_kunit(kernel):
     with processes.scratch_folder() as scratch:
         image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
     # fmt: off
     command = [
-        QEMU, "-machine", "q35", "-smp", "2", "-m", "1024", "-accel", "tcg,thread=single", "-nodefaults",
+        QEMU, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
         "-display", "none", "-no-reboot", "-serial", "stdio", "-kernel", image,
         # The suites map one frame many times on purpose, which DMA-API debugging would report.
-        "-append", "console=ttyS0 printk.time=0 panic=-1 kunit.enable=1 kunit_shutdown=reboot dma_debug=off",
+        "-append", f"console=ttyS0 printk.time=0 panic=-1 maxcpus=1 {KUNIT} dma_debug=off",
     ]
     # fmt: on
     log = subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True, timeout=900)
     results = log.partition("KTAP version")[2]
     print(results)
     suites = re.findall(r"^(ok|not ok) \d+ (\w+)", results, re.MULTILINE)
-    assert suites == [("ok", f"iommu_lab_{name}") for name in ("allocators", "policies", "huge_pages")]
+    assert suites == [
+        ("ok", f"iommu_lab_{name}") for name in ("allocators", "policies", "page_pool", "threads")
+    ]
     assert not re.findall(r".*(?:not ok|# SKIP|WARNING|BUG|DMA-API).*", results)
     random_use = results.partition("Subtest: random_use")[2].partition("# random_use")[0]
-    tried = re.findall(r"^\s+ok \d+ (\S+)", random_use, re.MULTILINE)
+    tried = re.findall(r"^\s+ok \d+ ([\w-]+)", random_use, re.MULTILINE)
     # hugepage maps as magazine-percpu does.
     assert {*tried, "hugepage"} == {name for name in BOOTABLE if variants.catalogue()[name].designs}
 

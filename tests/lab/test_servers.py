@@ -121,7 +121,8 @@ def test_perf_is_sampled_around_a_workload(rack):
 def swept(rack, tmp_path_factory):
     home = tmp_path_factory.mktemp("sweep")
     script = write(home / "sweep.npf", SWEEP)
-    status = start(home, script, "-i", rack.inventory(home), "--repetitions", 2).wait(3 * 3600)
+    options = ["--repetitions", 2, "--boot-each-variant"]  # the rack spoils the boots of some variants
+    status = start(home, script, "-i", rack.inventory(home), *options).wait(3 * 3600)
     runs, boots = {}, {}
     for run in stored(home):
         runs.setdefault(run.variables["VARIANT"], []).append(run)

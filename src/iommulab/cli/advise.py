@@ -20,15 +20,23 @@ def main(options: Namespace) -> int:
         raise InputError(field.selection.why_empty)
     found = advice.advise(field, options.max_window)
     if not found.best:
-        windows = ", ".join(f"{own.label}: {own.window}" for own in found.excluded)
-        raise LabError(
-            f"no measured variant is known to be within that window ({windows}); see 'iommulab run exposure'"
-        )
+        raise LabError(_why_none(found))
     if options.json:
         output.print_json({"max_window_s": table.finite(options.max_window)} | found.as_record())
     else:
         _print(found, found.best, options.max_window)
     return 0
+
+
+def _why_none(found: Advice) -> str:
+    windows = ", ".join(f"{own.label}: {own.window}" for own in found.excluded)
+    remedy = "see 'iommulab run exposure'"
+    if all(own.window.stays_mapped for own in found.excluded):
+        remedy = (
+            f"{found.excluded[0].window.source}. The device can always write to them, whatever the variant. "
+            "'iommulab run exposure --set RX_REMAP=on' measures a driver that unmaps them"
+        )
+    return f"no measured variant is known to be within that window ({windows}); {remedy}"
 
 
 def _workload(stored: Results, given: str | None) -> str:
@@ -57,6 +65,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
     kernel = (
         "needs iommulab's patches (KERNEL=lab)" if best.needs_patches else "mainline; it needs no patches"
     )
+    device = " iommu_lab.device=PCI_ADDRESS" if best.needs_patches else ""
     point = " ".join(f"{name}={value}" for name, value in field.point.items())
     output.print_table(
         [
@@ -70,7 +79,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
             ("CPU against off", against_off(best, "cpu_percent")),
             ("Window", f"{best.window} ({best.window.source})"),
             ("Kernel", kernel),
-            ("Boot parameters", best.first.parameters),
+            ("Boot parameters", best.first.parameters + device),
         ]
     )
     for heading, others in (
@@ -92,6 +101,8 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
             output.print_table(
                 [("variant", "rate against off", "CPU against off", "window", "patches"), *rows]
             )
+    if mapped := next((own for own in field.candidates if own.window.stays_mapped), None):
+        print(f"\nUnder {mapped.label}, {mapped.window.source}. The device can always write to them.")
     if found.ties:
         print("\nTies allow for all comparisons at once; the intervals do not. More runs can break a tie.")
     if field.selection.runs.emulated.any():

@@ -12,6 +12,7 @@ from iommulab.controls import (
     offloads,
     page_pool,
     queues,
+    receiver,
     rx_ring,
     steering,
     vfio,
@@ -27,6 +28,7 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     rx_ring.RxRing,  # after the MTU, for which a driver may round the ring
     link.Link,
     offloads.Offloads,
+    receiver.Receiver,
     xdp.Xdp,
     page_pool.PagePool,
     drops.Drops,

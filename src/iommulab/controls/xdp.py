@@ -6,6 +6,7 @@ from typing import Any
 from iommulab.controls.base import Answers, Comparisons, Control
 from iommulab.controls.mtu import Mtu
 from iommulab.controls.page_pool import PagePool, is_in_use
+from iommulab.controls.receiver import HALF_PAGE, Receiver
 from iommulab.hardware import drivers
 from iommulab.hosts.facts import LINK_SCRIPT
 from iommulab.model.point import Variables
@@ -22,6 +23,8 @@ class Xdp(Control[bool, ip_link.Interface]):
     def want(self, variables: Variables) -> bool:
         if variables.get("PAGE_POOL") != "on":
             return False
+        if self.host.control(Receiver).want(variables).layout == HALF_PAGE:
+            return False  # that layout has page_pool already
         return needs_xdp(self.device.driver.name, self.host.control(Mtu).want(variables), variables)
 
     def questions(self) -> dict[str, str]:

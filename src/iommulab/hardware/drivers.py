@@ -20,6 +20,7 @@ class Driver:
     # counters/host.npf must read them.
     own_drop_counters: tuple[str, ...] = ()
     queue_handler: str = _USUAL_QUEUE_HANDLER  # the name of a queue's interrupt, with the queue's number
+    lab_layouts: tuple[str, ...] = ()  # of receive buffers, which the lab kernel adds to its own
 
 
 _DRIVERS = (
@@ -46,11 +47,14 @@ _DRIVERS = (
     # rx_fifo_errors holds rx_missed_errors and each queue's drops.
     Driver("igb", may_use_page_pool=False, drop_statistics=("rx_dropped", "rx_fifo_errors")),
     # Above that MTU it splits a frame over buffers, which its XDP path cannot take.
-    Driver("vmxnet3", largest_xdp_mtu=3050, own_drop_counters=("pkts rx OOB",)),
+    Driver(
+        "vmxnet3", largest_xdp_mtu=3050, own_drop_counters=("pkts rx OOB",), lab_layouts=("page", "half-page")
+    ),
+    Driver("e1000e", may_use_page_pool=False, lab_layouts=("page",)),
     Driver("virtio_net", queue_handler=r"virtio\d+-(?:input|output)\.(\d+)"),
     *(
         Driver(name, may_use_page_pool=False)
-        for name in ("cxgb4", "e1000e", "i40e", "igc", "ixgbe", "mlx4_core", "qede", "sfc")
+        for name in ("cxgb4", "i40e", "igc", "ixgbe", "mlx4_core", "qede", "sfc")
     ),
 )
 QUEUE_HANDLERS = tuple(map(re.compile, dict.fromkeys(driver.queue_handler for driver in _DRIVERS)))

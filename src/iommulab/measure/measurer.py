@@ -84,7 +84,7 @@ class Measurer:
         reading.merge(pair.dut.controls.reading(variables, before, self._states()))
         raw[TIMED]["series"] |= reading.series
         proof = self._proof_of_hosts() | proof_of_controls | passes.proof | self._proof_of_setting(variables)
-        return reading, proof | {"workload_tool": "+".join(reading.tools)}
+        return reading, proof | reading.proof | {"workload_tool": "+".join(reading.tools)}
 
     def _share(self, host: BootedHost, variables: Variables) -> Variables:
         """The variables that apply to a host."""

@@ -14,6 +14,7 @@ class Reading:
     unmeasured: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
     tools: list[str] = field(default_factory=list)  # whose parsers gave the workload's metrics
+    proof: dict[str, str] = field(default_factory=dict)  # what the numbers show, for the run's record
 
     def add(self, metrics: dict[str, float]) -> None:
         if twice := self.metrics.keys() & metrics.keys():
@@ -24,6 +25,7 @@ class Reading:
         self.add(other.metrics)
         self.unmeasured |= other.unmeasured
         self.series.update(other.series)
+        self.proof |= other.proof
 
 
 @dataclass

@@ -67,6 +67,10 @@ def metrics(inside: Sequence[Sample], final: Sample, design: dict[str, str]) -> 
         found["freelist_peak_ranges"] = final.counters["freelist_peak"]
     if design["allocator"] in ("identity", "kmalloc"):
         mean("iova_fallback_percent", "fallbacks", "map", 100)
+    if design["allocator"] == "kmalloc" and "dma_zone_blocks" in grown:
+        mean("iova_dma_zone_percent", "dma_zone_blocks", "allocations", 100)
+    if design["reuse"] != "none" and "evictions" in grown:
+        found["reuse_evictions"] = grown["evictions"]
     if design["reuse"] != "none":
         mean("reuse_hit_percent", "reuse_hits", "map", 100)
     if design["reuse"] == "optimistic":

@@ -12,6 +12,7 @@ class Interface:
     has_xdp: bool
     received_bytes: int
     addresses: list[str]
+    received_packets: int = 0
 
 
 def parse(output: str) -> Interface:
@@ -22,5 +23,6 @@ def parse(output: str) -> Interface:
         mtu_range=(link.get("min_mtu") or 68, link.get("max_mtu") or 65535),
         has_xdp="xdp" in link,
         received_bytes=link["stats64"]["rx"]["bytes"],
+        received_packets=link["stats64"]["rx"].get("packets", 0),
         addresses=[entry["local"] for entry in link["addr_info"] if "local" in entry],
     )

@@ -10,6 +10,8 @@ from iommulab_analysis.records import Value
 
 # A core's queue, with its one empty slot, must fit in one per-CPU allocation.
 _LARGEST_PERCPU_QUEUE = 511
+# With the values that change nothing. Like tunables, they are left out of a point that cannot take them.
+_OF_PATCHED_DRIVERS = {"RX_REMAP": "off", "RX_LAYOUT": "own"}
 
 
 def complete(variables: Variables, place: str) -> dict[str, Value]:
@@ -23,7 +25,8 @@ def complete(variables: Variables, place: str) -> dict[str, Value]:
     variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
     if "huge" in variant.designs:
         given["PAGE_POOL"] = "on"
-    needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on"
+    changes_driver = any(given.get(name, usual) != usual for name, usual in _OF_PATCHED_DRIVERS.items())
+    needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on" or changes_driver
     point: dict[str, Value] = {
         "VARIANT": variant.name,
         "KERNEL": "lab" if needs_patches else "distro",
@@ -39,6 +42,8 @@ def complete(variables: Variables, place: str) -> dict[str, Value]:
         point["HUGE_ORDERED"] = "off"  # nothing is recycled
     if variant.name == CURRENT:
         point["KERNEL"] = CURRENT
+    if point["KERNEL"] not in kernels.PATCHED:
+        point = {name: value for name, value in point.items() if name not in _OF_PATCHED_DRIVERS}
     if contradiction := _contradiction(point, variant, setting):
         raise InputError(f"{place}: {contradiction}")
     return point
@@ -54,6 +59,8 @@ def _contradiction(point: Variables, variant: Variant, setting: Setting) -> str 
         return "KERNEL=current goes only with VARIANT=current"
     elif variant.designs and point["KERNEL"] not in kernels.PATCHED:
         return f"VARIANT={variant.name} needs KERNEL=lab, not {point['KERNEL']}"
+    if "huge" in variant.designs and point.get("RX_REMAP") == "on":
+        return f"VARIANT={variant.name} maps each huge page once, so it cannot have RX_REMAP=on"
     if "percpu" in variant.designs and int(point["QUEUE_SIZE"]) > _LARGEST_PERCPU_QUEUE:
         return f"VARIANT={variant.name} takes a QUEUE_SIZE of at most {_LARGEST_PERCPU_QUEUE}"
     return None

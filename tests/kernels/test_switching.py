@@ -50,7 +50,8 @@ KERNEL=lab
 %script@dut sudo=true
 case $SPOIL in
     connection)
-        setsid bash -c 'exec 3<>/dev/tcp/${generator:0:ip}/22; sleep 100' &>/dev/null </dev/null &
+        # With no environment, so that it outlives the run's own processes.
+        setsid env -i bash -c 'exec 3<>/dev/tcp/${generator:0:ip}/22; sleep 100' &>/dev/null </dev/null &
         sleep 2 ;;
     parameter) mount --bind /dev/full /sys/module/iommu_lab/parameters/device ;;
 esac

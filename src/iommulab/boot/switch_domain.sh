@@ -48,11 +48,8 @@ set_parameters() {
     for parameter; do echo -n "${parameter#*=}" >"$parameters/${parameter%%=*}"; done
 }
 set_parameters {allocator,invalidation,reuse,buffers}=mainline
-# Only the step from DMA-FQ to DMA makes a new domain in every kernel. The step back keeps it, and adds queues.
-if [ "$type" != identity ]; then
-    echo DMA-FQ >"$group/type"
-    [ "$type" = DMA ] || { echo DMA >"$group/type" && echo DMA-FQ >"$group/type"; }
-fi
-# The lab kernel makes one at every write but that step back, so its designs can come last.
+# Only a change of type makes a new domain. In mainline the step from DMA to DMA-FQ does not, hence the one before.
+[ "$type" = identity ] || echo DMA-FQ >"$group/type"
+[ "$type" != DMA-FQ ] || echo DMA >"$group/type"
 set_parameters "device=$pci" "$@"
 echo "$type" >"$group/type"

@@ -8,12 +8,17 @@ import pytest
 from helpers import IOMMULAB, ROOT, cli, write
 
 
-def test_plan_shares_boots_and_names_what_cannot_be_measured():
-    outcome = cli(
-        "plan", "modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2", "--json"
-    )
-    planned = json.loads(outcome.out)
-    assert [(boot["round"], boot["runs"]) for boot in planned["boots"]] == [(1, 4)] * 4 + [(2, 4)] * 4
+@pytest.mark.parametrize(
+    ("options", "runs_of_a_round"),
+    [([], [4, 2, 2, 2, 2, 2, 2]), (["--boot-each-variant"], [4, 4, 4, 4])],
+    ids=["off is booted, and the other three switched to for each repetition", "each is booted"],
+)
+def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_round):
+    sweep = ["modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2"]
+    planned = json.loads(cli("plan", *sweep, *options, "--json").out)
+    for number in (1, 2):
+        runs = [boot["runs"] for boot in planned["boots"] if boot["round"] == number]
+        assert sorted(runs, reverse=True) == runs_of_a_round
     assert {point["reason"] for point in planned["not_measurable"]} == {"the DUT has 2 cores"}
 
 

@@ -14,6 +14,9 @@ from helpers import FIGURES, REFERENCE, ROOT
 
 from iommulab_analysis.store import Campaign
 
+# One worker has them all, so that the wheel and the report are made once.
+pytestmark = pytest.mark.xdist_group("installed")
+
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):

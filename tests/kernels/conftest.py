@@ -1,7 +1,5 @@
-import functools
-
 import pytest
-from helpers import BOOTABLE, own_script, run_campaign, write
+from helpers import run_campaign, write
 
 # The default 10 ms is less than a busy host can hold a guest up for.
 LIFETIME = """%variables
@@ -28,18 +26,7 @@ def kernel(request):
 
 
 @pytest.fixture(scope="session")
-def campaign_on(tmp_path_factory):
-    """Data through every variant. On the lab kernel, the designs' experiments share those boots."""
-
-    @functools.cache
-    def run(kernel):
-        home = tmp_path_factory.mktemp(kernel)
-        # A small space, so that nextfit wraps under load. The debug kernel is many times slower.
-        sizes = "NEXTFIT_PAGES=16384\nMIB=4" if kernel == "lab" else "NEXTFIT_PAGES=8192\nMIB=1"
-        sweep = f"VARIANT={{{','.join(BOOTABLE)}}}\nKERNEL={kernel}\n{sizes}\n"
-        scripts = [own_script(home, "integrity", sweep)]
-        if kernel == "lab":
-            scripts += ["designs", "self-test", write(home / "lifetime.npf", LIFETIME)]
-        return run_campaign(home, *scripts)
-
-    return run
+def designs(tmp_path_factory):
+    """The designs' experiments and the self-test, on the lab kernel."""
+    home = tmp_path_factory.mktemp("designs")
+    return run_campaign(home, "designs", "self-test", write(home / "lifetime.npf", LIFETIME))

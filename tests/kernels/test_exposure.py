@@ -12,9 +12,9 @@ DEFERRING = [name for name in BOOTABLE if name.endswith(("-deferred", "-percpu")
 
 
 @pytest.fixture
-def found(campaign_on):
+def found(designs):
     def of(variant):
-        runs = campaign_on("lab").runs()
+        runs = designs.runs()
         (run,) = (
             r for r in runs if (r.experiment, r.variables["VARIANT"]) == ("exposure/self-test", variant)
         )

@@ -11,44 +11,39 @@ COUNTED = """RATE=100
 """
 
 
-@pytest.fixture(scope="module")
-def campaign(campaign_on):
-    return campaign_on("lab")
-
-
-def only(campaign, experiment, **variables):
+def only(designs, experiment, **variables):
     (run,) = (
         run
-        for run in campaign.runs()
+        for run in designs.runs()
         if run.experiment.endswith(experiment) and variables.items() <= run.variables.items()
     )
     return run
 
 
-def test_every_run_succeeds_without_a_warning(campaign):
-    assert {(run.status, run.reason, *warnings_of(run)) for run in campaign.runs()} == {("ok", "")}
+def test_every_run_succeeds_without_a_warning(designs):
+    assert {(run.status, run.reason, *warnings_of(run)) for run in designs.runs()} == {("ok", "")}
 
 
-def test_the_tree_searches_among_ranges_of_two_sizes_and_eiovar_does_not(campaign):
+def test_the_tree_searches_among_ranges_of_two_sizes_and_eiovar_does_not(designs):
     tree, eiovar = (
-        only(campaign, "allocators", VARIANT=f"{name}-strict", RX_LAYOUT="own")
+        only(designs, "allocators", VARIANT=f"{name}-strict", RX_LAYOUT="own")
         for name in ("rbtree", "eiovar")
     )
     assert tree.metrics["iova_search_steps"] >= 50
     assert eiovar.metrics["iova_search_steps"] < 1
 
 
-def test_with_a_page_for_each_buffer_nearly_all_maps_are_of_one_page(campaign):
+def test_with_a_page_for_each_buffer_nearly_all_maps_are_of_one_page(designs):
     own, page = (
-        only(campaign, "allocators", VARIANT="rbtree-strict", RX_LAYOUT=name) for name in ("own", "page")
+        only(designs, "allocators", VARIANT="rbtree-strict", RX_LAYOUT=name) for name in ("own", "page")
     )
     assert own.metrics["single_page_maps_percent"] < 70
     assert page.metrics["single_page_maps_percent"] > 99
     assert page.proof["dut"]["rx_layout"] == "page"
 
 
-def test_page_pool_keeps_its_pages_mapped_unless_told_to_remap(campaign):
-    kept, remapped = (only(campaign, "remapping", RX_REMAP=value) for value in ("off", "on"))
+def test_page_pool_keeps_its_pages_mapped_unless_told_to_remap(designs):
+    kept, remapped = (only(designs, "remapping", RX_REMAP=value) for value in ("off", "on"))
     assert "stay mapped" in kept.proof["receive_buffers"]
     assert invalidations_per_packet(kept) < 0.1
     assert "are unmapped" in remapped.proof["receive_buffers"]
@@ -56,78 +51,78 @@ def test_page_pool_keeps_its_pages_mapped_unless_told_to_remap(campaign):
     assert invalidations_per_packet(remapped) == pytest.approx(0.5, abs=0.02)
 
 
-def test_optimistic_does_not_wait_where_the_iommu_can_spare_it(campaign):
-    run = only(campaign, "reuse", VARIANT="optimistic", QUOTA=256)
+def test_optimistic_does_not_wait_where_the_iommu_can_spare_it(designs):
+    run = only(designs, "reuse", VARIANT="optimistic", QUOTA=256)
     assert (run.proof["iommu_mode"], run.proof["lab_report"]["invalidation"]) == ("optimistic", "async")
 
 
-def test_the_search_trace_agrees_with_the_mean(campaign):
-    run = only(campaign, "search-trace")
-    steps = campaign.raw(run.id)["timed"]["series"]["result:search_steps"]["value"]
+def test_the_search_trace_agrees_with_the_mean(designs):
+    run = only(designs, "search-trace")
+    steps = designs.raw(run.id)["timed"]["series"]["result:search_steps"]["value"]
     assert len(steps) > 1000
     assert sum(steps) / len(steps) == pytest.approx(run.metrics["iova_search_steps"], rel=0.5)
 
 
-def test_eiovar_serves_k_of_each_250(campaign):
-    small, short = (only(campaign, "capacity", EIOVAR_K=k, MTU=1600).metrics for k in (64, 240))
+def test_eiovar_serves_k_of_each_250(designs):
+    small, short = (only(designs, "capacity", EIOVAR_K=k, MTU=1600).metrics for k in (64, 240))
     assert small["freelist_hit_percent"] == pytest.approx(100 * 64 / 250, abs=3)
     assert small["freelist_peak_ranges"] == 64
     assert short["freelist_hit_percent"] <= 100 * 240 / 250 + 1
 
 
-def test_searching_stops_once_the_lists_have_room_for_250_single_pages(campaign):
-    assert only(campaign, "capacity", EIOVAR_K=256, MTU=1600).metrics["iova_search_steps"] < 1
-    exact = only(campaign, "capacity", EIOVAR_K=250, MTU=1600)
-    unmaps = campaign.raw(exact.id)["timed"]["series"]["dma"]["unmaps_2"]
+def test_searching_stops_once_the_lists_have_room_for_250_single_pages(designs):
+    assert only(designs, "capacity", EIOVAR_K=256, MTU=1600).metrics["iova_search_steps"] < 1
+    exact = only(designs, "capacity", EIOVAR_K=250, MTU=1600)
+    unmaps = designs.raw(exact.id)["timed"]["series"]["dma"]["unmaps_2"]
     # Each range of two pages takes the place of one of the 250.
     strays = unmaps[-1] - unmaps[0]
     assert exact.metrics["freelist_hit_percent"] >= 100 * (250 - strays) / 250 - 0.1
     # A stray leaves a range of each flush to the tree, where k = 64 leaves 186 of them.
-    with_strays = only(campaign, "capacity", EIOVAR_K=64, MTU=1600).metrics["iova_search_steps"] / 2
+    with_strays = only(designs, "capacity", EIOVAR_K=64, MTU=1600).metrics["iova_search_steps"] / 2
     assert exact.metrics["iova_search_steps"] < (with_strays if strays else 1)
 
 
 @pytest.mark.parametrize("quota", [256, 4096])
-def test_optimistic_reuses_mappings_within_its_quota(campaign, quota):
-    kept = only(campaign, "reuse", VARIANT="optimistic", QUOTA=quota).metrics
-    assert kept["reuse_hit_percent"] > only(campaign, "reuse", VARIANT="shared").metrics["reuse_hit_percent"]
+def test_optimistic_reuses_mappings_within_its_quota(designs, quota):
+    kept = only(designs, "reuse", VARIANT="optimistic", QUOTA=quota).metrics
+    assert kept["reuse_hit_percent"] > only(designs, "reuse", VARIANT="shared").metrics["reuse_hit_percent"]
     assert 0 < kept["stale_mappings_peak"] <= quota
 
 
-def test_optimistic_keeps_a_mapping_for_most_of_its_lifetime_and_no_longer(campaign):
-    kept = only(campaign, "lifetime").metrics
+def test_optimistic_keeps_a_mapping_for_most_of_its_lifetime_and_no_longer(designs):
+    kept = only(designs, "lifetime").metrics
     assert 0.2 <= kept["stale_window_s"] <= 0.25
     assert kept["stale_overdue_percent"] == 0
 
 
-def test_strict_designs_leave_nothing_stale_and_persistent_never_invalidates(campaign):
+def test_strict_designs_leave_nothing_stale_and_persistent_never_invalidates(designs):
     for name in ("magazine-strict", "shared"):
-        assert only(campaign, "reuse", VARIANT=name).metrics["stale_mappings_peak"] == 0
-    persistent = only(campaign, "reuse", VARIANT="persistent").metrics
+        assert only(designs, "reuse", VARIANT=name).metrics["stale_mappings_peak"] == 0
+    persistent = only(designs, "reuse", VARIANT="persistent").metrics
     assert persistent["iotlb_invalidations"] == 0
     assert persistent["stale_mappings_peak"] > 0
 
 
-def test_nextfit_flushes_only_on_wrapping(campaign):
-    run = only(campaign, "nextfit")
+def test_nextfit_flushes_only_on_wrapping(designs):
+    run = only(designs, "nextfit")
     assert run.metrics["dma_full_flushes"] == run.metrics["iova_wraps"] > 0
     assert run.metrics["dma_range_invalidations"] == 0
     # QEMU's own count, against the wraps of the same pass. The samples leave out its first and last moment.
-    wraps = campaign.raw(run.id)["traced"]["series"]["dma"]["wraps"]
+    wraps = designs.raw(run.id)["traced"]["series"]["dma"]["wraps"]
     assert run.metrics["iotlb_invalidations"] == pytest.approx(wraps[-1] - wraps[0], abs=1)
 
 
-def test_kmalloc_needs_more_page_tables_than_magazines(campaign):
+def test_kmalloc_needs_more_page_tables_than_magazines(designs):
     kmalloc, magazine = (
-        only(campaign, "scalable", VARIANT=f"{name}-percpu").metrics for name in ("kmalloc", "magazine")
+        only(designs, "scalable", VARIANT=f"{name}-percpu").metrics for name in ("kmalloc", "magazine")
     )
     assert kmalloc["page_table_pages"] > magazine["page_table_pages"] >= 4
     assert (kmalloc["iova_fallback_percent"], kmalloc["iova_dma_zone_percent"]) == (0, 0)
 
 
-def test_the_map_benchmark_sees_the_cost_of_a_strict_unmap(campaign):
+def test_the_map_benchmark_sees_the_cost_of_a_strict_unmap(designs):
     strict, queued = (
-        only(campaign, "map-benchmark", VARIANT=f"magazine-{name}", THREADS=1).metrics
+        only(designs, "map-benchmark", VARIANT=f"magazine-{name}", THREADS=1).metrics
         for name in ("strict", "percpu")
     )
     assert strict["unmap_latency_s"] > queued["unmap_latency_s"] > 0

@@ -73,6 +73,7 @@ def put(endpoint, path, content):
     endpoint.run(f"cat >{path} <<'END OF FILE'\n{content}\nEND OF FILE")
 
 
+@pytest.mark.essential
 def test_each_variant_is_switched_to_in_random_order_with_no_loss_warning_or_leak(kernel, tmp_path):
     chance = random.Random(16)
     order = [variants.catalogue()[name] for name in BOOTABLE if name != "off"] * SWITCHES_TO_EACH[kernel]

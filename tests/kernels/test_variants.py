@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from helpers import BOOTABLE, TROUBLE, warnings_of
+from helpers import BOOTABLE, TROUBLE, own_script, run_campaign, warnings_of
 
 from iommulab.builds.kernel import KernelBuild
 from iommulab.inventory import loading
@@ -15,6 +15,7 @@ from iommulab.testbeds.qemu.accelerator import QEMU
 KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
 
 
+@pytest.mark.essential
 def test_kunit(kernel):
     with processes.scratch_folder() as scratch:
         image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
@@ -47,10 +48,19 @@ def test_the_series_builds_with_the_drivers_of_real_nics():
     assert {"CONFIG_MLX5_CORE_EN=y", "CONFIG_BNXT=y", "CONFIG_ICE=y"} <= set(config.read_text().splitlines())
 
 
+@pytest.fixture(scope="module")
+def campaign(kernel, tmp_path_factory):
+    home = tmp_path_factory.mktemp(kernel)
+    # A small space, so that nextfit wraps under load. The debug kernel is many times slower.
+    sizes = "NEXTFIT_PAGES=16384\nMIB=4" if kernel == "lab" else "NEXTFIT_PAGES=8192\nMIB=1"
+    sweep = f"VARIANT={{{','.join(BOOTABLE)}}}\nKERNEL={kernel}\n{sizes}\n"
+    return run_campaign(home, own_script(home, "integrity", sweep))
+
+
+@pytest.mark.essential
 @pytest.mark.parametrize("name", BOOTABLE)
-def test_data_survives_both_ways_and_a_restart(campaign_on, kernel, name):
-    campaign = campaign_on(kernel)
-    (run,) = (r for r in campaign.runs() if (r.experiment, r.variables["VARIANT"]) == ("integrity", name))
+def test_data_survives_both_ways_and_a_restart(campaign, name):
+    (run,) = (run for run in campaign.runs() if run.variables["VARIANT"] == name)
     assert (run.status, run.reason, warnings_of(run)) == ("ok", "", [])
     assert run.proof["iommu_mode"] == name
     assert (run.metrics["cores"], run.metrics["checksum_errors"]) == (2, 0)

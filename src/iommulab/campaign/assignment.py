@@ -3,6 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from iommulab.planning import plan
 from iommulab.planning.plan import Step
@@ -19,9 +20,14 @@ def steps_of(steps: Iterable[Step], groups: Collection[str]) -> list[Step]:
 
 
 def seconds_by_group(steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
-    return {
-        group: plan.seconds(steps_of(steps, [group]), testbed) for group in map(group_of, plan.count(steps))
-    }
+    by_group: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        runs = defaultdict(list)
+        for run in step.runs:
+            runs[group_of(run.experiment.name)].append(run)
+        for group, own in runs.items():
+            by_group[group].append(replace(step, runs=own))
+    return {group: plan.seconds(own, testbed) for group, own in by_group.items()}
 
 
 def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> dict[str, set[str]]:

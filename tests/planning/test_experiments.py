@@ -187,3 +187,10 @@ def test_npf_reads_each_shipped_expression_whole():
     for file in (ROOT / "npf-scripts").rglob("*.npf"):
         for expression in re.findall(r"\$\(\((.*?)\)\)", file.read_text()):
             assert expression.count("(") == expression.count(")"), f"{file.name}: {expression}"
+
+
+def test_a_script_is_read_as_utf_8_under_any_locale(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    outcome = cli("plan", write(tmp_path / "e.npf", f"%info\nIn µs.\n{SCRIPT}"))
+    assert outcome.code == 0, outcome.err

@@ -30,7 +30,7 @@ class Npf:
                 origin._ask(Fork(folder, self._log), theirs)
             else:
                 self._worker = processes.start_tethered(
-                    [sys.executable, "-m", "iommulab.npf.worker", str(theirs.fileno())],
+                    [sys.executable, "-X", "utf8", "-m", "iommulab.npf.worker", str(theirs.fileno())],
                     cwd=folder,
                     pass_fds=[theirs.fileno()],
                     stdout=log,

@@ -63,7 +63,8 @@ class Receiver(Control[Receiving, Maps]):
         return {"rx_remap": self._in_force().remap, "rx_layout": self._in_force().layout}
 
     def restarts(self) -> list[str]:
-        return self.device.restart() if self.wanted.layout != self._in_force().layout else []
+        # For RX_REMAP too: a pool would still hold the pages that the point before left mapped.
+        return self.device.restart() if self.wanted != self._in_force() else []
 
     def before_restart(self) -> list[str]:
         return self._commands()

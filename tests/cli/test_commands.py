@@ -16,6 +16,8 @@ from helpers import IOMMULAB, ROOT, cli, write
 def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_round):
     sweep = ["modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2"]
     planned = json.loads(cli("plan", *sweep, *options, "--json").out)
+    steps = len(runs_of_a_round)
+    assert [boot["round"] for boot in planned["boots"]] == [1] * steps + [2] * steps
     for number in (1, 2):
         runs = [boot["runs"] for boot in planned["boots"] if boot["round"] == number]
         assert sorted(runs, reverse=True) == runs_of_a_round

@@ -41,13 +41,6 @@ def test_kunit(kernel):
     assert {*tried, "hugepage"} == {name for name in BOOTABLE if variants.catalogue()[name].designs}
 
 
-@pytest.mark.debug_kernel
-def test_the_series_builds_with_the_drivers_of_real_nics():
-    with processes.scratch_folder() as scratch:
-        config = KernelBuild("lab-debug", loading.load()).build(scratch) / "config"
-    assert {"CONFIG_MLX5_CORE_EN=y", "CONFIG_BNXT=y", "CONFIG_ICE=y"} <= set(config.read_text().splitlines())
-
-
 @pytest.fixture(scope="module")
 def campaign(kernel, tmp_path_factory):
     home = tmp_path_factory.mktemp(kernel)

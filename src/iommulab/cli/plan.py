@@ -51,7 +51,10 @@ def main(options: Namespace) -> int:
 
 def _summarise(sweep: Sweep) -> dict[str, Any]:
     testbed = sweep.testbed
-    steps = plan.keep(sweep.steps, lambda run: not testbed.obstacle(run.variables))
+    obstacles = {
+        frozenset(point.items()): testbed.obstacle(point) for e in sweep.experiments for point in e.points
+    }
+    steps = plan.keep(sweep.steps, lambda run: not obstacles[frozenset(run.variables.items())])
     labels = [pair.inventory.label for pair in sweep.pairs]
     shares = assignment.assign(
         assignment.seconds_by_group(sweep.steps, testbed), {label: Counter() for label in labels}
@@ -93,7 +96,7 @@ def _summarise(sweep: Sweep) -> dict[str, Any]:
             {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
             for e in sweep.experiments
             for point in e.points
-            if (reason := testbed.obstacle(point))
+            if (reason := obstacles[frozenset(point.items())])
         ],
         "builds": [*testbed.pending_builds(sweep.kernels), *of_settings],
         "runs": sum(len(step.runs) for step in steps),

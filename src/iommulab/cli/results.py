@@ -9,7 +9,7 @@ from iommulab_analysis import table
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import REFERENCE, campaigns_in
 
-DEFAULT_FOLDER = Path("results")
+DEFAULT_FOLDER = paths.DEFAULT_RESULTS
 
 
 def locate(given: Path | None) -> Path:

@@ -5,15 +5,15 @@ from pathlib import Path
 from iommulab.campaign import scheduler
 from iommulab.campaign.runner import Tally
 from iommulab.cli import output, report_process
-from iommulab.cli.results import DEFAULT_FOLDER
 from iommulab.cli.sweep import prepare
+from iommulab.support import paths
 from iommulab.support.errors import InputError, LabError
 from iommulab.support.progress import Progress
 from iommulab_analysis.store import CampaignWriter, StoreError, is_campaign
 
 
 def main(options: Namespace) -> int:
-    results: Path = options.results or DEFAULT_FOLDER
+    results: Path = options.results or paths.DEFAULT_RESULTS
     for folder in (results, options.out):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is not a folder")

@@ -75,5 +75,4 @@ def execute(request: Execute) -> Execution:
         return run.execution
     finally:
         run.close()
-        run.terminate()
         os.chdir(loading.work_folder())

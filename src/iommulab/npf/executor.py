@@ -77,7 +77,8 @@ class OpenSshExecutor:
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ, stdout)
             selector.register(process.stderr, selectors.EVENT_READ, stderr)
-            while selector.get_map():
+            selector.register(self._run.end_signal, selectors.EVENT_READ)
+            while any(key.data for key in selector.get_map().values()):
                 if ended_at is None and must_end():
                     ended_at = time.monotonic()
                     process.stdin.close()
@@ -85,7 +86,7 @@ class OpenSshExecutor:
                     process.kill()
                     break
                 for key, _ in selector.select(0.02):
-                    if not (chunk := os.read(key.fd, 1 << 16)):
+                    if key.fd == self._run.end_signal or not (chunk := os.read(key.fd, 1 << 16)):
                         selector.unregister(key.fd)
                     elif len(key.data.content) < MOST_OUTPUT_BYTES:
                         key.data.add(chunk)

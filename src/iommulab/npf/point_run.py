@@ -1,5 +1,6 @@
 """The state that one point's scripts share: events, the deadline and the first failure."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -15,6 +16,7 @@ class PointRun:
         self.c = threading.Condition()  # NPF locks it by this name
         self._posted: Counter[str] = Counter()
         self._ended = False
+        self.end_signal = os.eventfd(0, os.EFD_CLOEXEC)  # readable from the end on, for those that select
         self._deadline = threading.Timer(seconds or 0, self._expire, [seconds])
         self._waiting_for: Counter[str] = Counter()
         if seconds is not None:
@@ -44,6 +46,8 @@ class PointRun:
 
     def terminate(self) -> None:
         with self.c:
+            if not self._ended:
+                os.eventfd_write(self.end_signal, 1)
             self._ended = True
             self.c.notify_all()
 
@@ -54,6 +58,8 @@ class PointRun:
 
     def close(self) -> None:
         self._deadline.cancel()
+        self.terminate()
+        os.close(self.end_signal)
 
     def _expire(self, seconds: float) -> None:
         with self.c:

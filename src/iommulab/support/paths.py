@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+DEFAULT_RESULTS = Path("results")
 
 
 def checkout() -> Path | None:

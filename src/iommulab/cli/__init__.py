@@ -8,12 +8,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from iommulab.cli import arguments, output
-from iommulab.support import messages
 from iommulab.support.errors import LabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = arguments.parse(argv)
+    from iommulab.support import messages  # logging is slow to import, and --help has ended by now
+
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Unwind as on Ctrl-C, so that the hosts are put back. Under nohup, SIGHUP stays ignored.
         if signal.getsignal(number) == signal.SIG_DFL:

@@ -10,6 +10,8 @@ import pandas as pd
 from iommulab_analysis import caveats, exposure, stats, table
 from iommulab_analysis.results import Results, Selection
 
+_OF_MAINLINE = ("off", "passthrough", "strict", "lazy", "current")
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -23,10 +25,13 @@ class Candidate:
 
     @property
     def needs_patches(self) -> bool:
-        return "iommu_lab." in self.first.parameters
+        return self.first.VARIANT not in _OF_MAINLINE
 
     def median(self, metric: str) -> float:
         return float(self.runs[metric].median())
+
+    def by_boot(self, metric: str) -> list[float]:
+        return stats.by_boot(self.runs, metric)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Advice:
         return (
             stats.Estimate(1, 1, 1)
             if off is candidate
-            else stats.ratio(candidate.runs[metric], off.runs[metric])
+            else stats.ratio(candidate.by_boot(metric), off.by_boot(metric))
         )
 
     def as_record(self) -> dict[str, Any]:
@@ -66,6 +71,7 @@ class Advice:
             "metric": field.metric,
             "testbed": runs.testbed.iloc[0],
             "emulated": bool(runs.emulated.any()),
+            "other_testbeds": list(field.selection.other_testbeds),
             "caveats": caveats.of(runs),
             "best": self.best and self._record_of(self.best),
             "cannot_tell_from": list(map(self._record_of, self.ties)),
@@ -115,7 +121,9 @@ def advise(field: Field, limit_s: float) -> Advice:
     if not allowed:
         return Advice(field, None, [], field.candidates)
     best, *others = allowed
-    ratios = stats.corrected_ratios([(own.runs[field.metric], best.runs[field.metric]) for own in others])
+    ratios = stats.corrected_ratios(
+        [(own.by_boot(field.metric), best.by_boot(field.metric)) for own in others]
+    )
     ties = [
         own
         for own, ratio in zip(others, ratios, strict=True)

@@ -1,11 +1,10 @@
 """What is on record against taking a set of runs at face value."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import withdrawn
+from iommulab_analysis import boot_facts, withdrawn
 from iommulab_analysis.records import Boot
 
 _ALL_PERCENT = 95  # of a rate of packets, to allow for noise
@@ -14,7 +13,8 @@ _LONG_OVERRUN_PERCENT = 10
 
 def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
     """What the caveats need to know of each run's boot."""
-    cpus = {name: len(_machine(boot).get("online_cpus", ())) or None for name, boot in boots.items()}
+    machines = {name: boot_facts.machine(boot) for name, boot in boots.items()}
+    cpus = {name: len(own.get("online_cpus", ())) or None for name, own in machines.items()}
     translating = [name for name, boot in boots.items() if _generator_translates(boot)]
     return runs.assign(
         online_cpus=runs.boot.map(cpus).astype(float), generator_translates=runs.boot.isin(translating)
@@ -113,11 +113,6 @@ def _withdrawn_counts(runs: pd.DataFrame) -> str:
 
 def _having(runs: pd.DataFrame, column: str) -> pd.DataFrame:
     return runs[runs[column].notna()] if column in runs else runs.iloc[:0]
-
-
-def _machine(boot: Boot) -> Mapping[str, Any]:
-    """Under KVM, the `dut` is a guest."""
-    return boot.hosts.get("host") or boot.hosts.get("dut", {})
 
 
 def _generator_translates(boot: Boot) -> bool:

@@ -48,7 +48,9 @@ def show_ledger(results: Results) -> None:
     found, folder = findings.judge_all(results), os.environ.get(FIGURES_VARIABLE)
     if folder:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        table.write_csv(pd.DataFrame(finding.as_record() for finding in found), Path(folder, "claims.csv"))
+        on_each = [own for finding in found for own in finding.on_each_testbed]
+        for name, listed in (("claims.csv", found), ("claims-by-testbed.csv", on_each)):
+            table.write_csv(pd.DataFrame(finding.as_record() for finding in listed), Path(folder, name))
     _show("ledger", findings.tally(found), ledger.PAPERS, found, bool(folder))
 
 

@@ -12,6 +12,7 @@ SELF_TEST, COUNTED, PRICE = "exposure/self-test", "exposure/stale-counters", "ex
 # Mainline's modes have no counters. These are the same mechanisms with them.
 COUNTING_TWINS = {"strict": "magazine-strict", "lazy": "magazine-percpu"}
 _OF_RECEIVING = ("PAGE_POOL", "RX_REMAP", "RX_LAYOUT")
+_TIMERS = ("LIFETIME_MS", "QUEUE_TIMEOUT_MS")
 _OUR_KERNELS = ("distro", "stock", "lab", "lab-debug")
 
 
@@ -28,47 +29,62 @@ class Window(NamedTuple):
         return f"{table.rounded(self.seconds * 1e3)} ms" if self.seconds else "none"
 
 
+_NOT_MEASURED = Window(math.nan, "not measured")
+# For mainline's modes, where no run has the lab kernel's counters.
+_BY_DESIGN = {
+    "strict": Window(0, "not measured: the mode waits for each invalidation"),
+    "lazy": Window(0.03, "not measured: three times Linux's timer of 10 ms, which can fire late"),
+}
+
+
 def window(results: Results, run: pd.Series) -> Window:
-    """The longest of all runs that booted as this one did, on its testbed."""
+    """The longest that any source saw, in any stored run of this configuration."""
     runs = results.attempts
-    runs = runs[(runs.campaign == run.campaign) & (runs.testbed == run.testbed) & (runs.status == "ok")]
-    runs = runs[runs.SETTING.eq(run.SETTING)]
-    if kept_mapped := _why_kept_mapped(runs, run):
+    runs = runs[(runs.status == "ok") & runs.SETTING.eq(run.SETTING)]
+    if kept_mapped := _why_kept_mapped(runs[runs.testbed_label == run.testbed_label], run):
         return Window(math.inf, kept_mapped, stays_mapped=True)
-    runs = runs[runs.KERNEL.isin(_OUR_KERNELS if run.KERNEL in _OUR_KERNELS else [run.KERNEL])]
-    alike = runs[runs.parameters == run.parameters]
-    if len(tested := alike[alike.stale_window_source == table.SELF_TEST]):
-        return Window(
-            math.inf if tested.longest_delay_writes.any() else tested.stale_window_s.max(), "self-test"
-        )
     if run.iommu_mode in ("off", "passthrough"):
         return Window(math.inf, "the mode maps all memory")
-    if twin := COUNTING_TWINS.get(run.iommu_mode):
-        alike = runs[(runs.experiment == COUNTED) & runs.VARIANT.eq(twin)]
-    counted = alike[alike.stale_window_source == table.KERNEL_COUNTERS]
-    return Window(counted.stale_window_s.max() if len(counted) else math.nan, "kernel counters")
+    seen = _alike(runs, run).dropna(subset="stale_window_s")
+    if seen.empty:
+        is_ours = run.KERNEL in _OUR_KERNELS
+        return _BY_DESIGN.get(run.iommu_mode, _NOT_MEASURED) if is_ours else _NOT_MEASURED
+    # A write that landed after the self-test's longest delay shows no bound.
+    is_endless = seen.reindex(columns=["longest_delay_writes"]).longest_delay_writes > 0
+    seconds = seen.stale_window_s.mask(is_endless, math.inf)
+    worst = seen.loc[seconds.idxmax()]
+    source = "self-test" if worst.stale_window_source == table.SELF_TEST else "kernel counters"
+    if worst.testbed_label != run.testbed_label:
+        source += f", on {worst.testbed_label}"
+    return Window(float(seconds.max()), source)
 
 
-def _why_kept_mapped(runs: pd.DataFrame, run: pd.Series) -> str | None:
+def _alike(runs: pd.DataFrame, run: pd.Series) -> pd.DataFrame:
+    """The runs of this variant or its twin, but for those whose timer was set longer."""
+    runs = runs[runs.KERNEL.isin(_OUR_KERNELS if run.KERNEL in _OUR_KERNELS else [run.KERNEL])]
+    runs = runs[runs.iommu_mode.isin([run.iommu_mode, COUNTING_TWINS.get(run.iommu_mode, run.iommu_mode)])]
+    for name in runs.columns.intersection(_TIMERS):
+        runs = runs[~(runs[name] > run[name])]
+    return runs
+
+
+def _why_kept_mapped(runs: pd.DataFrame, run: pd.Series) -> str:
     """A buffer that is never unmapped stays writable, whatever the variant does after an unmap.
 
     Only the lab kernel counts maps, so another kernel's run goes by its runs that receive in the same way.
     """
-    remaps = run.get("RX_REMAP") == "on"
-    if run.get("PAGE_POOL") == "on" and not remaps:
+    if run.get("PAGE_POOL") == "on" and run.get("RX_REMAP") != "on":
         return "page_pool keeps receive buffers mapped"
-    if "maps_per_packet" not in runs:
-        return None
-    seen = runs.dropna(subset="maps_per_packet")
+    seen = runs.dropna(subset="maps_per_packet") if "maps_per_packet" in runs else runs.iloc[:0]
     for name in (name for name in _OF_RECEIVING if name in seen):
         seen = seen[seen[name].isna() if pd.isna(run[name]) else seen[name].eq(run[name])]
     own = seen[seen.point == run.point]
-    ratio = (own if len(own) else seen).maps_per_packet.median()
-    return receive_buffers.describe(ratio, remaps) if receive_buffers.stay_mapped(ratio, remaps) else None
+    return receive_buffers.why_they_stay_mapped(own if len(own) else seen, run)
 
 
 def is_within(found: Window, run: pd.Series, limit_s: float) -> bool:
     """Only a variant that waits for each invalidation has no window, however briefly another's is open."""
     if math.isinf(limit_s):
         return True
-    return found.seconds <= limit_s and (limit_s > 0 or "iommu.strict=1" in run.parameters.split())
+    waits = "iommu.strict=1" in run.parameters.split() or str(run.iommu_mode).endswith("strict")
+    return found.seconds <= limit_s and (limit_s > 0 or waits)

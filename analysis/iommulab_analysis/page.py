@@ -1,4 +1,4 @@
-"""Executes the notebooks into a static page: python -m iommulab_analysis.page NOTEBOOKS RESULTS OUT"""
+"""Executes the notebooks into a static page: python -m iommulab_analysis.page NOTEBOOKS RESULTS... OUT"""
 
 import fcntl
 import functools
@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,13 +28,14 @@ _MOST_KERNELS = 4
 _PARTIAL = ".partial-"
 
 
-def write(notebooks: Path, results: Path, out: Path) -> None:
-    table = Results(results).table
+def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
+    stored = Results(results)
+    table, folders = stored.table, "\n".join(map(str, stored.folders))
     out.mkdir(parents=True, exist_ok=True)
     # Built aside and moved in file by file, so a reader never meets half a figure.
     with _alone_in(out), tempfile.TemporaryDirectory(dir=out, prefix=_PARTIAL) as name:
         staging = Path(name)
-        os.environ.update({RESULTS_VARIABLE: str(results), FIGURES_VARIABLE: str(staging / "figures")})
+        os.environ.update({RESULTS_VARIABLE: folders, FIGURES_VARIABLE: str(staging / "figures")})
         page = TEMPLATES.get_template("page.html.j2").render(
             titles=NOTEBOOKS,
             parts=_render(notebooks),
@@ -89,4 +90,5 @@ def _html(cell: Any) -> list[str]:
 
 
 if __name__ == "__main__":
-    write(*map(Path, sys.argv[1:4]))
+    _notebooks, *_results, _out = map(Path, sys.argv[1:])
+    write(_notebooks, _results, _out)

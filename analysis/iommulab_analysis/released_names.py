@@ -7,7 +7,7 @@ MOVED: Moves = {
         "ORIGIN": "figures.captioned",
         "COLUMNS": "figures.captioned",
         "RANGE": "figures.captioned",
-        "BOOTSTRAP": "figures.captioned",
+        "BOOTSTRAP": "figures.captioned:INTERVAL",
         "EMULATION": "figures.captioned",
         "Exhibit": "figures.captioned:CaptionedFigure",
     },

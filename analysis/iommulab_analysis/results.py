@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +9,12 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import caveats, derived, table
+from iommulab_analysis import boot_facts, caveats, derived, table
 from iommulab_analysis.records import Boot
-from iommulab_analysis.store import StoreError, campaigns_in
+from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
 RESULTS_VARIABLE = "IOMMULAB_RESULTS"
+_USUAL_FOLDERS = (Path("results"), Path("../results"))
 
 # Runs that differ in one of these are never pooled as repetitions.
 _CONDITIONS = ("campaign", "testbed_id", "script", "kernel_id", "workload_tool")
@@ -32,21 +32,27 @@ class Selection:
     why_empty: str
     names_hardware: bool = False  # in the column `subject`, which then tells testbeds apart
     unmeasurable: tuple[str, ...] = ()  # why other points of the sweep are missing
+    other_testbeds: tuple[str, ...] = ()  # which have such runs too
 
     @property
     def testbed(self) -> str:
-        names = self.runs.testbed + self.runs.emulated.map({True: " (emulated)", False: ""})
-        return " and ".join(names.unique())
+        return " and ".join(_testbeds(self.runs, "testbed"))
 
 
 class Results:
-    def __init__(self, folder: Path | str | None = None) -> None:
-        """A campaign or a folder of them. The default is $IOMMULAB_RESULTS, ./results or ../results."""
-        given = folder or os.environ.get(RESULTS_VARIABLE)
-        places = [Path(given)] if given else [Path("results"), Path("../results")]
-        self.campaigns = next(filter(None, map(campaigns_in, places)), [])
+    def __init__(self, folder: Path | str | Sequence[Path | str] | None = None) -> None:
+        """A campaign, a folder of them, or a list of either.
+
+        The default is $IOMMULAB_RESULTS, which has one folder on each line, or ./results, or ../results.
+        """
+        given = [folder] if folder and isinstance(folder, Path | str) else folder
+        given = given or os.environ.get(RESULTS_VARIABLE, "").splitlines()
+        if given:
+            self.campaigns = campaigns_in_all(map(Path, given))
+        else:
+            self.campaigns = next(filter(None, map(campaigns_in, _USUAL_FOLDERS)), [])
         if not self.campaigns:
-            raise StoreError(f"there is no campaign in {' or '.join(map(str, places))}")
+            raise StoreError(f"there is no campaign in {' or '.join(map(str, given or _USUAL_FOLDERS))}")
         self.table = table.load(self.campaigns)
 
     def latest_attempts(self) -> pd.DataFrame:
@@ -57,7 +63,7 @@ class Results:
         return next(own for own in self.campaigns if own.name == campaign).raw(run_id)
 
     def select(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
-        """The conditions with the most points; of equals, those with the most runs."""
+        """Hardware before emulation, then the conditions with the most points, then with the most runs."""
         return self.select_points(experiment, axes, [fixed])
 
     def select_points(
@@ -65,7 +71,7 @@ class Results:
     ) -> Selection:
         """As `select`, among the runs that have the values of any of these."""
         found = self._successful(experiment, points)
-        return found if found.runs.empty else replace(found, runs=self._fullest(found.runs, axes))
+        return found if found.runs.empty else _narrowed(found, self._fullest(found.runs, axes))
 
     def select_by_testbed(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
         """As `select`, for each testbed of that campaign that has over half as many points.
@@ -77,10 +83,10 @@ class Results:
             return found
         best = self._fullest(found.runs, axes)
         runs = found.runs[found.runs.campaign == best.campaign.iloc[0]]
-        # A pair's name can change when the campaign resumes with other pairs.
-        runs = runs.assign(testbed=runs.groupby("testbed_id").testbed.transform("last"))
+        runs = runs.assign(testbed=runs.testbed_label)
         each = (self._fullest(own, axes) for _, own in runs.groupby("testbed"))
-        return replace(found, runs=pd.concat(o for o in each if 2 * o.point.nunique() > best.point.nunique()))
+        full_enough = (own for own in each if 2 * own.point.nunique() > best.point.nunique())
+        return _narrowed(found, pd.concat(full_enough))
 
     def select_each(
         self, part: Literal["cpu", "nic"], experiment: str, axes: Sequence[str], **fixed: object
@@ -91,7 +97,7 @@ class Results:
             return found
         runs = found.runs.assign(subject=found.runs[part])
         runs = pd.concat(self._fullest(own, axes) for _, own in runs.groupby("subject"))
-        return replace(found, runs=runs, names_hardware=True)
+        return replace(_narrowed(found, runs), names_hardware=True)
 
     @property
     def folders(self) -> list[Path]:
@@ -106,13 +112,8 @@ class Results:
         """The latest, with the derived metrics, the DUT's hardware and its boot parameters."""
         attempts = self.latest_attempts()
         attempts.attrs = {}  # pandas copies them at every step
-        duts = {boot.id: boot.hosts.get("dut") for boot in self.boots.values()}
         attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
-        for part in _HARDWARE:
-            names = {boot: _hardware(dut, part) for boot, dut in duts.items() if dut}
-            attempts[part] = [names.get(boot, "unknown") for boot in attempts.boot]
-        asked = {boot.id: " ".join(boot.asked.get("parameters", ())) for boot in self.boots.values()}
-        return attempts.assign(parameters=[asked.get(boot, "") for boot in attempts.boot])
+        return boot_facts.add_columns(attempts, self.boots).assign(testbed_label=_testbed_labels(attempts))
 
     def _successful(self, experiment: str, points: Sequence[Mapping[str, object]]) -> Selection:
         attempts = self.attempts[self.attempts.experiment == experiment]
@@ -148,7 +149,8 @@ class Results:
         weights = self.table.testbed.value_counts()
 
         def rank(group: pd.DataFrame) -> tuple[object, ...]:
-            return group.point.nunique(), len(group), weights.get(group.testbed.iloc[0]), group.started.max()
+            weight = weights.get(group.testbed.iloc[0])
+            return not group.emulated.any(), group.point.nunique(), len(group), weight, group.started.max()
 
         return max((group for _, group in runs.groupby(others, dropna=False, sort=False)), key=rank)
 
@@ -164,7 +166,23 @@ def having(runs: pd.DataFrame, values: Mapping[str, object]) -> pd.DataFrame:
     return runs[chosen]
 
 
-def _hardware(dut: Mapping[str, Any], part: str) -> str:
-    if part == "nic":
-        return f"{dut.get('driver', {}).get('driver', 'NIC')} ({dut.get('pci_id')})"
-    return " ".join(re.sub(r"\((R|TM)\)|@.*|\S+-Core|Processor|version.*", "", dut["cpu"]).split())
+def _testbed_labels(runs: pd.DataFrame) -> pd.Series:
+    """One name for each testbed. Identical pairs share one, and a colleague's `lab` is not yours."""
+    same = runs.groupby("testbed_id")
+    names, campaigns = (
+        same.testbed.transform("last").astype(str),
+        same.campaign.transform("first").astype(str),
+    )
+    is_ambiguous = campaigns.groupby(names).transform("nunique") > 1
+    return names.mask(is_ambiguous, names + " in " + campaigns)
+
+
+def _testbeds(runs: pd.DataFrame, column: str) -> list[str]:
+    pairs = runs[[column, "emulated"]].drop_duplicates().itertuples(index=False)
+    return [f"{name} (emulated)" if emulated else name for name, emulated in pairs]
+
+
+def _narrowed(found: Selection, chosen: pd.DataFrame) -> Selection:
+    left_out = found.runs[~found.runs.testbed_label.isin(chosen.testbed_label)]
+    others = _testbeds(left_out.sort_values("emulated", kind="stable"), "testbed_label")
+    return replace(found, runs=chosen, other_testbeds=tuple(others))

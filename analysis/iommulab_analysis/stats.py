@@ -1,4 +1,8 @@
-"""Statistics over repetitions."""
+"""Statistics over repetitions.
+
+Runs on one boot or IOMMU domain share its luck. Every interval is therefore a t interval over boots and
+domains, each of which counts once. `by_boot` gives those values.
+"""
 
 import math
 from collections import defaultdict
@@ -8,13 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import bootstrap
 from scipy.stats import t as student
 
 from iommulab_analysis import table
 
 CONFIDENCE = 0.95
-_RESAMPLES = 2000
+_LEVEL = 1 - (1 - CONFIDENCE) / 2
+
+Values = Sequence[float]
 
 
 class Estimate(NamedTuple):
@@ -38,47 +43,76 @@ def summarise(runs: pd.DataFrame, by: Sequence[str], metric: str) -> pd.DataFram
     return groups.agg(value="median", low="min", high="max", runs="count").reset_index()
 
 
-def ratio(numerator: Sequence[float], denominator: Sequence[float]) -> Estimate:
-    """The ratio of two medians, with a percentile bootstrap interval. One run on a side gives no interval."""
-    value = float(np.median(numerator) / np.median(denominator))
-    if min(len(numerator), len(denominator)) < 2:
-        return Estimate(value, math.nan, math.nan)
-    interval = bootstrap(
-        (sorted(numerator), sorted(denominator)),
-        lambda top, bottom, axis: np.median(top, axis=axis) / np.median(bottom, axis=axis),
-        n_resamples=_RESAMPLES,
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        rng=np.random.default_rng(0),  # the same runs always give the same figure
-    ).confidence_interval
-    return Estimate(value, float(interval.low), float(interval.high))
+def by_boot(runs: pd.DataFrame, metric: str) -> list[float]:
+    """The median of the runs of each boot or domain."""
+    if metric not in runs:
+        return []
+    return list(runs[metric].groupby(runs.fresh_start, sort=False).median().dropna())
 
 
-def corrected_ratios(
-    pairs: Sequence[tuple[Sequence[float], Sequence[float]]], kinds: Sequence[str] = ()
-) -> list[Estimate]:
-    """Ratios of geometric means, with t intervals, widened by Bonferroni's rule to hold all together.
+def mean(values: Values) -> Estimate:
+    """Of a quantity that is never negative."""
+    centre, reach = float(np.mean(values)), _reach([np.array(values)], _LEVEL)
+    return Estimate(centre, float(np.maximum(centre - reach, 0)), centre + reach)
 
-    A bootstrap of three runs cannot reach that confidence. Three runs can also agree by chance, so no side
-    counts as steadier than the mean of its kind.
+
+def difference(one: Values, other: Values) -> Estimate:
+    centre = float(np.mean(one) - np.mean(other))
+    reach = _reach([np.array(one), np.array(other)], _LEVEL)
+    return Estimate(centre, centre - reach, centre + reach)
+
+
+def ratio(numerator: Values, denominator: Values) -> Estimate:
+    """The ratio of two geometric means. One value on a side, or a zero, gives no interval."""
+    return ratio_of_products([numerator], [denominator])
+
+
+def ratio_of_products(numerators: Sequence[Values], denominators: Sequence[Values]) -> Estimate:
+    """As `ratio`, with several factors, as for one ratio over another."""
+    if not _are_positive([*numerators, *denominators]):
+        top, bottom = (math.prod(map(np.mean, sides)) for sides in (numerators, denominators))
+        return Estimate(float(top / bottom) if bottom else math.nan, math.nan, math.nan)
+    above, below = ([np.log(side) for side in sides] for sides in (numerators, denominators))
+    centre = sum(side.mean() for side in above) - sum(side.mean() for side in below)
+    return _from_logs(centre, _reach([*above, *below], _LEVEL))
+
+
+def corrected_ratios(pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = ()) -> list[Estimate]:
+    """As `ratio`, with intervals that Bonferroni's rule widens to hold all together.
+
+    No side counts as steadier than the mean of all sides of its kind.
     """
     kinds = kinds or [""] * len(pairs)
-    logs = [[np.log(side) for side in pair] if min(map(min, pair)) > 0 else [] for pair in pairs]
+    logs = [[np.log(side) for side in pair] if _are_positive(pair) else [] for pair in pairs]
     has_interval = [bool(pair) and min(map(len, pair)) > 1 for pair in logs]
     variances: dict[str, list[float]] = defaultdict(list)
     for pair, kind in compress(zip(logs, kinds, strict=True), has_interval):
         variances[kind] += [side.var(ddof=1) for side in pair]
-    floors = {kind: np.mean(own) for kind, own in variances.items()}
+    floors = {kind: float(np.mean(own)) for kind, own in variances.items()}
     level = 1 - (1 - CONFIDENCE) / 2 / max(sum(has_interval), 1)
     found = []
     for pair, kind, is_judged in zip(logs, kinds, has_interval, strict=True):
         centre = pair[0].mean() - pair[1].mean() if pair else math.nan
-        reach = _reach(pair, floors[kind], level) if is_judged else math.nan
-        found.append(Estimate(*map(float, np.exp([centre, centre - reach, centre + reach]))))
+        found.append(_from_logs(centre, _reach(pair, level, floors[kind]) if is_judged else math.nan))
     return found
 
 
-def _reach(sides: Sequence[Any], least_variance: float, level: float) -> float:
-    error = math.sqrt(sum(max(side.var(ddof=1), least_variance) / len(side) for side in sides))
-    # The smaller side's degrees of freedom: Welch's estimate of them is too hopeful for so few runs.
-    return float(student.ppf(level, min(map(len, sides)) - 1) * error)
+def _are_positive(sides: Sequence[Values]) -> bool:
+    return min(map(min, sides)) > 0
+
+
+def _from_logs(centre: float, reach: float) -> Estimate:
+    return Estimate(*map(float, np.exp([centre, centre - reach, centre + reach])))
+
+
+def _reach(sides: Sequence[Any], level: float, least_variance: float | None = None) -> float:
+    """How far the interval of a sum of the sides' means reaches from it."""
+    fewest = min(map(len, sides))
+    if fewest < 2:
+        return math.nan
+    variances = np.array([side.var(ddof=1) for side in sides])
+    # Three values can agree by chance, so no side counts as steadier than the mean of them.
+    floored = np.maximum(variances, variances.mean() if least_variance is None else least_variance)
+    error = math.sqrt(sum(floored / [len(side) for side in sides]))
+    # The smallest side's degrees of freedom: Welch's estimate of them is too hopeful for so few values.
+    return float(student.ppf(level, fewest - 1) * error)

@@ -8,7 +8,7 @@ import mmap
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -175,6 +175,16 @@ def campaigns_in(folder: Path) -> list[Campaign]:
     found = [Campaign(manifest.parent) for manifest in sorted(folder.glob(f"*/{_MANIFEST}"))]
     own = [campaign for campaign in found if campaign.name != REFERENCE and any(campaign.runs())]
     return own or found
+
+
+def campaigns_in_all(folders: Iterable[Path]) -> list[Campaign]:
+    """Each campaign once. Those that share a name get as much of their paths as tells them apart."""
+    by_path = {campaign.folder.resolve(): campaign for folder in folders for campaign in campaigns_in(folder)}
+    for path, campaign in by_path.items():
+        namesakes = [other for other in by_path if other.name == path.name]
+        if len(namesakes) > 1:
+            campaign.name = os.path.relpath(path, os.path.commonpath(namesakes))
+    return list(by_path.values())
 
 
 def _is_torn(line: bytes) -> bool:

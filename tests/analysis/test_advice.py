@@ -3,12 +3,12 @@ import math
 
 import pandas as pd
 import pytest
-from helpers import REFERENCE, cli, make_run
+from helpers import REFERENCE, cli, make_run, store
 
 from iommulab.model import variants
 from iommulab.parsers import exposure as trials
 from iommulab.support.errors import ToolError
-from iommulab_analysis import exposure
+from iommulab_analysis import advice, exposure
 from iommulab_analysis.figures.exposure import Front, on_front
 from iommulab_analysis.records import Boot
 from iommulab_analysis.results import Results
@@ -18,7 +18,7 @@ RATES = {"off": 100, "hugepage": 95, "nextfit": 90, "lazy": 80, "optimistic": 70
 WINDOWS = {"hugepage": 0.012, "lazy": 0.012, "optimistic": 0.007, "async": 0, "strict": 0, "shared": 0}
 
 
-def campaign(folder, windows_from, maps_per_packet=None, **variables):
+def campaign(folder, windows_from, maps_per_packet=None, driver=None, **variables):
     seen = {"maps_per_packet": maps_per_packet} if maps_per_packet else {}
     with CampaignWriter(folder) as writer:
 
@@ -28,6 +28,7 @@ def campaign(folder, windows_from, maps_per_packet=None, **variables):
             )
             point = {"VARIANT": variant, "KERNEL": "lab", "SETTING": "native"} | variables
             point |= {"PAGE_POOL": "on"} if variant == "hugepage" else {}
+            boot.hosts = {"dut": {"cpu": "", "pci_id": "1:1", "driver": {"driver": driver}}} if driver else {}
             own = {"experiment": experiment, "point": experiment + variant, "repetition": repetition}
             writer.add_boot(boot)
             writer.add_run(make_run(variables=point, metrics=metrics | seen, boot=boot.id, **own))
@@ -56,7 +57,7 @@ def test_the_fastest_variant_within_the_limit_is_named(tmp_path, source, limit, 
     )
     assert (found["best"]["variant"], found["best"]["needs_patches"]) == (best, needs_patches)
     assert found["best"]["boot_parameters"].split() == list(variants.catalogue()[best].parameters)
-    assert found["best"]["against_off"]["throughput_bps"]["value"] == RATES[best] / 100
+    assert found["best"]["against_off"]["throughput_bps"]["value"] == pytest.approx(RATES[best] / 100, 1e-3)
     assert [own["variant"] for own in found["faster_but_outside_limit"]] == list(RATES)[
         : list(RATES).index(best)
     ]
@@ -85,11 +86,56 @@ def test_strict_has_no_window_where_the_driver_unmaps(tmp_path, maps_per_packet,
     assert (best["variant"], best["window"]) == ("strict", "none")
 
 
-def test_a_variant_whose_window_was_not_measured_is_not_advised(tmp_path):
-    outcome = cli("advise", "--max-window", "10ms", "--results", campaign(tmp_path, None))
-    assert outcome.code == 1
-    assert "strict: not measured" in outcome.err
+def best_within(limit, *folders):
+    options = [word for folder in folders for word in ("--results", folder)]
+    return json.loads(cli("advise", "--max-window", limit, *options, "--json").out)["best"]
+
+
+def test_without_counters_only_mainline_s_modes_are_advised(tmp_path):
+    stored = campaign(tmp_path, None, driver="e1000e")
+    found = [best_within(limit, stored) for limit in ("0", "10ms", "1s")]
+    assert [own["variant"] for own in found] == ["strict", "strict", "lazy"]
+    assert all(own["window_source"].startswith("not measured") for own in found)
     assert cli("advise", "--max-window", 10, "--results", tmp_path).code == 2
+
+
+def test_without_counters_a_fast_nic_is_taken_to_keep_its_buffers_mapped(tmp_path):
+    outcome = cli("advise", "--max-window", 0, "--results", campaign(tmp_path, None, driver="mlx5_core"))
+    assert outcome.code == 1
+    assert "no run counted the maps of mlx5_core" in outcome.err
+
+
+def test_advice_needs_no_record_of_the_boots(tmp_path):
+    (campaign(tmp_path, "self-test") / "boots.jsonl").unlink()
+    found = [best_within(limit, tmp_path) for limit in ("0", "10ms")]
+    assert [(own["variant"], own["needs_patches"]) for own in found] == [
+        ("strict", False),
+        ("optimistic", True),
+    ]
+
+
+def test_a_longer_window_in_any_stored_run_rules_a_variant_out(tmp_path):
+    stored = campaign(tmp_path / "a", "self-test")
+    assert best_within("15ms", stored)["variant"] == "lazy"
+    point = {"VARIANT": "magazine-percpu", "KERNEL": "lab", "SETTING": "native"}
+    seen = {"stale_window_s": 0.025, "stale_mappings_peak": 9}
+    store(
+        tmp_path / "b",
+        [make_run(experiment="mine", variables=point, metrics=seen, testbed="b", testbed_id="b")],
+    )
+    assert best_within("15ms", stored, tmp_path / "b")["variant"] == "optimistic"
+    lazy = best_within("25ms", stored, tmp_path / "b")
+    assert (lazy["window"], lazy["window_source"]) == ("25 ms", "kernel counters, on b")
+
+
+def test_the_reference_s_windows_are_no_shorter_than_any_run_saw():
+    results = Results(REFERENCE)
+    usual = results.table[results.table.QUEUE_TIMEOUT_MS != 1000]  # which FAST'15's experiments set
+    native = usual[usual.SETTING == "native"]
+    longest = native.groupby("VARIANT").stale_window_s.max()
+    for own in advice.field_of(results, exposure.PRICE, {}).candidates:
+        twin = exposure.COUNTING_TWINS.get(own.label, own.label)
+        assert own.window.seconds >= max(longest[own.label], longest[twin]), own.label
 
 
 @pytest.mark.parametrize("limit", ["0", "10ms", "any"])
@@ -101,6 +147,7 @@ def test_the_reference_campaign_answers(limit):
 
 def test_the_front_holds_what_nothing_beats(tmp_path):
     assert on_front(pd.Series([0, 0, 1, 1, math.inf]), pd.Series([2, 1, 2, 3, 3])).tolist() == [1, 0, 0, 1, 0]
+    assert on_front(pd.Series([0.012590, 0.012602]), pd.Series([1, 2])).tolist() == [0, 1]
     drawn = Front(Results(campaign(tmp_path, "self-test"))).data
     assert set(drawn[drawn.on_front & (drawn.panel == "a")].series) == {"off", "lazy", "optimistic", "async"}
 

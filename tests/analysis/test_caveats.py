@@ -23,8 +23,8 @@ def campaign(folder, sides, experiment="mainline/modes", generator="identity", v
                 "dut": {"cpu": "EPYC", "online_cpus": list(range(cpus))},
                 "generator": {"iommu_group_type": generator},
             }
-            writer.add_boot(boot := Boot(asked={}, testbed={}, software={}, hosts=hosts))
             for repetition in (1, 2, 3):
+                writer.add_boot(boot := Boot(asked={}, testbed={}, software={}, hosts=hosts))
                 fields = {"experiment": experiment, "repetition": repetition, "boot": boot.id}
                 point, metrics = (
                     {"VARIANT": variant} | (variables or {}),

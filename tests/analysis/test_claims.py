@@ -33,10 +33,15 @@ def speeds(folder, eiovar, tree, emulated=False):
 @pytest.mark.parametrize(
     ("eiovar", "emulated", "verdict", "reason"),
     [
-        ([235, 237, 240], False, "reproduced", ""),
-        ([140, 150, 160], False, "same direction", ""),
-        ([70, 75, 80], False, "contradicted", ""),
-        ([101, 102, 103], False, "contradicted", ""),
+        ([235, 237, 240], False, "reproduced", "within the accepted range"),
+        (
+            [140, 150, 160],
+            False,
+            "same direction",
+            "below the accepted range, with a clear effect the paper's way",
+        ),
+        ([70, 75, 80], False, "contradicted", "a clear effect the other way"),
+        ([101, 102, 103], False, "contradicted", "no clear effect"),
         ([90, 237, 400], False, "inconclusive", "partly outside"),
         ([237, 237], False, "inconclusive", "3 runs"),
         ([], False, "not measured", "iommulab run fast15/messages"),
@@ -51,15 +56,15 @@ def test_each_verdict_can_occur(tmp_path, eiovar, emulated, verdict, reason):
 
 
 def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
-    other = {"lazy": "hugepage", "hugepage": "lazy"}
-    runs = [run for run in Campaign(REFERENCE).runs() if run.experiment == "peerj23/huge-mtu"]
+    other = {"identity-percpu": "rbtree-deferred", "rbtree-deferred": "identity-percpu"}
+    runs = [run for run in Campaign(REFERENCE).runs() if run.experiment == "atc15/page-tables"]
     swapped = [
         dataclasses.replace(run, variables=run.variables | {"VARIANT": other[run.variables["VARIANT"]]})
         for run in runs
         if run.variables["VARIANT"] in other
     ]
     verdicts = [
-        findings.judge(store(tmp_path / name, own), CLAIMS["peerj23-huge-misses"]).verdict
+        findings.judge(store(tmp_path / name, own), CLAIMS["atc15-identity-tables"]).verdict
         for name, own in (("as measured", runs), ("swapped", swapped))
     ]
     assert verdicts == ["same direction", "contradicted"]
@@ -87,7 +92,7 @@ def test_each_side_of_a_claim_is_one_point_of_the_paper_s_sweep(npf):
     points = {e.name: e.points for e in experiments.load(npf, files, "paper", {})}
     assert len(CLAIMS) == len(ledger.claims()) >= 60
     for claim in measurable:
-        for side in filter(None, (claim.of, claim.over)):
+        for side in (*claim.points, *claim.control):
             wanted = {name: value for name, value in side.items() if name.isupper()}
             assert sum(wanted.items() <= p.items() for p in points[claim.experiment]) == 1, claim.id
 
@@ -101,14 +106,16 @@ def test_a_trend_sets_a_run_s_end_against_its_start(tmp_path):
     finding = findings.judge(
         store(tmp_path, runs, {"timed": {"series": series}}), CLAIMS["atc15-kmalloc-tables"]
     )
-    assert (finding.measured.value, finding.verdict) == (2, "reproduced")
+    assert (finding.measured.value, finding.verdict) == (pytest.approx(2), "reproduced")
 
 
 def test_the_command_gives_values_interval_verdict_and_figure(tmp_path):
     speeds(tmp_path, [235, 237, 240], [100, 100, 100])
     records = {r["id"]: r for r in json.loads(cli("claims", "--results", tmp_path, "--json").out)}
     own = records[SPEED_UP.id]
-    assert [own[f"measured{end}"] for end in ("_low", "", "_high")] == [2.35, 2.37, 2.4]
+    expected = pytest.approx([2.298, 2.373, 2.451], abs=1e-3)
+    assert [own[f"measured{end}"] for end in ("_low", "", "_high")] == expected
+    assert own["point"] == "VARIANT=eiovar-strict over VARIANT=rbtree-strict, at MESSAGE_BYTES=16384"
     assert (own["published"], own["verdict"], own["link"]) == (
         "2.37x",
         "reproduced",

@@ -37,8 +37,7 @@ def test_a_figure_draws_the_median_with_min_and_max(tmp_path):
 def test_the_drop_is_against_off_at_the_same_rate(tmp_path):
     runs = rate_runs("off", [99, 100, 101]) + rate_runs("lazy", [79, 80, 81]) + rate_runs("off", [9], RATE=10)
     (row,) = peerj23.fig2(store(tmp_path, runs)).data.itertuples()
-    assert row.value == pytest.approx(20)
-    assert 18 < row.low < row.value < row.high < 22
+    assert [row.low, row.value, row.high] == pytest.approx([16.6, 20, 23.3], abs=0.1)
 
 
 def test_one_run_gives_a_ratio_but_no_interval():

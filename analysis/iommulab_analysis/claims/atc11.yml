@@ -6,30 +6,38 @@
   experiment: atc11/stream
   metric: throughput_bps
   over: {VARIANT: "off", SETTING: native}
+  conditions: {spare_cpu: true, maps_each_packet: true, iommu: intel}
   claims:
     - {id: native-strict, statement: Native strict against the line's rate,
        of: {VARIANT: magazine-strict, SETTING: native}, published: 0.43}
     - {id: native-deferred, statement: Native deferred against the line's rate,
-       of: {VARIANT: magazine-percpu, SETTING: native}, published: 0.91}
+       of: {VARIANT: magazine-percpu, SETTING: native}, published: 0.91,
+       above: {VARIANT: magazine-strict, SETTING: native}}
     - {id: native-optimistic, statement: Native optimistic against the line's rate,
-       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: native}, published: 1}
+       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: native}, published: 1,
+       above: {VARIANT: magazine-percpu, SETTING: native}}
     - {id: samecore-deferred, statement: Samecore deferred against the line's rate,
-       of: {VARIANT: magazine-percpu, SETTING: samecore}, published: 0.11}
+       of: {VARIANT: magazine-percpu, SETTING: samecore}, published: 0.11,
+       below: {VARIANT: magazine-percpu, SETTING: native}}
     - {id: samecore-optimistic, statement: Samecore optimistic against the line's rate,
-       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: samecore}, published: 0.82}
+       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: samecore}, published: 0.82,
+       above: {VARIANT: magazine-percpu, SETTING: samecore}}
     - {id: sidecore-optimistic, statement: Sidecore optimistic against the line's rate,
-       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: sidecore}, published: 1}
+       of: {VARIANT: optimistic, QUOTA: 4096, SETTING: sidecore}, published: 1,
+       above: {VARIANT: optimistic, QUOTA: 4096, SETTING: samecore}}
 
 - figure: fig3
   section: 6.3
   kind: time
   experiment: atc11/stream
   metric: throughput_bps
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: samecore-strict, section: 1, statement: "Strict: samecore against native",
        at: {VARIANT: magazine-strict}, of: {SETTING: samecore}, over: {SETTING: native}, at_most: 0.25}
     - {id: sidecore-strict, section: 4, statement: "Strict: sidecore against native",
-       at: {VARIANT: magazine-strict}, of: {SETTING: sidecore}, over: {SETTING: native}, published: 0.69}
+       at: {VARIANT: magazine-strict}, of: {SETTING: sidecore}, over: {SETTING: native}, published: 0.69,
+       above: {SETTING: samecore}}
     - {id: sidecore-gain-deferred, section: 1, statement: "Deferred: sidecore against samecore",
        at: {VARIANT: magazine-percpu}, of: {SETTING: sidecore}, over: {SETTING: samecore}, published: 5}
     - {id: shared-gain, statement: "Native: shared adds 2 to 5 points to strict's 43%",
@@ -40,7 +48,7 @@
        at: {SETTING: samecore}, of: {VARIANT: shared}, over: {VARIANT: magazine-strict}, published: 1}
     - {id: optimistic-cpu, section: 1, statement: "Native: optimistic's CPU against deferred's",
        at: {SETTING: native}, of: {VARIANT: optimistic, QUOTA: 4096}, over: {VARIANT: magazine-percpu},
-       metric: cpu_percent, published: 0.6}
+       metric: cpu_percent, published: 0.6, conditions: {spare_cpu: true}}
 
 - figure: table2
   experiment: atc11/cycles
@@ -56,7 +64,8 @@
     - {id: opt4096-stale, section: 6.1, statement: Stale mappings under opt4096,
        of: {VARIANT: optimistic, QUOTA: 4096}, at_most: 4096}
     - {id: optimistic-hits, section: 3.4, statement: Maps that optimistic serves from a kept mapping at 10 ms,
-       of: {VARIANT: optimistic, QUOTA: 4096}, metric: reuse_hit_percent, unit: "%", no_effect: 0, published: 92}
+       of: {VARIANT: optimistic, QUOTA: 4096}, metric: reuse_hit_percent, unit: "%", published: 92,
+       above: {VARIANT: shared}, conditions: {maps_each_packet: true}}
     - {id: deferred-life, section: 6.1, statement: A stale mapping's life under deferred,
        of: {VARIANT: magazine-percpu}, kind: time, metric: stale_window_s, scale: 1000, unit: " ms", at_most: 10}
     - {id: optimistic-life, section: 6.1, statement: A stale mapping's life under optimistic,
@@ -66,6 +75,7 @@
   experiment: atc11/cycles
   kind: time
   at: {VARIANT: magazine-strict}
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: invalidation-share, section: 3.2, statement: Invalidation's share of a native unmap,
        of: {SETTING: native}, metric: unmap_invalidation_percent, unit: "%", at_least: 40}
@@ -79,6 +89,7 @@
   kind: time
   metric: latency_s
   over: {VARIANT: "off", SETTING: native}
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: guest-latency, statement: A guest's latency with no vIOMMU against native,
        of: {VARIANT: "off", SETTING: samecore}, published: 1.2}
@@ -90,6 +101,7 @@
   experiment: atc11/oltp
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: mysql-sidecore, statement: "MySQL, deferred: sidecore against samecore",
        at: {VARIANT: magazine-percpu}, of: {SETTING: sidecore}, over: {SETTING: samecore}, published: 1.52}
@@ -111,6 +123,7 @@
   experiment: atc11/apache
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: apache-sidecore, statement: "Apache, deferred: sidecore against samecore",
        at: {VARIANT: magazine-percpu}, of: {SETTING: sidecore}, over: {SETTING: samecore}, published: 1.63}
@@ -134,6 +147,7 @@
   metric: throughput_bps
   of: {CORES: 2}
   over: {CORES: 1}
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: samecore-vcpus, statement: "Samecore: two vCPUs against one", at: {SETTING: samecore}, published: 1.5}
     - {id: sidecore-vcpus, statement: "Sidecore: two vCPUs against one", at: {SETTING: sidecore}, published: 1.5}
@@ -145,10 +159,12 @@
   metric: map_and_unmap_cycles
   at: {SETTING: sidecore}
   over: {SIDECORE_CPU: near, SIDECORE_SLEEP_US: 0}
+  conditions: {maps_each_packet: true, iommu: intel}
   claims:
     - {id: far-throughput, statement: Throughput with the sidecore on another package,
-       of: {SIDECORE_CPU: far, SIDECORE_SLEEP_US: 0}, metric: throughput_bps, published: 0.75}
+       of: {SIDECORE_CPU: far, SIDECORE_SLEEP_US: 0}, metric: throughput_bps, published: 0.75,
+       conditions: {packages: 2}}
     - {id: far-cycles, statement: Cycles of map and unmap with the sidecore on another package,
-       of: {SIDECORE_CPU: far, SIDECORE_SLEEP_US: 0}, published: 1.23}
+       of: {SIDECORE_CPU: far, SIDECORE_SLEEP_US: 0}, published: 1.23, conditions: {packages: 2}}
     - {id: sleeping-cycles, statement: Cycles of map and unmap with a sidecore that sleeps,
        of: {SIDECORE_CPU: near, SIDECORE_SLEEP_US: 50}, published: 1.13}

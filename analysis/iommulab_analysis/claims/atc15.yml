@@ -4,11 +4,13 @@
   kind: time
   experiment: atc15/parallel-rr
   metric: transactions_per_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: off-scaling, statement: "off: 16 cores against one",
-       at: {VARIANT: "off"}, of: {CORES: 16}, over: {CORES: 1}, published: 14.4}
+       at: {VARIANT: "off"}, of: {CORES: 16}, over: {CORES: 1}, published: 14.4, conditions: {cores: 16, packages: 2}}
     - {id: eiovar-scaling, statement: "EiovaR: 16 cores against one",
-       at: {VARIANT: eiovar-deferred}, of: {CORES: 16}, over: {CORES: 1}, published: 3.8}
+       at: {VARIANT: eiovar-deferred}, of: {CORES: 16}, over: {CORES: 1}, published: 3.8,
+       below: {VARIANT: "off", CORES: 16}, conditions: {cores: 16, packages: 2}}
     - {id: passthrough, section: 1, statement: A static identity map costs next to nothing,
        at: {CORES: 1}, of: {VARIANT: passthrough}, over: {VARIANT: "off"}, published: 1}
 
@@ -18,64 +20,75 @@
   experiment: atc15/parallel-rr
   metric: transactions_per_s
   over: {VARIANT: "off"}
+  conditions: {maps_each_packet: true}
   claims:
     - {id: eiovar-1, statement: "One core: EiovaR against off",
        at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, published: 0.86}
     - {id: identity-1, statement: "One core: identity against off",
-       at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: [0.93, 0.95]}
+       at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
     - {id: kmalloc-1, statement: "One core: kmalloc against off",
-       at: {CORES: 1}, of: {VARIANT: kmalloc-percpu}, published: [0.93, 0.95]}
+       at: {CORES: 1}, of: {VARIANT: kmalloc-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
     - {id: magazine-1, statement: "One core: magazines against off",
-       at: {CORES: 1}, of: {VARIANT: magazine-percpu}, published: [0.93, 0.95]}
+       at: {CORES: 1}, of: {VARIANT: magazine-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
     - {id: eiovar-16, statement: "16 cores: EiovaR against off",
-       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.23}
+       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.23, below: {VARIANT: eiovar-deferred, CORES: 1},
+       conditions: {cores: 16, packages: 2}}
     - {id: identity-16, statement: "16 cores: identity against off",
-       at: {CORES: 16}, of: {VARIANT: identity-percpu}, published: 0.93}
+       at: {CORES: 16}, of: {VARIANT: identity-percpu}, published: 0.93, above: {VARIANT: eiovar-deferred},
+       conditions: {cores: 16, packages: 2}}
     - {id: kmalloc-16, statement: "16 cores: kmalloc against off",
-       at: {CORES: 16}, of: {VARIANT: kmalloc-percpu}, published: 0.94}
+       at: {CORES: 16}, of: {VARIANT: kmalloc-percpu}, published: 0.94, above: {VARIANT: eiovar-deferred},
+       conditions: {cores: 16, packages: 2}}
     - {id: magazine-16, statement: "16 cores: magazines against off",
-       at: {CORES: 16}, of: {VARIANT: magazine-percpu}, published: 0.93}
+       at: {CORES: 16}, of: {VARIANT: magazine-percpu}, published: 0.93, above: {VARIANT: eiovar-deferred},
+       conditions: {cores: 16, packages: 2}}
     - {id: identity-strict, figure: fig7, statement: "Strict, 16 cores: identity against off",
-       at: {CORES: 16}, of: {VARIANT: identity-strict}, published: 0.167}
+       at: {CORES: 16}, of: {VARIANT: identity-strict}, published: 0.167, below: {VARIANT: identity-percpu},
+       conditions: {cores: 16, packages: 2, iommu: intel}}
     - {id: kmalloc-strict, figure: fig7, statement: "Strict, 16 cores: kmalloc against off",
-       at: {CORES: 16}, of: {VARIANT: kmalloc-strict}, published: 0.167}
+       at: {CORES: 16}, of: {VARIANT: kmalloc-strict}, published: 0.167, below: {VARIANT: kmalloc-percpu},
+       conditions: {cores: 16, packages: 2, iommu: intel}}
     - {id: magazine-strict, figure: fig7, statement: "Strict, 16 cores: magazines against off",
-       at: {CORES: 16}, of: {VARIANT: magazine-strict}, published: 0.167}
+       at: {CORES: 16}, of: {VARIANT: magazine-strict}, published: 0.167, below: {VARIANT: magazine-percpu},
+       conditions: {cores: 16, packages: 2, iommu: intel}}
 
 - figure: fig2
   kind: time
   experiment: atc15/breakdown
   at: {CORES: 16}
   unit: "%"
-  no_effect: 0
   of: {VARIANT: eiovar-deferred}
+  conditions: {maps_each_packet: true, cores: 16, packages: 2}
   claims:
     - {id: tree-share, section: 3, statement: "The tree, 16 cores: cycles spent on the allocator's lock and work",
-       of: {VARIANT: rbtree-deferred}, metric: allocator_percent, published: 60}
+       of: {VARIANT: rbtree-deferred}, metric: allocator_percent, published: 60, above: {VARIANT: magazine-percpu}}
     - {id: allocator-lock, section: 3.1, statement: "EiovaR, 16 cores: cycles waiting for the allocator's lock",
-       metric: allocator_lock_percent, published: 31.9}
+       metric: allocator_lock_percent, published: 31.9, above: {VARIANT: magazine-percpu}}
     - {id: invalidation-lock, section: 3.2, statement: "EiovaR, 16 cores: cycles waiting for the invalidation lock",
-       metric: invalidation_lock_percent, published: 21.7}
+       metric: invalidation_lock_percent, published: 21.7, above: {VARIANT: magazine-percpu}}
     - {id: page-table-share, section: 3.3, statement: "EiovaR, 16 cores: cycles spent on page tables",
        metric: page_tables_percent, published: 2.8}
     - {id: unmasked-lock, section: 3.2, statement: Queues on each core lengthen EiovaR's wait for its lock,
        of: {VARIANT: eiovar-percpu}, over: {VARIANT: eiovar-deferred}, metric: allocator_lock_percent, unit: x,
-       no_effect: 1, published: 2.1}
+       published: 2.1}
 
 - figure: fig4
   section: 6.1
   kind: time
   experiment: atc15/round-trip
   metric: latency_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: latency-1, statement: "off: latency on one core",
        of: {VARIANT: "off", CORES: 1}, scale: 1000000, unit: " µs", published: 29}
     - {id: latency-16, statement: "off: latency on 16 cores",
-       of: {VARIANT: "off", CORES: 16}, scale: 1000000, unit: " µs", published: 41}
+       of: {VARIANT: "off", CORES: 16}, scale: 1000000, unit: " µs", published: 41,
+       conditions: {cores: 16, packages: 2}}
     - {id: eiovar-latency-1, statement: "One core: EiovaR adds 1.2 µs to 29",
        at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.04}
     - {id: eiovar-latency-16, statement: "16 cores: EiovaR adds 10 µs to 41",
-       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.24}
+       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.24,
+       above: {VARIANT: eiovar-deferred, CORES: 1}, conditions: {cores: 16, packages: 2}}
 
 - figure: fig5
   section: 6.1
@@ -83,6 +96,7 @@
   experiment: atc15/instances
   metric: transactions_per_s
   over: {VARIANT: "off"}
+  conditions: {maps_each_packet: true}
   claims:
     - {id: memcached-identity-1, statement: "memcached, one core: identity against off",
        at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: 0.89}
@@ -93,19 +107,21 @@
     - {id: memcached-kmalloc-9, statement: "memcached, 9 cores: kmalloc against off",
        at: {CORES: 9}, of: {VARIANT: kmalloc-percpu}, published: 0.915}
     - {id: memcached-eiovar-16, statement: "memcached, 16 cores: EiovaR against off",
-       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.4}
+       at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.4, below: {VARIANT: kmalloc-percpu},
+       conditions: {cores: 16, packages: 2}}
 
 - figure: fig6
   section: 6.1
   kind: count
   experiment: atc15/page-tables
   metric: page_table_pages
+  conditions: {maps_each_packet: true}
   claims:
     - {id: magazine-tables, statement: "Page tables: magazines against the tree",
        of: {VARIANT: magazine-percpu}, over: {VARIANT: rbtree-deferred}, published: 1.2}
     - {id: identity-tables, statement: "Page tables: identity against the tree",
        of: {VARIANT: identity-percpu}, over: {VARIANT: rbtree-deferred}, published: 3.4}
     - {id: kmalloc-tables, statement: "kmalloc's page tables keep growing, read as by 10% or more over a run",
-       of: {VARIANT: kmalloc-percpu}, trend: iteration, at_least: 1.1}
+       of: {VARIANT: kmalloc-percpu}, trend: iteration, at_least: 1.1, conditions: {iterations: 100}}
     - {id: magazine-steady, statement: The magazines' page tables stay as they are over a run,
-       of: {VARIANT: magazine-percpu}, trend: iteration, published: 1}
+       of: {VARIANT: magazine-percpu}, trend: iteration, published: 1, conditions: {iterations: 100}}

@@ -3,9 +3,10 @@
   section: 5
   kind: count
   experiment: fast15/searches
+  conditions: {maps_each_packet: true}
   claims:
     - {id: linear-searches, statement: "Ring interference makes the tree search, read as a mean of 10 steps or more",
-       of: {VARIANT: rbtree-strict}, metric: iova_search_steps, no_effect: 0, at_least: 10}
+       of: {VARIANT: rbtree-strict}, metric: iova_search_steps, at_least: 10}
     - {id: single-page, section: 3, statement: "Nearly all ranges are of one page, read as 90% or more",
        of: {VARIANT: rbtree-strict}, metric: single_page_maps_percent, unit: "%", at_least: 90}
 
@@ -13,9 +14,10 @@
   section: 6.1
   kind: count
   experiment: fast15/iterations
+  conditions: {maps_each_packet: true}
   claims:
     - {id: k1-hits, statement: "Strict: k = 1 serves nearly all allocations, read as 90% or more",
-       of: {VARIANT: eiovar-strict, EIOVAR_K: 1}, metric: freelist_hit_percent, unit: "%", no_effect: 0, at_least: 90}
+       of: {VARIANT: eiovar-strict, EIOVAR_K: 1}, metric: freelist_hit_percent, unit: "%", at_least: 90}
     - {id: k1-list, statement: "Strict: the mean free list at k = 1",
        of: {VARIANT: eiovar-strict, EIOVAR_K: 1}, metric: freelist_mean_ranges, published: 0.5}
     - {id: strict-list, statement: "Strict: the mean free list at larger k",
@@ -29,6 +31,7 @@
   experiment: fast15/messages
   at: {MESSAGE_BYTES: 16384}
   of: {VARIANT: eiovar-strict}
+  conditions: {maps_each_packet: true}
   claims:
     - {id: operation-cycles, figure: fig5, section: 6, statement: Cycles for an allocation from EiovaR,
        metric: alloc_cycles_per_map, published: [50, 150]}
@@ -39,9 +42,10 @@
     - {id: strict-as-deferred, figure: fig11, statement: Strict EiovaR's throughput against the deferred tree's,
        over: {VARIANT: rbtree-deferred}, metric: throughput_bps, published: [0.97, 1.05]}
     - {id: strict-cpu, figure: fig11, statement: "Strict, Broadcom: EiovaR's CPU against the tree's",
-       over: {VARIANT: rbtree-strict}, metric: cpu_percent, published: 0.53}
+       over: {VARIANT: rbtree-strict}, metric: cpu_percent, published: 0.53, conditions: {link_gbps: 10}}
     - {id: deferred-cpu, figure: fig11, statement: "Deferred, Broadcom: EiovaR's CPU against the tree's",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, metric: cpu_percent, published: 0.79}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, metric: cpu_percent, published: 0.79,
+       conditions: {link_gbps: 10}}
     - {id: small-messages, figure: fig11, statement: At 64 B the allocator leaves throughput unchanged,
        at: {MESSAGE_BYTES: 64}, over: {VARIANT: rbtree-strict}, metric: throughput_bps, published: 1}
 
@@ -50,6 +54,7 @@
   kind: count
   experiment: fast15/iterations
   at: {VARIANT: eiovar-deferred}
+  conditions: {maps_each_packet: true}
   claims:
     - {id: k64-hits, statement: "Deferred: allocations that k = 64 serves",
        of: {EIOVAR_K: 64}, metric: freelist_hit_percent, unit: "%", published: 25}
@@ -64,6 +69,7 @@
 
 - section: 6.2
   at: {VARIANT: eiovar-deferred}
+  conditions: {maps_each_packet: true}
   claims:
     - {id: k250-jump, figure: fig8, statement: "Deferred: throughput at k = 250 against k = 240",
        experiment: fast15/freelist, of: {EIOVAR_K: 250}, over: {EIOVAR_K: 240}, kind: time, metric: throughput_bps,
@@ -79,6 +85,7 @@
   section: 7
   kind: time
   experiment: fast15/clients
+  conditions: {maps_each_packet: true}
   claims:
     - {id: memcached-32, statement: "memcached, 32 clients: EiovaR against the tree",
        at: {CLIENTS: 32}, of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, metric: transactions_per_s,
@@ -87,22 +94,25 @@
        statement: "The tree's allocations cost more with 32 clients than with one, read as twice or more",
        at: {VARIANT: rbtree-strict}, of: {CLIENTS: 32}, over: {CLIENTS: 1}, metric: alloc_cycles_per_map, at_least: 2}
 
-# Table 2. The figures of both of its NICs are set against the same runs.
+# Table 2. Broadcom's figures are shaped by its link of 10 Gb/s. Mellanox's link had room.
 - figure: fig10
   section: Table 2
   experiment: fast15/messages
   at: {MESSAGE_BYTES: 16384}
   kind: time
   metric: throughput_bps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: stream-strict-mellanox, statement: "TCP stream, strict, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.37}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.37,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: stream-deferred-mellanox, statement: "TCP stream, deferred, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.71}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.71,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: stream-strict-broadcom, statement: "TCP stream, strict, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35, conditions: {link_gbps: 10}}
     - {id: stream-deferred-broadcom, statement: "TCP stream, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10}}
 
 - figure: table2
   section: Table 2
@@ -110,6 +120,7 @@
   at: {MESSAGE_BYTES: 16384}
   kind: count
   metric: iova_search_steps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: stream-strict-search,
        statement: "TCP stream, strict: the tree's search length, from one NIC's to the other's",
@@ -127,21 +138,25 @@
   experiment: fast15/requests
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: rr-strict-mellanox, statement: "UDP RR, strict, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.27}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.27,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: rr-deferred-mellanox, statement: "UDP RR, deferred, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.07}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.07,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: rr-strict-broadcom, statement: "UDP RR, strict, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.07}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.07, conditions: {link_gbps: 10}}
     - {id: rr-deferred-broadcom, statement: "UDP RR, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.02}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.02, conditions: {link_gbps: 10}}
 
 - figure: table2
   section: Table 2
   experiment: fast15/requests
   kind: count
   metric: iova_search_steps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: rr-strict-search, statement: "UDP RR, strict: the tree's search length, from one NIC's to the other's",
        of: {VARIANT: rbtree-strict}, no_effect: 0, published: [68, 206]}
@@ -158,15 +173,18 @@
   at: {FILE_BYTES: 1048576}
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: apache-1mb-strict-mellanox, statement: "Apache 1 MB, strict, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 3.65}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 3.65,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: apache-1mb-deferred-mellanox, statement: "Apache 1 MB, deferred, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.21}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.21,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: apache-1mb-strict-broadcom, statement: "Apache 1 MB, strict, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.22}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.22, conditions: {link_gbps: 10}}
     - {id: apache-1mb-deferred-broadcom, statement: "Apache 1 MB, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10}}
 
 - figure: table2
   section: Table 2
@@ -174,6 +192,7 @@
   at: {FILE_BYTES: 1048576}
   kind: count
   metric: iova_search_steps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: apache-1mb-strict-search,
        statement: "Apache 1 MB, strict: the tree's search length, from one NIC's to the other's",
@@ -192,15 +211,18 @@
   at: {FILE_BYTES: 1024}
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: apache-1kb-strict-mellanox, statement: "Apache 1 KB, strict, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: apache-1kb-deferred-mellanox, statement: "Apache 1 KB, deferred, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.11}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.11,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: apache-1kb-strict-broadcom, statement: "Apache 1 KB, strict, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.16}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.16, conditions: {link_gbps: 10}}
     - {id: apache-1kb-deferred-broadcom, statement: "Apache 1 KB, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.1}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.1, conditions: {link_gbps: 10}}
 
 - figure: table2
   section: Table 2
@@ -208,6 +230,7 @@
   at: {FILE_BYTES: 1024}
   kind: count
   metric: iova_search_steps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: apache-1kb-strict-search,
        statement: "Apache 1 KB, strict: the tree's search length, from one NIC's to the other's",
@@ -226,15 +249,18 @@
   at: {CLIENTS: 16}
   kind: time
   metric: transactions_per_s
+  conditions: {maps_each_packet: true}
   claims:
     - {id: memcached-strict-mellanox, statement: "memcached, strict, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 4.58}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 4.58,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: memcached-deferred-mellanox, statement: "memcached, deferred, Mellanox: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.25}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.25,
+       conditions: {not_link_gbps: 10, spare_link: true}}
     - {id: memcached-strict-broadcom, statement: "memcached, strict, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.4}
+       of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.4, conditions: {link_gbps: 10}}
     - {id: memcached-deferred-broadcom, statement: "memcached, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.05}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1.05, conditions: {link_gbps: 10}}
 
 - figure: table2
   section: Table 2
@@ -242,6 +268,7 @@
   at: {CLIENTS: 16}
   kind: count
   metric: iova_search_steps
+  conditions: {maps_each_packet: true}
   claims:
     - {id: memcached-strict-search,
        statement: "memcached, strict: the tree's search length, from one NIC's to the other's",

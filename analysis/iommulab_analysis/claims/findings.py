@@ -1,18 +1,20 @@
 """Judges the ledger against stored results."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, series, stats, table
-from iommulab_analysis.claims import ledger, rules
+from iommulab_analysis import caveats, stats, table
+from iommulab_analysis.claims import conditions, ledger, measuring, rules
 from iommulab_analysis.claims.ledger import Claim
-from iommulab_analysis.results import Results, having
+from iommulab_analysis.results import Results
 
 _NOTHING = stats.Estimate(math.nan, math.nan, math.nan)
+# What a point states beside the variables that its claim names.
+_ALWAYS_STATED = ("VARIANT", "CORES", "MTU", "RATE", "DURATION")
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,27 @@ class Finding:
     runs: int = 0  # on the side that has fewer
     testbed: str = ""
     emulated: bool | None = None
+    point: str = ""  # at which it was judged
+    others: tuple["Finding", ...] = ()  # on the other testbeds that ran its experiment
 
     @property
     def measured_text(self) -> str:
-        if not self.runs:
+        if math.isnan(self.measured.value):
             return ""
         value, low, high = map(table.rounded, self.measured)
-        return f"{value}{self.claim.unit}" + (f" ({low} to {high})" if self.runs > 1 else "")
+        return f"{value}{self.claim.unit}" + ("" if math.isnan(self.measured.low) else f" ({low} to {high})")
+
+    @property
+    def accepted_text(self) -> str:
+        return rules.accepted_text(self.claim)
 
     @property
     def testbed_text(self) -> str:
-        return self.testbed + " (emulated)" * bool(self.emulated)
+        return f"{self.testbed} (emulated)" if self.emulated else self.testbed
+
+    @property
+    def on_each_testbed(self) -> tuple["Finding", ...]:
+        return self, *self.others
 
     def as_record(self) -> dict[str, Any]:
         claim = self.claim
@@ -50,6 +62,7 @@ class Finding:
             "experiment": claim.experiment,
             "figure": claim.figure,
             "link": f"figures/{claim.figure}.pdf",
+            "point": self.point,
         }
 
 
@@ -58,35 +71,71 @@ def judge_all(results: Results) -> tuple[Finding, ...]:
 
 
 def judge(results: Results, claim: Claim) -> Finding:
+    """The finding on the first testbed that has a verdict, hardware before emulation. It holds the others."""
     if claim.needs:
         return Finding(claim, rules.NOT_MEASURED, f"it takes {claim.needs}")
-    points = [claim.of, *([claim.over] if claim.over else [])]
-    axes = [name for own in points for name in own]
-    if "nic" in axes:  # two NICs are two testbeds
+    attempts = results.attempts[results.attempts.experiment == claim.experiment]
+    if attempts.empty or "nic" in claim.of:  # two NICs are two testbeds
+        return _judge_on(results, claim, {})
+    sizes = results.attempts.testbed_label.value_counts()
+    found = [
+        replace(_judge_on(results, claim, {"testbed_label": name}), testbed=name, emulated=bool(emulated))
+        for name, emulated in attempts.groupby("testbed_label").emulated.any().items()
+    ]
+    found.sort(key=lambda own: (own.emulated, -own.runs, -sizes[own.testbed]))
+    first = min(found, key=lambda own: own.verdict == rules.NOT_MEASURED)
+    # A point shows that the testbed has the claim's runs.
+    others = (own for own in found if own is not first and (own.point or not own.emulated))
+    return replace(first, others=tuple(others))
+
+
+def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> Finding:
+    axes = [name for point in (*claim.points, *claim.control) for name in point]
+    if "nic" in axes:
         axes += ["campaign", "testbed_id", "kernel_id"]
+    points, control = ([{**point, **testbed} for point in own] for own in (claim.points, claim.control))
     selection = results.select_points(claim.experiment, axes, points)
-    runs = selection.runs
-    if runs.empty:
+    if selection.runs.empty:
         return Finding(claim, rules.NOT_MEASURED, selection.why_empty)
-    sides = _end_and_start(results, claim, runs) if claim.trend else [having(runs, own) for own in points]
+    runs = selection.runs
+    sides = measuring.sides(results, claim, runs)
     if any(side.empty for side in sides):
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
-    values = [side.reindex(columns=[claim.metric])[claim.metric].dropna() for side in sides]
-    if not (count := min(map(len, values))):
-        reasons = [f"its runs have no {claim.metric}", *caveats.warnings(runs)]
-        return Finding(claim, rules.NOT_MEASURED, "; ".join(reasons))
-    if claim.is_ratio and not values[1].min():
-        return Finding(claim, rules.INCONCLUSIVE, "the ratio's base is zero")
-    if claim.is_ratio:
-        found = stats.ratio(*values)
-    else:
-        found = stats.Estimate(*map(float, claim.scale * values[0].agg(["median", "min", "max"])))
-    emulated = bool(runs.emulated.any())
-    verdict, reason = rules.verdict(claim, found, count, emulated)
+    emulated, point = bool(runs.emulated.any()), _point_text(claim, runs)
+    unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
+    if lacking := conditions.lacking(claim.conditions, sides):
+        return replace(unjudged, reason="; ".join(lacking))
+    count = min(side.reindex(columns=[claim.metric])[claim.metric].count() for side in sides)
+    if not count:
+        return replace(
+            unjudged, reason="; ".join([f"its runs have no {claim.metric}", *caveats.warnings(runs)])
+        )
+
+    found, contrast = measuring.value(claim, sides), None
+    if control:
+        with_control = results.select_points(claim.experiment, axes, [*points, *control]).runs
+        # The control must have run under the conditions of the claim's own runs.
+        contrast = measuring.contrast(claim, with_control) if runs.id.isin(with_control.id).all() else None
+    verdict, reason = rules.verdict(claim, found, int(count), emulated, contrast)
     if refusals := caveats.refusals(runs):
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
-    reason = "; ".join(filter(None, (reason, *caveats.warnings(runs))))
-    return Finding(claim, verdict, reason, found, count, runs.testbed.iloc[0], emulated)
+    reason = "; ".join([reason, *caveats.warnings(runs)])
+    return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
+
+
+def _point_text(claim: Claim, runs: pd.DataFrame) -> str:
+    """Such as `VARIANT=lazy over VARIANT=off, at MTU=1500 CORES=1`."""
+    common = {name: value for name, value in claim.of.items() if claim.points[-1].get(name) == value}
+    for name in _ALWAYS_STATED:
+        if name in runs and runs[name].notna().all() and runs[name].nunique() == 1:
+            common[name] = runs[name].iloc[0]
+    if not claim.over:
+        return ledger.point_text(common)
+    own, base = (
+        {name: value for name, value in point.items() if name not in common} for point in claim.points
+    )
+    sides = f"{ledger.point_text(own)} over {ledger.point_text(base)}"
+    return f"{sides}, at {ledger.point_text(common)}" if common else sides
 
 
 def tally(findings: Iterable[Finding]) -> pd.DataFrame:
@@ -103,13 +152,3 @@ def tally(findings: Iterable[Finding]) -> pd.DataFrame:
         for name in (*ledger.PAPERS.values(), "All")
     ]
     return pd.DataFrame(rows, columns=["paper", *rules.VERDICTS])
-
-
-def _end_and_start(results: Results, claim: Claim, runs: pd.DataFrame) -> list[pd.DataFrame]:
-    """Each run's mean over the last third of its course, and over the first."""
-    course = (series.by_iteration if claim.trend == "iteration" else series.over_time)(results, runs)
-    if claim.metric not in course:
-        return 2 * [course]
-    place = course[claim.trend]
-    thirds = course[3 * place > 2 * place.max()], course[3 * place <= max(place.max(), 3 * place.min())]
-    return [third.groupby("id")[[claim.metric]].mean() for third in thirds]

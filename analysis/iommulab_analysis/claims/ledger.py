@@ -2,11 +2,12 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any, Literal
 
-from iommulab_analysis import words
+from iommulab_analysis import table, words
 from iommulab_analysis.records import Value
 
 PAPERS = {
@@ -37,6 +38,13 @@ class Claim:
     over: dict[str, Value] | None = None  # makes it a ratio
     trend: Literal["iteration", "elapsed"] | None = None  # makes it the ratio of a run's end to its start
     needs: str = ""  # why no run can measure it
+    conditions: dict[str, Any] = field(default_factory=dict)  # see conditions.py
+    control: tuple[dict[str, Value], ...] = ()  # the points of what the paper contrasts it with
+    side_of_control: int = 0  # 1 if the paper has it above its control, and -1 if below
+
+    @property
+    def points(self) -> tuple[dict[str, Value], ...]:
+        return (self.of, self.over) if self.over else (self.of,)
 
     @property
     def is_ratio(self) -> bool:
@@ -69,6 +77,10 @@ def of_figure(identifier: str) -> list[Claim]:
     return [claim for claim in claims() if claim.figure == identifier]
 
 
+def point_text(point: Mapping[str, object]) -> str:
+    return " ".join(f"{name}={table.plain(value)}" for name, value in point.items())
+
+
 def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:
     row = shared | own
     published, at = row.pop("published", None), shared.get("at", {}) | own.get("at", {})
@@ -79,7 +91,20 @@ def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:
     row["of"] = at | row.get("of", {})
     if row.get("over"):
         row["over"] = at | row["over"]
+    for key, side in (("above", 1), ("below", -1)):
+        if given := row.pop(key, None):
+            row |= {"control": _control(at, given, row.get("over")), "side_of_control": side}
+    row["conditions"] = shared.get("conditions", {}) | own.get("conditions", {})
     if row.get("over") or row.get("trend"):
         row = {"no_effect": 1, "unit": "x"} | row
     row |= {name: f"{paper}-{row[name]}" for name in ("id", "figure")} | {"section": str(row["section"])}
     return Claim(paper=paper, low=low, high=high, **row)
+
+
+def _control(
+    at: dict[str, Value], given: dict[str, Value], over: dict[str, Value] | None
+) -> tuple[dict[str, Value], ...]:
+    """What it changes of `at`, it also changes in the base."""
+    if not over:
+        return (at | given,)
+    return at | given, over | {name: value for name, value in given.items() if name in at}

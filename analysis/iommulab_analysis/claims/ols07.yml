@@ -6,6 +6,7 @@
   of: {VARIANT: nextfit}
   over: {VARIANT: "off"}
   at: {MESSAGE_BYTES: 16384}
+  conditions: {spare_cpu: true, maps_each_packet: true}
   claims:
     - {id: native-throughput, statement: "Native: the IOMMU leaves throughput unchanged",
        metric: throughput_bps, published: 1}
@@ -19,11 +20,11 @@
   over: {VARIANT: "off"}
   claims:
     - {id: dom0-throughput, figure: fig4, statement: "dom0: throughput is unchanged from 1,024 B",
-       at: {MESSAGE_BYTES: 1024}, metric: throughput_bps, published: 1}
+       at: {MESSAGE_BYTES: 1024}, metric: throughput_bps, published: 1, conditions: {spare_cpu: true}}
     - {id: dom0-small, figure: fig4, statement: "dom0: throughput is clearly lower at 64 B, read as 10% or more",
        at: {MESSAGE_BYTES: 64}, metric: throughput_bps, at_most: 0.9}
     - {id: dom0-cpu, figure: fig5, statement: "dom0: CPU with the IOMMU, from 1,024 B",
-       at: {MESSAGE_BYTES: 1024}, metric: cpu_percent, published: [1.4, 1.6]}
+       at: {MESSAGE_BYTES: 1024}, metric: cpu_percent, published: [1.4, 1.6], conditions: {spare_cpu: true}}
 
 - section: 2.1
   kind: time
@@ -34,12 +35,13 @@
     - {id: domu-throughput, figure: fig6, statement: "domU: throughput below 512 B falls by up to 15%",
        at: {MESSAGE_BYTES: 64}, metric: throughput_bps, published: 0.85}
     - {id: domu-cpu, figure: fig7, statement: "domU: CPU for larger messages rises by up to 40%",
-       at: {MESSAGE_BYTES: 16384}, metric: cpu_percent, published: 1.4}
+       at: {MESSAGE_BYTES: 16384}, metric: cpu_percent, published: 1.4, conditions: {spare_cpu: true}}
 
 - figure: fig3
   section: 4.2
   kind: count
   experiment: designs/nextfit
+  conditions: {maps_each_packet: true}
   claims:
     - {id: single-entry, statement: Map requests that are for one entry,
        of: {VARIANT: nextfit}, metric: single_page_maps_percent, unit: "%", at_least: 99}

@@ -1,8 +1,10 @@
 """From a measured interval to a verdict. The tolerances are the same for every claim of a kind."""
 
 import math
+from typing import NamedTuple
 
-from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis import table
+from iommulab_analysis.claims.ledger import Claim, point_text
 from iommulab_analysis.stats import Estimate
 
 VERDICTS = ("reproduced", "same direction", "contradicted", "inconclusive", "not measured")
@@ -13,6 +15,11 @@ FEWEST_RUNS = 3
 _TOLERANCE = {"count": 0.20, "time": 0.25}
 # Smaller differences are none: between ratios, and between counts, which the papers round.
 _LEAST_RATIO, _LEAST_COUNT = 0.05, 0.5
+
+
+class _Direction(NamedTuple):
+    agrees: bool
+    text: str
 
 
 def accepted(claim: Claim) -> tuple[float, float]:
@@ -26,36 +33,67 @@ def accepted(claim: Claim) -> tuple[float, float]:
     return claim.low - below, claim.high + above
 
 
-def verdict(claim: Claim, found: Estimate, runs: int, emulated: bool) -> tuple[str, str]:
-    """With its reason, where the verdict does not say it all."""
-    if runs < FEWEST_RUNS or any(map(math.isnan, found)):
-        return INCONCLUSIVE, f"an interval takes {FEWEST_RUNS} runs"
+def accepted_text(claim: Claim) -> str:
+    if claim.is_bound:
+        return claim.published_text
     low, high = accepted(claim)
-    published, measured = _side(claim, claim.low, claim.high), _side(claim, found.low, found.high)
+    return f"{table.rounded(max(low, 0))} to {table.rounded(high)}{claim.unit}"
+
+
+def verdict(
+    claim: Claim, found: Estimate, runs: int, emulated: bool, contrast: Estimate | None = None
+) -> tuple[str, str]:
+    """With its reason. `contrast` sets a claim that has a control against it."""
+    if runs < FEWEST_RUNS:
+        return INCONCLUSIVE, f"an interval takes {FEWEST_RUNS} runs"
+    if any(map(math.isnan, found)):
+        no_zero = ", and a ratio's takes no zero" if claim.is_ratio else ""
+        return INCONCLUSIVE, f"an interval takes runs on two boots or domains{no_zero}"
+    direction = _direction(claim, found, contrast)
     if emulated and claim.kind == "time":
-        if not published:
+        if direction is None:
             return INCONCLUSIVE, "emulated times show only a direction, and this claim has none"
-        if measured == published:
-            return SAME_DIRECTION, "emulated times show no more than that"
-        return (
-            INCONCLUSIVE,
-            "it goes the other way here, emulated" if measured else "no clear effect, emulated",
-        )
+        if direction.agrees:
+            return SAME_DIRECTION, f"{direction.text}; emulated times show no more than that"
+        return INCONCLUSIVE, f"{direction.text}, emulated"
+    low, high = accepted(claim)
     if low <= found.low and found.high <= high:
-        return REPRODUCED, ""
-    if published and measured == published:
-        return SAME_DIRECTION, ""
-    if found.high < low or found.low > high:
-        return CONTRADICTED, ""
-    return INCONCLUSIVE, "the interval is partly outside the tolerance"
+        return REPRODUCED, "the interval is within the accepted range"
+    is_outside = found.high < low or found.low > high
+    place = "partly outside"
+    if is_outside:
+        place = "below" if found.high < low else "above"
+    reason = f"the interval is {place} the accepted range" + (f", with {direction.text}" if direction else "")
+    if direction and direction.agrees:
+        return SAME_DIRECTION, reason
+    return (CONTRADICTED if is_outside else INCONCLUSIVE), reason
+
+
+def _direction(claim: Claim, found: Estimate, contrast: Estimate | None) -> _Direction | None:
+    """None where the paper states no effect."""
+    if not claim.control:
+        published = _side(claim, claim.no_effect, claim.low, claim.high)
+        measured, detail = _side(claim, claim.no_effect, found.low, found.high), ""
+    elif contrast is None:
+        return _Direction(False, f"no runs of its control, {point_text(claim.control[0])}")
+    else:
+        published = claim.side_of_control
+        measured = _side(claim, 1 if claim.is_ratio else 0, contrast.low, contrast.high)
+        kind = "a factor" if claim.is_ratio else "a difference"
+        detail = f" against its control, {point_text(claim.control[0])}: {kind} of {contrast}"
+    if not published:
+        return None
+    if measured == published:
+        return _Direction(True, f"a clear effect the paper's way{detail}")
+    return _Direction(False, ("a clear effect the other way" if measured else "no clear effect") + detail)
 
 
 def _least(claim: Claim) -> float:
     return _LEAST_RATIO if claim.is_ratio else _LEAST_COUNT if claim.kind == "count" else 0
 
 
-def _side(claim: Claim, low: float, high: float) -> int:
+def _side(claim: Claim, no_effect: float | None, low: float, high: float) -> int:
     """1 or -1 for an interval that is clearly above or below no effect, and otherwise 0."""
-    if claim.no_effect is None:
+    if no_effect is None:
         return 0
-    return int(low > claim.no_effect + _least(claim)) - int(high < claim.no_effect - _least(claim))
+    return int(low > no_effect + _least(claim)) - int(high < no_effect - _least(claim))

@@ -19,7 +19,8 @@ _MOST_ROWS = 60
 def _method(found: Comparison) -> str:
     method = (
         f"On {Selection('', found.runs, '').testbed}. Ratios of geometric means, {found.candidate} over "
-        f"{found.base}. The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
+        f"{found.base}. Each boot or domain counts once. "
+        f"The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
     )
     if found.runs.emulated.any():
         method += f" {EMULATION}"

@@ -93,7 +93,7 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     """Compares two sides at each common point, or gives None if they have none."""
     if not (pairs := pairing.pairs(base, candidate)):
         return None
-    cells, failures, comparable = [], [], []
+    cells, boots, failures, comparable = [], [], [], []
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
             reasons = point.attempts.reason[point.attempts.status == "failed"].unique()
@@ -102,8 +102,9 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
         for group in [(metric,) for metric in metrics] or _USUAL:
             if metric := next((name for name in group if _values(one, name) and _values(other, name)), None):
                 cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
+                boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
                 comparable.append(is_comparable)
-    ratios = stats.corrected_ratios([(cell[4], cell[3]) for cell in cells], kinds=[cell[2] for cell in cells])
+    ratios = stats.corrected_ratios(boots, kinds=[cell[2] for cell in cells])
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
     rows = [Row(*cell, ratio, fair) for cell, ratio, fair in zip(cells, ratios, comparable, strict=True)]

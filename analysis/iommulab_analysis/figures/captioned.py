@@ -14,7 +14,7 @@ from iommulab_analysis.results import Selection
 
 ORIGIN = ["campaign", "testbed", "emulated"]
 COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "interval", "runs", *ORIGIN]
-RANGE, BOOTSTRAP = "min to max", f"{stats.CONFIDENCE:.0%} bootstrap"
+RANGE, INTERVAL = "min to max", f"{stats.CONFIDENCE:.0%} t interval over boots"
 EMULATION = "Under emulation, rates, times and CPU show at most a direction."
 _LINE_INCHES, _CHARACTERS_PER_INCH = 0.17, 15
 
@@ -40,13 +40,14 @@ class CaptionedFigure:
         if len(data):
             least, most = int(data.runs.min()), int(data.runs.max())
             count = f"{least} to {most}" if least < most else str(most)
-            ranges = " or ".join(data.interval.unique())
-            parts.append(f"Median of {count} runs; ranges: {ranges}." if most > 1 else "One run a point.")
+            parts.append(_method(data, count) if most > 1 else "One run a point.")
         if data.metric.str.contains("replay").any() and "iotlb_entries" not in set(data.x_name):
             entries = table.plain(self.runs.iotlb_replay_entries.iloc[0])
             parts.append(f"Replayed: QEMU's translations through an LRU of {entries} entries.")
         if reasons := self._selection.unmeasurable:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
+        if others := self._selection.other_testbeds:
+            parts.append(f"Not drawn: the runs on {', '.join(others)}.")
         if self.runs.emulated.any():
             parts.append(EMULATION)
         return " ".join([*parts, *self._cautions])
@@ -73,3 +74,15 @@ class CaptionedFigure:
         message = "\n".join(textwrap.fill(paragraph, 120) for paragraph in paragraphs)
         self.figure.set_size_inches(9.2, _LINE_INCHES * (message.count("\n") + 3))
         self.figure.text(0.03, 0.5, message, va="center", color="#555555")
+
+
+def _method(data: pd.DataFrame, count: str) -> str:
+    sentences, ratios = [], data[data.interval == INTERVAL]
+    if len(ratios) < len(data):
+        sentences.append(f"Median of {count} runs; ranges: {RANGE}.")
+    if len(ratios):
+        runs = "" if sentences else f" of {count} runs"
+        sentences.append(f"Ratios are of geometric means{runs}, with a {INTERVAL}.")
+    if ratios.low.isna().any():
+        sentences.append("A ratio from a single boot has no interval.")
+    return " ".join(sentences)

@@ -11,8 +11,10 @@ from matplotlib.patches import Patch
 
 from iommulab_analysis import stats, style
 from iommulab_analysis.figures import drawing, labels
-from iommulab_analysis.figures.captioned import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.results import Selection
+
+_ROOM_FOR_INTERVALS = 3  # times the greatest value
 
 
 class Chart(CaptionedFigure):
@@ -69,7 +71,7 @@ class Chart(CaptionedFigure):
     ) -> None:
         """Against the base's runs at the same x, or against all of them if it has no such column."""
         if len(self.runs):
-            self._draw_lines(x, name, _ratios(runs, base, by, x, metric), [by], BOOTSTRAP, log_x)
+            self._draw_lines(x, name, _ratios(runs, base, by, x, metric), [by], INTERVAL, log_x)
 
     def drop_against_off(self, x: str) -> None:
         if len(self.runs):
@@ -77,7 +79,7 @@ class Chart(CaptionedFigure):
             kept = _ratios(self.runs[~is_off], self.runs[is_off], "VARIANT", x, "throughput_bps")
             drops = 100 * (1 - kept[["value", "low", "high"]])
             summary = kept.assign(value=drops.value, low=drops.high, high=drops.low)
-            self._draw_lines(x, "throughput_drop_percent", summary, ["VARIANT"], BOOTSTRAP)
+            self._draw_lines(x, "throughput_drop_percent", summary, ["VARIANT"], INTERVAL)
 
     def bars(
         self, metric: str, runs: pd.DataFrame | None = None, by: str = "VARIANT", title: str = ""
@@ -197,6 +199,10 @@ class Chart(CaptionedFigure):
         else:
             drawing.number_positions(axes, sorted(set(summary.x)), log_x)
         lowest, highest = summary[["value", "low"]].min().min(), summary[["value", "high"]].max().max()
+        if interval == INTERVAL:
+            # That of two boots can be a hundred times the value, and would flatten every line.
+            room = _ROOM_FOR_INTERVALS * summary.value.abs().max()
+            lowest, highest = max(lowest, -room), min(highest, room)
         axes.set(xlabel=x_label, ylabel=y_label, ylim=(1.15 * min(0, lowest), max(1.08 * highest, 0) or 1))
         drawing.legend(axes)
 
@@ -213,8 +219,9 @@ def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, x: str, metric: str
         if x in against:
             against = against[against[x] == key[1]]
         if len(against):
-            is_base = own.index.equals(against.index)
-            found = (1, 1, 1) if is_base else stats.ratio(own[metric], against[metric])
+            found = stats.ratio(stats.by_boot(own, metric), stats.by_boot(against, metric))
+            if own.index.equals(against.index):
+                found = stats.Estimate(1, 1, 1)
             rows.append((*key, *found, min(len(own), len(against))))
     return pd.DataFrame(rows, columns=[*keys, "value", "low", "high", "runs"]).astype({x: runs[x].dtype})
 

@@ -14,6 +14,8 @@ from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, having
 
 _BAND_DECADES = 1.3  # the width of each of the two bands beside the axis of time
+# A window is the longest that chance gave, so those within this factor count as equal.
+_SAME_WINDOW = 1.25
 
 
 def self_test(results: Results) -> Table:
@@ -48,7 +50,8 @@ def on_front(windows: pd.Series, merits: pd.Series) -> pd.Series:
     """Whether no other point is both as safe and as good, and better in one of the two."""
 
     def is_beaten(window: float, merit: float) -> bool:
-        return bool(((windows <= window) & (merits >= merit) & ((windows < window) | (merits > merit))).any())
+        is_as_safe, is_safer = windows <= _SAME_WINDOW * window, _SAME_WINDOW * windows < window
+        return bool((is_as_safe & (merits > merit) | is_safer & (merits >= merit)).any())
 
     return ~pd.Series(map(is_beaten, windows, merits), index=windows.index, dtype=bool)
 

@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from iommulab_analysis import stats, table
-from iommulab_analysis.figures.captioned import BOOTSTRAP, COLUMNS, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.results import Selection
 
 _ABSENT = "\N{EN DASH}"
@@ -66,10 +66,10 @@ class Table(CaptionedFigure):
     def ratio(
         self, row: Row, column: str, runs: pd.DataFrame, base: pd.DataFrame, metric: str, scale: float = 1
     ) -> None:
-        top, bottom = _values(runs, metric), _values(base, metric)
-        count = min(len(top), len(bottom))
+        count = min(len(_values(runs, metric)), len(_values(base, metric)))
+        top, bottom = stats.by_boot(runs, metric), stats.by_boot(base, metric)
         found = stats.ratio(top, bottom) if count else stats.Estimate(*[math.nan] * 3)
-        self._measured(row, column, found, scale, True, runs, f"ratio of {metric}", BOOTSTRAP, count)
+        self._measured(row, column, found, scale, True, runs, f"ratio of {metric}", INTERVAL, count)
 
     def finish(self) -> Self:
         if not self._rows:
@@ -121,7 +121,7 @@ class Table(CaptionedFigure):
         count: int,
     ) -> None:
         value, low, high = (table.rounded(scale * part) for part in found)
-        shown = f"{value} ({low}{_ABSENT}{high})" if ranged and count > 1 and low != high else value
+        shown = f"{value} ({low}{_ABSENT}{high})" if ranged and low != high else value
         self._row(row)[column] = shown if count else _ABSENT
         if count:
             own = {"metric": metric, "interval": interval, "runs": count, **runs[ORIGIN].iloc[0]}

@@ -10,7 +10,7 @@ from iommulab_analysis.results import Results
 
 
 def main(options: Namespace) -> int:
-    stored = Results(results.locate(options.results))
+    stored = Results(results.locate_all(options.results))
     fixed = {}
     for option in options.set:
         name, _, value = option.partition("=")
@@ -82,11 +82,11 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
             ("Boot parameters", best.first.parameters + device),
         ]
     )
-    for heading, others in (
+    for heading, candidates in (
         (f"The data cannot tell these from {best.label}:", found.ties),
         ("These are faster, but not known to be within the limit:", found.excluded),
     ):
-        if others:
+        if candidates:
             output.answer(f"\n{heading}\n")
             rows = [
                 (
@@ -96,7 +96,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                     own.window,
                     "needed" if own.needs_patches else "none",
                 )
-                for own in others
+                for own in candidates
             ]
             output.print_table(
                 [("variant", "rate against off", "CPU against off", "window", "patches"), *rows]
@@ -105,5 +105,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
         print(f"\nUnder {mapped.label}, {mapped.window.source}. The device can always write to them.")
     if found.ties:
         print("\nTies allow for all comparisons at once; the intervals do not. More runs can break a tie.")
+    if others := field.selection.other_testbeds:
+        output.answer(f"\nThe rates on {', '.join(others)} are left out; --results can name one campaign.")
     if field.selection.runs.emulated.any():
         print("\nThese results are emulated. They show at most a direction, so measure on your own server.")

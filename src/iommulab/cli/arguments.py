@@ -69,8 +69,10 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
     groups["results"].add_argument(
         "--results",
         type=Path,
+        action="append",
+        default=[],
         metavar="DIR",
-        help="a campaign, or a folder of campaigns (default: ./results)",
+        help="a campaign, or a folder of campaigns; may be repeated (default: ./results)",
     )
     groups["json"].add_argument("--json", action="store_true", help="print JSON")
     return groups
@@ -154,7 +156,13 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="lab (the default), stock or lab-debug",
     )
     build.add_argument("--install", action="store_true", help="install them on a server; it is not rebooted")
-    run = command("run", "measure; run it again to resume", "testbed", "sweep", "results", "json")
+    run = command("run", "measure; run it again to resume", "testbed", "sweep", "json")
+    run.add_argument(
+        "--results",
+        type=Path,
+        metavar="DIR",
+        help="a campaign, or a folder of campaigns (default: ./results)",
+    )
     run.add_argument(
         "--campaign", type=_checked(values.plain_word), metavar="NAME", help="default: TESTBED-SCALE"
     )

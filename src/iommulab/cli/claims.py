@@ -6,22 +6,38 @@ from iommulab_analysis.results import Results
 
 
 def main(options: Namespace) -> int:
-    found = findings.judge_all(Results(results.locate(options.results)))
+    found = findings.judge_all(Results(results.locate_all(options.results)))
     if options.json:
-        output.print_json([finding.as_record() for finding in found])
+        output.print_json(
+            [
+                own.as_record() | {"other_testbeds": [other.as_record() for other in own.others]}
+                for own in found
+            ]
+        )
         return 0
     rows = [
         (
             finding.claim.id,
             finding.claim.published_text,
+            finding.accepted_text,
             finding.measured_text,
             finding.testbed_text,
             finding.claim.figure,
-            ": ".join(filter(None, (finding.verdict, finding.reason))),
+            f"{finding.verdict}: {finding.reason}" + (f" [{finding.point}]" if finding.point else ""),
         )
-        for finding in found
+        for first in found
+        for finding in first.on_each_testbed
     ]
-    output.print_table([("claim", "published", "measured (interval)", "testbed", "figure", "verdict"), *rows])
+    headings = (
+        "claim",
+        "published",
+        "accepted",
+        "measured (interval)",
+        "testbed",
+        "figure",
+        "verdict [point]",
+    )
+    output.print_table([headings, *rows])
     print()
     counts = findings.tally(found)
     output.print_table([list(counts.columns), *counts.to_numpy().tolist()])

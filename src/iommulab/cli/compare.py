@@ -42,5 +42,7 @@ def main(options: Namespace) -> int:
         output.remark(f"regression: runs of {candidate.name} failed")
         return 1
     if limit is not None and not found.intervals:
-        raise InputError("no regression could show: that takes two runs or more of a point on each side")
+        raise InputError(
+            "no regression could show: each side takes two runs or more of a point, on different boots"
+        )
     return 1 if regressions or not found.rows else 0

@@ -4,7 +4,7 @@ from argparse import Namespace
 from iommulab.cli import results
 from iommulab.support.errors import InputError
 from iommulab_analysis import table
-from iommulab_analysis.store import campaigns_in
+from iommulab_analysis.store import campaigns_in_all
 
 
 def main(options: Namespace) -> int:
@@ -15,7 +15,7 @@ def main(options: Namespace) -> int:
         raise InputError("Parquet is binary; name a file with --out")
     if options.out and not options.out.parent.is_dir():
         raise InputError(f"there is no folder {options.out.parent}")
-    runs = table.load(campaigns_in(results.locate(options.results)))
+    runs = table.load(campaigns_in_all(results.locate_all(options.results)))
     if parquet:
         table.write_parquet(runs, options.out)
     else:

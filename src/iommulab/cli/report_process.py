@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from iommulab.support import paths, processes, text
@@ -15,12 +15,13 @@ _FIRST_AFTER_SECONDS = 120
 _PAUSE_FOR_EACH_SECOND = 30
 
 
-def write(results: Path, out: Path) -> Path:
+def write(results: Path | Sequence[Path], out: Path) -> Path:
     """Write `out/index.html` and `out/figures`, and return the former.
 
     A campaign calls this between runs, and must not inherit Jupyter's threads or a failure of theirs.
     """
-    arguments = [str(paths.shipped("notebooks")), str(results.resolve()), str(out.resolve())]
+    folders = [results] if isinstance(results, Path) else results
+    arguments = [str(path.resolve()) for path in (paths.shipped("notebooks"), *folders, out)]
     argv = [sys.executable, "-P", "-m", "iommulab_analysis.page", *arguments]
     with processes.start_tethered(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         try:

@@ -1,5 +1,6 @@
 """Which results a reading command reads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from iommulab.cli import output
@@ -23,6 +24,10 @@ def locate(given: Path | None) -> Path:
         f"./{DEFAULT_FOLDER} holds no runs of yours; reading the shipped reference campaign (emulated)"
     )
     return paths.shipped(f"results/{REFERENCE}")
+
+
+def locate_all(given: Sequence[Path]) -> list[Path]:
+    return list(map(locate, given)) or [locate(None)]
 
 
 def stored_value(results: Results, name: str, word: str) -> object:

@@ -12,14 +12,15 @@ from iommulab_analysis.results import Results
 from iommulab_analysis.store import REFERENCE, is_campaign
 
 
-def resolve(words: Sequence[str], folder: Path | None) -> list[Side]:
-    load = functools.cache(lambda campaign: Results(campaign or folders.locate(folder)))
-    return [_side(word, folder or folders.DEFAULT_FOLDER, load) for word in words]
+def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None) -> list[Side]:
+    given = [folder] if isinstance(folder, Path) else list(folder or ())
+    load = functools.cache(lambda campaign: Results(campaign or folders.locate_all(given)))
+    return [_side(word, given or [folders.DEFAULT_FOLDER], load) for word in words]
 
 
-def _side(word: str, folder: Path, load: Callable[[Path | None], Results]) -> Side:
+def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Results]) -> Side:
     parts = [word] if is_campaign(Path(word)) else [part.strip() for part in word.split(",")]
-    campaigns = {part: found for part in parts if (found := _campaign(part, folder))}
+    campaigns = {part: found for part in parts if (found := _campaign(part, places))}
     if len(campaigns) > 1:
         raise InputError(f"'{word}' names two campaigns")
     results, fixed = load(next(iter(campaigns.values()), None)), {}
@@ -43,8 +44,11 @@ def _side(word: str, folder: Path, load: Callable[[Path | None], Results]) -> Si
     return Side(word, results, fixed)
 
 
-def _campaign(part: str, folder: Path) -> Path | None:
-    places = [Path(part), folder / part]
+def _campaign(part: str, given: Sequence[Path]) -> Path | None:
+    inside = sorted({(folder / part).resolve() for folder in given if part and is_campaign(folder / part)})
+    if len(inside) > 1:
+        raise InputError(f"'{part}' has two meanings; write {' or '.join(map(str, inside))}")
+    places = [Path(part), *inside]
     if part == REFERENCE:
         places.append(paths.shipped(f"results/{REFERENCE}"))
     return next((place.resolve() for place in places if part and is_campaign(place)), None)

@@ -1,9 +1,9 @@
 # Shipped scripts whose words have changed since release 0.1, though what they measure has not.
 # A point's identity takes `was` for a script whose digest is `now`. A further edit changes that digest, and so
-# makes the points new, unless you put the new digest here.
+# makes the points new, unless you put the new digest here. Adding an `echo ASKED` line needs no row.
 ---
 - script: counters/host.npf, host-sampler
-  now: '8985bbda1182a658'
+  now: '24f8468acdae9eb8'
   was: |-
     # Builtins only: a fork for each sample would show in the CPU time of an emulated DUT.
     exec {never}<> <(:)
@@ -19,26 +19,42 @@
         echo "$sample"$'\n'end
         read -r -t $SAMPLE_PERIOD -u $never
     done
+- script: counters/dma.npf, dma-sampler
+  now: '64ef6e3236b0ec59'
+  was: |-
+    exec {never}<> <(:)
+    # Mainline's modes have no counters, and no sample is printed.
+    cd -P /sys/bus/pci/devices/${dut:0:pci}/iommu_group 2>/dev/null &&
+        cd /sys/kernel/debug/iommu_lab/${PWD##*/} 2>/dev/null || read -r -u $never
+    echo reset >counters
+    cat variant
+    while :; do
+        taken=$EPOCHREALTIME
+        # One read, so that all values are of one moment.
+        read -r -N 65536 counters <counters
+        echo "sample $taken"$'\n'"$counters"end
+        read -r -t $SAMPLE_PERIOD -u $never
+    done
 - script: workloads/iperf2-rx.npf, iperf2
-  now: '185242bcb0123549'
+  now: '362faf0b8ddd8f7a'
   was: |-
     iperf --server --bind ${dut:0:ip} --parallel $STREAMS --len 128K --format b |
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-rx.npf, sender
-  now: '2f6c28d2b25dfb53'
+  now: '1eaf31b55b49fa8b'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
         --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
 - script: workloads/iperf2-tx.npf, iperf2
-  now: 'd74133a04aff84e0'
+  now: '472d3f3e392469b4'
   was: |-
     iperf --server --bind ${generator:0:ip} --parallel $STREAMS --len 128K --format b |
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-tx.npf, sender
-  now: 'e309a4045aa0a65e'
+  now: '65ec6f975f1d58e0'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, derived, table
+from iommulab_analysis import boot_facts, caveats, derived, table, withdrawn
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
@@ -45,8 +45,8 @@ class Results:
 
         The default is $IOMMULAB_RESULTS, which has one folder on each line, or ./results, or ../results.
         """
-        given = [folder] if folder and isinstance(folder, Path | str) else folder
-        given = given or os.environ.get(RESULTS_VARIABLE, "").splitlines()
+        listed = [folder] if isinstance(folder, Path | str) else folder or []
+        given = [own for own in listed if own] or os.environ.get(RESULTS_VARIABLE, "").splitlines()
         if given:
             self.campaigns = campaigns_in_all(map(Path, given))
         else:
@@ -56,8 +56,10 @@ class Results:
         self.table = table.load(self.campaigns)
 
     def latest_attempts(self) -> pd.DataFrame:
-        """Every run but the failures that were tried again."""
-        return self.table.drop_duplicates(["campaign", "point", "repetition"], keep="last")
+        """Every run but the failures that were tried again. Some have the status `withdrawn`."""
+        latest = self.table.drop_duplicates(["campaign", "point", "repetition"], keep="last")
+        is_withdrawn = (latest.status == "ok") & latest.reason.astype(str).str.startswith(withdrawn.PREFIX)
+        return latest.assign(status=latest.status.mask(is_withdrawn, "withdrawn"))
 
     def raw(self, campaign: str, run_id: str) -> dict[str, Any]:
         return next(own for own in self.campaigns if own.name == campaign).raw(run_id)

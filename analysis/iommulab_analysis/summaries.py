@@ -8,7 +8,7 @@ from iommulab_analysis import table
 from iommulab_analysis.records import RUN_COLUMNS
 from iommulab_analysis.results import Results
 
-_STATUSES = {"ok": "ok", "not_measurable": "not measurable", "failed": "failed"}
+_STATUSES = {"ok": "ok", "not_measurable": "not measurable", "failed": "failed", "withdrawn": "withdrawn"}
 
 
 def coverage(results: Results) -> pd.DataFrame:

@@ -17,6 +17,13 @@ MTU=2000
 %include workloads/macswap.npf
 %include counters/iotlb.npf
 """,
+    "dpdk-short": """RATE=10
+FRAME_BYTES=1024
+PAGE_KIB=4
+%include workloads/macswap.npf
+%script@generator waitfor=measure_start sudo=true autokill=false
+sleep 1; echo stop >/proc/net/pktgen/pgctrl
+""",
     "breaks": "NIC_DRIVER=vfio-pci\n%script@dut\nls /dev/vfio >&2; exit 3\n",
     "afterwards": """NIC_DRIVER=vfio-pci
 %script@dut
@@ -92,6 +99,13 @@ def test_testpmd_runs_until_it_has_counted_the_bytes_of_every_frame(campaign, ru
         frames = testpmd.parse(printed)["tx_packets"]
         # The probes among them are shorter.
         assert run.metrics["payload_bytes"] == pytest.approx(1020 * frames, rel=0.05)
+
+
+def test_dpdk_s_load_is_held_against_the_generator_s_nic_and_the_time_asked_for(runs):
+    for run in runs["dpdk"]:
+        assert run.metrics["payload_bytes"] <= 1.05 * run.metrics["device_bytes"]
+    (short,) = runs["dpdk-short"]
+    assert re.search(r"sent for [\d.]+ of 7 s", short.reason)
 
 
 def test_the_nic_and_the_huge_pages_are_given_back_after_a_failure_too(runs):

@@ -1,5 +1,7 @@
 """netperf, Apache and OLTP over NFS, on one boot of real guests."""
 
+import re
+
 import pytest
 from helpers import run_campaign, warnings_of, write
 
@@ -10,6 +12,11 @@ LEFT = """%script@{0} autokill=false
 echo RESULT-{0}_PROCESSES $(pgrep -cx 'netserver|apache2|mariadbd|nfsd|nfsdcld|rpc.mountd')
 echo RESULT-{0}_MOUNTS $(grep -cE 'nfs|oltp' /proc/mounts)
 """
+BRIEF = """%init@dut
+printf '#!/bin/sh\\nexec /usr/bin/sysbench "$@" --time=1\\n' | install /dev/stdin /usr/local/bin/sysbench
+%exit@dut
+rm /usr/local/bin/sysbench
+"""
 SCRIPTS = {
     "stream": "NETPERF_TEST={TCP_STREAM,TCP_MAERTS}\n%include workloads/netperf-rx.npf\n" + HOST,
     "requests": "MESSAGE_BYTES=200\n%include workloads/netperf-udp-rr.npf\n" + HOST,
@@ -17,6 +24,7 @@ SCRIPTS = {
     # Its scripts are ended under load, as they are when the controller dies.
     "cut-short": "%include workloads/oltp.npf\n%script@generator waitfor=measure_start\nsleep 1; exit 3\n",
     "oltp": "%include workloads/oltp.npf\n" + HOST,
+    "brief": "%include workloads/oltp.npf\n" + BRIEF,
     "afterwards": LEFT.format("dut") + LEFT.format("generator"),
     "occupy": "%script@generator\nmount -t nfsd nfsd /proc/fs/nfsd && rpc.nfsd -N 3 1 && echo RESULT 1\n",
     "occupied": "%include workloads/oltp.npf\n",
@@ -52,6 +60,11 @@ def test_apache_serves_the_file(runs):
     assert (run.reason, run.proof["workload_tool"]) == ("", "ab")
     assert run.metrics["throughput_bps"] / 8 / run.metrics["transactions_per_s"] > 49_000
     assert run.metrics["throughput_bps"] == pytest.approx(run.metrics["tx_bps"], rel=0.5)
+
+
+def test_a_database_s_load_that_ends_early_fails(runs):
+    (run,) = runs["brief"]
+    assert re.search(r"sysbench ran for [\d.]+ of 5 s", run.reason)
 
 
 def test_the_database_s_pages_cross_the_link_after_a_run_that_was_cut_short(runs):

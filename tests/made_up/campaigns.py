@@ -28,6 +28,11 @@ def measured(folder, experiment, points, dut=XEON, link_gbps=200, boots=(1, 2, 3
                     "proof": {"iommu_mode": variables["VARIANT"], "link_bps": link_gbps * 1e9},
                     "emulated": False,
                 }
-                where = {"experiment": experiment, "script": experiment, "repetition": repetition, "boot": boot.id}
+                where = {
+                    "experiment": experiment,
+                    "script": experiment,
+                    "repetition": repetition,
+                    "boot": boot.id,
+                }
                 writer.add_run(make_run(variables=variables, **where, **own | fields))
     return Results(folder)

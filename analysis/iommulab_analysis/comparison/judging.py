@@ -96,7 +96,7 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     cells, boots, failures, comparable = [], [], [], []
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
-            reasons = point.attempts.reason[point.attempts.status == "failed"].unique()
+            reasons = point.attempts.reason[point.attempts.status.isin(["failed", "withdrawn"])].unique()
             failures += [(side.name, point.experiment, label, reason) for reason in reasons]
         is_comparable = not caveats.different_cpus(pd.concat([one.runs, other.runs]))
         for group in [(metric,) for metric in metrics] or _USUAL:

@@ -45,7 +45,9 @@ class BootedHost:
 
     def take_as_found(self) -> None:
         """What a point leaves unset is to be as the host has it now."""
-        self.controls = HostControls(self.shell, self.facts, stays_near="numa" in self._tuning)
+        self.controls = HostControls(
+            self.shell, self.facts, stays_near="numa" in self._tuning, role=self.role
+        )
 
     def provenance(self) -> dict[str, Any]:
         state = self.at_boot

@@ -47,9 +47,9 @@ class State(SimpleNamespace):
 class HostControls:
     """Whatever a point leaves unset goes back to how the boot had it, so no point inherits from another."""
 
-    def __init__(self, shell: Shell, facts: HostFacts, stays_near: bool = False) -> None:
+    def __init__(self, shell: Shell, facts: HostFacts, stays_near: bool = False, role: str = "dut") -> None:
         """With `stays_near`, a point that sets no CORES has those of the NIC's NUMA node, and not all."""
-        self.shell, self.facts, self.stays_near = shell, facts, stays_near
+        self.shell, self.facts, self.stays_near, self.role = shell, facts, stays_near, role
         self.device_name = f"{facts.device.driver.name or 'the NIC'} on {shell.name}"
         self._controls = [kind(self) for kind in CONTROLS if isinstance(facts.device, kind.device_kind)]
         self.read()

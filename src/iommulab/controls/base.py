@@ -24,6 +24,7 @@ Comparisons = Iterator[tuple[str, object, object]]
 class Host(Protocol):
     """What a control may use of the host that it serves."""
 
+    role: str
     shell: Shell
     facts: HostFacts
     device_name: str  # for messages

@@ -10,6 +10,7 @@ from iommulab.controls import (
     link,
     mtu,
     offloads,
+    pace,
     page_pool,
     queues,
     receiver,
@@ -32,6 +33,7 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     xdp.Xdp,
     page_pool.PagePool,
     drops.Drops,
+    pace.Pace,
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
     cores.Cores,
     vfio.Vfio,

@@ -6,17 +6,42 @@ NPF reports success after a failed script, a timeout or no result at all, so eac
 import re
 from collections.abc import Collection, Container
 
+from iommulab.measure import load
 from iommulab.model.execution import Execution, Output
 from iommulab.model.reading import Reading
-from iommulab.parsers import WORKLOAD_METRICS, result_lines
+from iommulab.parsers import WORKLOAD_METRICS, asked, result_lines
 from iommulab.samplers.catalogue import SCRIPT_SAMPLERS
-from iommulab.support.errors import LabError
+from iommulab.support.errors import LabError, ToolError
+from iommulab_analysis import witness
 
 
-def read(execution: Execution, cpus: Collection[int], summed_results: Container[str] | bool) -> Reading:
+def read(
+    execution: Execution,
+    cpus: Collection[int],
+    summed_results: Container[str] | bool,
+    duration: object = None,
+) -> Reading:
+    """`duration` is the point's DURATION. The events gain the steady part of the interval."""
     if execution.failure:
         raise LabError(execution.failure)
     printed = "\n".join(_whole_lines(output) for output in execution.outputs)
+    reading, sampled = _reported(execution, printed, summed_results), _sampled(execution, cpus)
+    if wanted := asked.parse(printed):
+        start, stop = load.interval(wanted, execution.events)
+        if wanted.bits_per_s and (payload := reading.metrics.get("payload_bytes")):
+            reading.metrics |= load.paced_rate(wanted, payload, stop - start)
+        if "host" in sampled.series and (
+            steady := load.steady_part(wanted, start, stop, sampled.series["host"])
+        ):
+            execution.events |= steady
+            sampled = _sampled(execution, cpus)
+    reading.merge(sampled)
+    if reading.tools and (reason := witness.disagreement(reading.metrics, duration)):
+        raise ToolError(reason)
+    return reading
+
+
+def _reported(execution: Execution, printed: str, summed_results: Container[str] | bool) -> Reading:
     results = result_lines.parse(printed, summed_results)
     reading = Reading(results.metrics, series={f"result:{name}": s for name, s in results.series.items()})
     for output in execution.outputs:
@@ -27,7 +52,11 @@ def read(execution: Execution, cpus: Collection[int], summed_results: Container[
             reading.tools.append(tool)
     if not reading.metrics and not reading.series:
         raise LabError("no script printed a result")
-    samplers = {sampler.script_name: sampler for sampler in SCRIPT_SAMPLERS}
+    return reading
+
+
+def _sampled(execution: Execution, cpus: Collection[int]) -> Reading:
+    reading, samplers = Reading(), {sampler.script_name: sampler for sampler in SCRIPT_SAMPLERS}
     for output in execution.outputs:
         if output.name in samplers:
             if output.exit_status is not None:

@@ -55,7 +55,11 @@ class Passes:
             # The first sampler is the innermost, and so watches least besides the workload.
             taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(samplers)}
             execution = self._execute(name, self.request)
-        reading = judge.read(execution, self.cpus, self.planned.experiment.description.summed_results)
+        summed, duration = (
+            self.planned.experiment.description.summed_results,
+            self.planned.variables.get("DURATION"),
+        )
+        reading = judge.read(execution, self.cpus, summed, duration)
         self.raw[name]["series"] = reading.series
         self.check(reading)
         parts = {}

@@ -143,7 +143,8 @@ def describe(request: Describe) -> Description:
 
 def _first_wording(content: str) -> str:
     """A shipped script that was only reworded keeps its identity, so that stored runs stay its own."""
-    return _rewordings().get(text.digest(content), content)
+    without_checks = re.sub(r"(?m)^echo ASKED .*\n", "", content)
+    return _rewordings().get(text.digest(content), without_checks)
 
 
 @functools.cache

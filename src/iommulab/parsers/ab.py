@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -60,6 +61,7 @@ def parse(output: str) -> dict[str, Any]:
 
 def metrics(output: str) -> dict[str, float]:
     report = parse(output)
+    asked.hold(output, "ab", report["duration_s"], asked.number_after("Concurrency Level:", output))
     return {
         "transactions_per_s": report["requests_per_s"],
         "latency_s": report["mean_latency_s"],

@@ -1,6 +1,6 @@
 """The samples of counters/host.npf: CPU time, the test NIC's counters and the IOMMU's pages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from iommulab.hardware.drivers import USUAL_DROP_STATISTICS
 from iommulab.parsers import samples
@@ -55,6 +55,15 @@ def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATIS
     if pages := [s.counters["nr_iommu_pages"] for s in taken if "nr_iommu_pages" in s.counters]:
         found["iommu_pages"] = max(pages)
     return found
+
+
+def enclosed_bytes(taken: Sequence[Sample], events: Mapping[str, float]) -> int | None:
+    """What the NIC received and sent over the whole pass, if the samples began before the load."""
+    times = samples.times(taken)
+    if not times or times[0] > events.get("measure_start", 0) or times[-1] < events.get("measure_stop", 0):
+        return None
+    grown = _growth(taken)
+    return grown["rx_bytes"] + grown["tx_bytes"] if {"rx_bytes", "tx_bytes"} <= grown.keys() else None
 
 
 def rate_within(measured: Sequence[Sample], whole_run: Sequence[Sample], count: int) -> float:

@@ -5,13 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support.errors import ToolError
 
 _SUM = "SUM"
 _FAILURE = re.compile(r"^.*(?:\b(?:connect|bind|listen|write|read|recv|send)\w* failed|^ERROR\b).*$", re.M)
 _CONNECTED = re.compile(r"^\s*\[\s*(\d+)\]\s+local .* connected with", re.M)
-_ASKED = re.compile(r"^ASKED (\d+) streams for (\d+(?:\.\d+)?) s$", re.M)
-_LEAST_SHARE_OF_TIME = 0.75
 _TABLE_ROW = re.compile(
     r"\s*\[\s*(?P<stream>\d+|SUM)(?:-\d+)?\]\s+(?P<start>\d+\.\d+)\s*-\s*(?P<end>\d+\.\d+)\s+sec"
     r"\s+(?P<amount>\d+(?:\.\d+)?)\s+(?P<amount_prefix>[KMGT]?)Bytes"
@@ -76,18 +75,16 @@ def parse(output: str) -> dict[str, Any]:
 
 
 def metrics(output: str) -> dict[str, float]:
-    """A line `ASKED 4 streams for 60 s` holds the report against that."""
-    report, asked = parse(output), _ASKED.search(output)
+    report, wanted = parse(output), asked.parse(output)
     found = {"throughput_bps": report["total_bits_per_s"], "payload_bytes": report["total_bytes"]}
-    streams = int(asked[1]) if asked else output.count("connected with")
+    streams = wanted.count if wanted else output.count("connected with")
     if streams and report["streams"] not in (None, streams):
         raise ToolError(f"iperf2 reported {report['streams']} of {streams} streams")
-    if asked:
-        seconds = float(asked[2])
-        if report["duration_s"] < _LEAST_SHARE_OF_TIME * seconds:
-            raise ToolError(f"iperf2 ran for {report['duration_s']:g} of {seconds:g} s")
+    # With a rate in that line, the run's own clock times the load: see measure/load.py.
+    if wanted and not wanted.bits_per_s:
+        wanted.check_seconds("iperf2", report["duration_s"])
         # The rate is the mean up to the last stream's end, so a straggler lowers it.
-        found["overrun_percent"] = 100 * (report["duration_s"] / seconds - 1)
+        found["overrun_percent"] = 100 * (report["duration_s"] / wanted.seconds - 1)
     return found
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -34,6 +35,7 @@ def parse(output: str) -> dict[str, Any]:
 
 def metrics(output: str) -> dict[str, float]:
     report = parse(output)
+    asked.hold(output, "memcaslap", report["duration_s"], asked.number_after("concurrency:", output))
     moved = report["written_bytes"] + report["read_bytes"]
     found = {
         "transactions_per_s": report["ops_per_s"],

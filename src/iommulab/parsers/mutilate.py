@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -46,6 +47,7 @@ def parse(output: str) -> dict[str, Any]:
 
 def metrics(output: str) -> dict[str, float]:
     report = parse(output)
+    asked.hold(output, "mutilate", report["duration_s"])
     # mutilate counts an error reply as done.
     if report["miss_percent"] == 100:
         raise ToolError("every get missed, so memcached stored nothing")

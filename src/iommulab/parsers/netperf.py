@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -53,6 +54,8 @@ def parse(output: str) -> dict[str, Any]:
 
 
 def metrics(output: str) -> dict[str, float]:
+    elapsed = map(float, re.findall(r"^ELAPSED_TIME=(\d+\.\d+)$", output, re.MULTILINE))
+    asked.hold(output, "netperf", min(elapsed, default=None))
     if together := re.search(r"^INSTANCES (\d+)\n", output, re.MULTILINE):
         return _of_instances(int(together[1]), output[together.end() :])
     report = parse(output)

@@ -11,7 +11,7 @@ from iommulab_analysis.records import Series
 @dataclass
 class Sample:
     arrived: float  # on the controller's clock, which places it in the measured interval
-    taken: float  # on the DUT's, which gives exact rates
+    taken: float  # on the DUT's monotonic one, which gives the rates
     counters: dict[str, int] = field(default_factory=dict)
     rows: dict[str, list[int]] = field(default_factory=dict)  # keys with several values
 
@@ -45,8 +45,9 @@ def times(samples: Sequence[Sample]) -> list[float]:
 
 
 def measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:
-    """Those of the interval between the events `measure_start` and `measure_stop`."""
-    start, stop = events.get("measure_start", 0), events.get("measure_stop", math.inf)
+    """Those between the events `measure_start` and `measure_stop`, or in the steady part of that."""
+    start = events.get("steady_start", events.get("measure_start", 0))
+    stop = events.get("steady_stop", events.get("measure_stop", math.inf))
     return [sample for sample, time in zip(taken, times(taken), strict=True) if start <= time <= stop]
 
 

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -50,6 +51,7 @@ def parse(output: str) -> dict[str, Any]:
 
 def metrics(output: str) -> dict[str, float]:
     report = parse(output)
+    asked.hold(output, "sysbench", report["duration_s"], report["threads"])
     return {
         # The printed rate has two decimals, too few for a slow DUT.
         "transactions_per_s": report["transactions"] / report["duration_s"],

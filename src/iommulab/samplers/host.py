@@ -21,6 +21,8 @@ class HostSampler(ScriptSampler):
         elif drops.own is not None and "rx_drops_per_s" in metrics:
             metrics["rx_driver_drops"] = drops.own
             metrics["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.own)
+        if (device_bytes := host_sampler.enclosed_bytes(taken, events)) is not None:
+            metrics["device_bytes"] = device_bytes
         if "cpu_percent" not in metrics:
             unmeasured["cpu_percent"] = TOO_SHORT
         elif "iommu_pages" not in metrics:

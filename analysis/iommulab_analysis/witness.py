@@ -1,0 +1,33 @@
+"""Holds a tool's numbers against the device's own counters. New runs and stored ones get the same check."""
+
+from collections.abc import Mapping
+
+TOLERANCE = 0.05
+
+
+def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
+    """Why the tool cannot be believed, or nothing. `seconds` is the point's DURATION, if it has one."""
+    payload, carried = metrics.get("payload_bytes"), metrics.get("device_bytes")
+    if payload is None:
+        return ""  # its traffic is not the link's
+    if carried is not None and payload > (1 + TOLERANCE) * carried:
+        return _excess("bytes", payload, carried)
+    if not (sampled := metrics.get("sampled_s")) or "rx_bps" not in metrics or "tx_bps" not in metrics:
+        return ""
+    if throughput := metrics.get("throughput_bps"):
+        seconds = 8 * payload / throughput
+    if not isinstance(seconds, int | float) or seconds <= 0:
+        return ""
+    # The samples miss the ends of the load, which may have run up to twice as fast, or they hold idle time.
+    most = (1 + TOLERANCE) * (1 + abs(1 - sampled / seconds))
+    bits, packets = metrics["rx_bps"] + metrics["tx_bps"], metrics["rx_packets_per_s"]
+    if throughput and throughput > most * bits:
+        return _excess("bits a second", throughput, bits)
+    if (transactions := metrics.get("transactions_per_s", 0)) > most * packets:
+        return _excess("transactions a second", transactions, packets, "received packets")
+    return ""
+
+
+def _excess(unit: str, reported: float, counted: float, counted_unit: str = "") -> str:
+    by = f"{reported / counted - 1:.0%} more than" if counted else "against"
+    return f"the tool reports {reported:,.0f} {unit}, {by} the NIC's {counted:,.0f} {counted_unit}".strip()

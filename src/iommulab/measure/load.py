@@ -1,0 +1,67 @@
+"""When a pass's load really ran, by the run's monotonic clock and the NIC's counters."""
+
+import itertools
+from collections.abc import Mapping
+
+from iommulab.parsers.asked import JITTER_SECONDS, Asked
+from iommulab.support.errors import ToolError
+from iommulab_analysis.records import Series
+from iommulab_analysis.witness import TOLERANCE
+
+# A period between two samples that has less than this share of the mean rate of packets is idle.
+_IDLE_SHARE = 0.02
+
+
+def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
+    """The start and the stop that the scripts announced, once they are found to fit what was asked."""
+    for name in ("measure_start", "measure_stop"):
+        if name not in events:
+            raise ToolError(f"the load never reached EVENT {name}")
+    start, stop = events["measure_start"], events["measure_stop"]
+    asked.check_seconds("the load", stop - start)
+    late = events.get("all_accepted", start) - start
+    if late > TOLERANCE * asked.seconds + JITTER_SECONDS:
+        raise ToolError(f"the last of {asked.count} {asked.of_what} began {late:.1f} s after the first")
+    return start, stop
+
+
+def paced_rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]:
+    """The tool's own rate would count the rest before the start, and any step of its host's clock."""
+    assert asked.bits_per_s
+    if 8 * payload_bytes > asked.bits_per_s * ((1 + TOLERANCE) * asked.seconds + JITTER_SECONDS):
+        excess = 8 * payload_bytes / asked.seconds / asked.bits_per_s - 1
+        raise ToolError(f"the load was {excess:.0%} above the {asked.bits_per_s:,} bit/s that were asked for")
+    # The senders send for as long as was asked, so a shorter interval is a late word of the start.
+    seconds = max(seconds, asked.seconds)
+    return {
+        "throughput_bps": 8 * payload_bytes / seconds,
+        "overrun_percent": 100 * (seconds / asked.seconds - 1),
+    }
+
+
+def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:
+    """Events that cut idle ends off the interval. Raises ToolError where too little of it is left."""
+    samples = [
+        (time, received + sent)
+        for time, received, sent in zip(host["time_s"], host["rx_packets"], host["tx_packets"], strict=True)
+        if received is not None and sent is not None
+    ]
+    periods = [
+        (began, ended, after - before)
+        for (began, before), (ended, after) in itertools.pairwise(samples)
+        if ended > start and began < stop
+    ]
+    if not periods:
+        return {}
+    least_per_s = _IDLE_SHARE * sum(packets for _, _, packets in periods) / (stop - start)
+    busy = [(began, ended) for began, ended, packets in periods if packets > least_per_s * (ended - began)]
+    if not busy:
+        raise ToolError("the test NIC carried no packet while the load was to run")
+    first, last = busy[0], busy[-1]
+    # Counters that lag, or a load in bursts, can be as quiet at each end as they are in between.
+    quiet = max((later[0] - earlier[1] for earlier, later in itertools.pairwise(busy)), default=0)
+    unsampled = max(0, periods[0][0] - start) + max(0, stop - periods[-1][1])
+    asked.check_seconds("by the NIC's counters, the load", last[1] - first[0] + 2 * quiet + unsampled)
+    # The load began somewhere in the first busy period, and ended somewhere in the last.
+    steady = {"steady_start": first[1]} if first != periods[0][:2] else {}
+    return steady | ({"steady_stop": last[0]} if last != periods[-1][:2] else {})

@@ -1,0 +1,47 @@
+"""The line `ASKED 4 streams for 60 s at 1000000 bit/s`, by which a script says what load it is to make."""
+
+import re
+from dataclasses import dataclass
+
+from iommulab.support.errors import ToolError
+from iommulab_analysis.witness import TOLERANCE
+
+# What a busy host can delay a script's word by.
+JITTER_SECONDS = 0.5
+_LINE = re.compile(r"^ASKED (\d+) (\w+) for (\d+(?:\.\d+)?) s(?: at (\d+) bit/s)?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Asked:
+    count: int
+    of_what: str  # streams, clients and the like
+    seconds: float
+    bits_per_s: int | None
+
+    def check_count(self, tool: str, count: int) -> None:
+        if count != self.count:
+            raise ToolError(f"{tool} reported {count} of {self.count} {self.of_what}")
+
+    def check_seconds(self, what: str, seconds: float) -> None:
+        if seconds < (1 - TOLERANCE) * self.seconds - JITTER_SECONDS:
+            raise ToolError(f"{what} ran for {seconds:.3g} of {self.seconds:g} s")
+
+
+def parse(output: str) -> Asked | None:
+    if not (line := _LINE.search(output)):
+        return None
+    return Asked(int(line[1]), line[2], float(line[3]), int(line[4]) if line[4] else None)
+
+
+def hold(output: str, tool: str, seconds: float | None, count: int | None = None) -> None:
+    """Raises ToolError where a report falls short of the line in the same output, if that has one."""
+    asked = parse(output)
+    if asked and count is not None:
+        asked.check_count(tool, count)
+    if asked and seconds is not None:
+        asked.check_seconds(tool, seconds)
+
+
+def number_after(label: str, output: str) -> int | None:
+    found = re.search(rf"^\s*{label}\s*(\d+)", output, re.MULTILINE)
+    return int(found[1]) if found else None

@@ -1,0 +1,87 @@
+"""A pass's load against what was asked and what the NIC counted, on made-up output."""
+
+import pytest
+
+from iommulab.measure import judge
+from iommulab.model.execution import Execution, Output
+from iommulab.support.errors import ToolError
+
+PACKETS_PER_S, BYTES_EACH = 1000, 1500
+
+
+def sampler(busy_from, busy_until, period=0.25, refresh=None):
+    """The DUT is fully busy, and its NIC receives, between those times."""
+    lines = []
+    for time in (n * period for n in range(int(14 / period))):
+        counted = time if refresh is None else time // refresh * refresh
+        packets, busy = (
+            round(per_s * (min(max(until, busy_from), busy_until) - busy_from))
+            for per_s, until in ((PACKETS_PER_S, counted), (100, time))
+        )
+        counters = {"rx_packets": packets, "rx_bytes": packets * BYTES_EACH, "tx_packets": 0, "tx_bytes": 0}
+        counters |= {"cpu_busy_ticks": busy, "cpu_ticks": round(100 * time)}
+        lines += [
+            (time, line) for line in (f"sample {time}", *map("{0[0]} {0[1]}".format, counters.items()), "end")
+        ]
+    printed = "".join(f"{line}\n" for _, line in lines)
+    return Output("dut", "host-sampler", "", printed, line_times=[time for time, _ in lines])
+
+
+def netperf(payload=10 * PACKETS_PER_S * 1448, rate=None):
+    rate = f"THROUGHPUT={rate}\nTHROUGHPUT_UNITS=Trans/s" if rate else None
+    rate = rate or f"THROUGHPUT={8 * payload / 10}\nTHROUGHPUT_UNITS=10^0bits/s"
+    report = f"ELAPSED_TIME=10.00\nLOCAL_BYTES_RECVD=0\nREMOTE_BYTES_RECVD={payload}\n{rate}\n"
+    return Output("generator", "netperf", "", f"ASKED 1 stream for 10 s\n{report}", exit_status=0)
+
+
+def iperf(payload, seconds=10):
+    report = f"[  1] local a connected with b\n[  1] 0.0000-{seconds}.0100 sec {payload} Bytes 1 bits/sec\n"
+    return Output("dut", "iperf2", "", f"ASKED 1 streams for 10 s at 8000000 bit/s\n{report}", exit_status=0)
+
+
+def read(*outputs, **events):
+    execution = Execution(list(outputs), {"measure_start": 1.1, "measure_stop": 11.1} | events)
+    return judge.read(execution, [0], False, 10).metrics
+
+
+def test_a_load_that_fills_its_interval_is_stored_with_the_bytes_of_the_nic():
+    found = read(netperf(), sampler(1.1, 11.1))
+    assert (found["cpu_percent"], found["sampled_s"]) == (100, 9.75)
+    assert found["device_bytes"] == 10 * PACKETS_PER_S * BYTES_EACH
+
+
+def test_idle_time_before_the_load_lowers_no_rate():
+    found = read(netperf(), sampler(1.9, 11.9))
+    assert (found["cpu_percent"], found["rx_packets_per_s"]) == (100, PACKETS_PER_S)
+
+
+def test_counters_that_lag_by_a_second_do_not_make_the_load_short():
+    assert read(netperf(), sampler(1.1, 11.1, refresh=1))["cpu_percent"] == 100
+
+
+@pytest.mark.parametrize(
+    ("outputs", "events", "cause"),
+    [
+        ((netperf(), sampler(3, 13)), {}, r"by the NIC's counters, the load ran for 8\.25 of 10 s"),
+        ((netperf(), sampler(1.1, 6)), {}, "the load ran for 5 of 10 s"),
+        ((netperf(), sampler(20, 30)), {}, "carried no packet"),
+        ((netperf(),), {"measure_stop": 7.1}, "the load ran for 6 of 10 s"),
+        ((netperf(payload=16_500_000), sampler(1.1, 11.1)), {}, "bytes, 10% more than the NIC's 15,000,000"),
+        ((netperf(rate=2500), sampler(1.1, 11.1)), {}, "150% more than the NIC's 1,000 received packets"),
+        ((iperf(10**7),), {"all_accepted": 4.1}, r"the last of 1 streams began 3\.0 s after the first"),
+        ((iperf(12 * 10**6),), {}, "20% above the 8,000,000 bit/s"),
+    ],
+)
+def test_a_load_that_disagrees_fails_and_says_by_how_much(outputs, events, cause):
+    with pytest.raises(ToolError, match=cause):
+        read(*outputs, **events)
+
+
+@pytest.mark.parametrize("by_its_own_clock", [10, 40, 7])
+def test_iperf_s_rate_is_by_the_run_s_clock(by_its_own_clock):
+    assert read(iperf(10**7, by_its_own_clock))["throughput_bps"] == pytest.approx(8e6)
+
+
+def test_a_script_that_states_no_load_keeps_its_own_interval():
+    own = Output("dut", "script", "", "RESULT 1\n", exit_status=0)
+    assert read(own, sampler(6, 11.1))["cpu_percent"] == pytest.approx(100 * 5 / 9.75)

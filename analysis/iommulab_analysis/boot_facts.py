@@ -16,7 +16,11 @@ def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
     facts = pd.DataFrame(map(_facts, boots.values()), index=list(boots), columns=_COLUMNS)
     facts = facts.reindex(runs.boot).set_axis(runs.index).astype(dict.fromkeys(_UNKNOWN, object))
     fresh_start = facts.fresh_start.astype(object).fillna(runs.boot.astype(object)).fillna(runs.id)
-    return runs.assign(**facts.fillna(_UNKNOWN).assign(fresh_start=fresh_start))
+    facts = facts.fillna(_UNKNOWN)
+    if "PACE_GBPS" in runs:
+        is_slowed = runs.link_bps > runs.PACE_GBPS * 1e9
+        facts["nic"] = facts.nic.mask(is_slowed, facts.nic + runs.PACE_GBPS.map(" at {:g} Gb/s".format))
+    return runs.assign(**facts.assign(fresh_start=fresh_start))
 
 
 def machine(boot: Boot) -> Mapping[str, Any]:

@@ -29,6 +29,7 @@ _OF_WORKLOADS = [
     Metric("overrun_percent", "%", "Time beyond that asked for (%)"),
     Metric("get_miss_percent", "%", "Gets that missed (%)"),
     Metric("offered_bps", BITS_PER_SECOND, "Offered rate", more_is_better=True),
+    Metric("knee_bps", BITS_PER_SECOND, "Highest offered rate without loss", more_is_better=True),
     Metric("offered_packets_per_s", "1/s", "Packets offered per second", more_is_better=True),
     Metric("forwarded_packets_per_s", "1/s", "Packets forwarded per second", more_is_better=True),
     Metric("forwarding_queues", "", "Forwarding queues", more_is_better=True),

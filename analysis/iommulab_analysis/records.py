@@ -101,6 +101,18 @@ class Attempt(Struct, gc=False):
     status: str = "ok"
 
 
+class Timing(Struct, kw_only=True, gc=False):
+    """What the planner learns from."""
+
+    started: str
+    seconds: float = 0.0
+    experiment: str
+    variables: dict[str, Any]
+    testbed: str
+    boot: str | None = None
+    status: str = "ok"
+
+
 class ProofSummary(Struct, frozen=True, gc=False):
     iommu_mode: str | None = None
     workload_tool: str | None = None

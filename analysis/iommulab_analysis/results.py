@@ -19,6 +19,7 @@ _USUAL_FOLDERS = (Path("results"), Path("../results"))
 # Runs that differ in one of these are never pooled as repetitions.
 _CONDITIONS = ("campaign", "testbed_id", "script", "kernel_id", "workload_tool")
 _HARDWARE = ("cpu", "nic")
+_UNTRIED = "Not measured yet: iommulab run"
 # These differ between the settings of one figure.
 _OF_A_SETTING = ("kernel_id", "KERNEL", "DEFER_IN_CACHING_MODE", "SIDECORE_CPU", "SIDECORE_SLEEP_US")
 
@@ -33,6 +34,11 @@ class Selection:
     names_hardware: bool = False  # in the column `subject`, which then tells testbeds apart
     unmeasurable: tuple[str, ...] = ()  # why other points of the sweep are missing
     other_testbeds: tuple[str, ...] = ()  # which have such runs too
+    untried_on: str | None = None  # if its runs were never tried: a clause on the DUT that they take, or ""
+
+    def why_empty_for(self, name: str) -> str:
+        """With the command that measures just that figure or claim, where no run was tried."""
+        return self.why_empty if self.untried_on is None else f"{_UNTRIED} {name}{self.untried_on}"
 
     @property
     def testbed(self) -> str:
@@ -123,11 +129,12 @@ class Results:
         attempts = attempts[attempts.index.isin([row for own in matching for row in own.index])]
         for point, own in zip(points, matching, strict=True):
             if not (own.status == "ok").any():
-                wanted = "".join(f" --set {name}={value}" for name, value in point.items() if name.isupper())
-                wanted += "".join(f", on a DUT with {point[part]}" for part in _HARDWARE if part in point)
-                reasons = own.reason.value_counts().index
-                why = reasons[0] if len(reasons) else f"Not measured yet: iommulab run {experiment}{wanted}"
-                return Selection(experiment, attempts.iloc[:0], why)
+                if len(reasons := own.reason.value_counts().index):
+                    return Selection(experiment, attempts.iloc[:0], reasons[0])
+                dut = "".join(f", on a DUT with {point[part]}" for part in _HARDWARE if part in point)
+                return Selection(
+                    experiment, attempts.iloc[:0], f"{_UNTRIED} {experiment}{dut}", untried_on=dut
+                )
         unmeasurable = tuple(attempts.reason[attempts.status == "not_measurable"].unique())
         return Selection(experiment, attempts[attempts.status == "ok"], "", unmeasurable=unmeasurable)
 
@@ -158,11 +165,13 @@ class Results:
 
 
 def having(runs: pd.DataFrame, values: Mapping[str, object]) -> pd.DataFrame:
-    """For `cpu` and `nic`, a part of the name is enough."""
+    """For `cpu` and `nic`, a part of the name is enough. None chooses the runs without a variable."""
     chosen = pd.Series(True, index=runs.index)
     for name, value in values.items():
         if name in _HARDWARE:
             chosen &= runs[name].astype(str).str.contains(str(value), regex=False)
+        elif value is None:
+            chosen &= runs[name].isna() if name in runs else True
         else:
             chosen &= runs[name] == value if name in runs else False
     return runs[chosen]

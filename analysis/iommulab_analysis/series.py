@@ -86,6 +86,11 @@ def by_iteration(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     return _expand(results, runs, columns)
 
 
+def knee_probes(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
+    """Each rate that a search for the knee offered, with the throughput that it gave."""
+    return _expand(results, runs, lambda raw, run: dict(raw["timed"]["series"].get("knee_probes", {})))
+
+
 def searches(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     """The first and the last allocation of a trace, and each between them that searched."""
 

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from iommulab_analysis.records import FORMAT_VERSION, Attempt, Boot, Run, RunSummary, now
+from iommulab_analysis.records import FORMAT_VERSION, Attempt, Boot, Run, RunSummary, Timing, now
 
 REFERENCE = "reference"
 
@@ -47,6 +47,9 @@ class Campaign:
 
     def summaries(self) -> Iterator[RunSummary]:
         return self._records(_RUNS, _view(RunSummary))
+
+    def timings(self) -> Iterator[Timing]:
+        return self._records(_RUNS, _view(Timing))
 
     def finished(self) -> set[tuple[str, int]]:
         """The points and repetitions that resuming leaves out. A failed run is tried again."""

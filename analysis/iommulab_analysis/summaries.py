@@ -25,13 +25,11 @@ def problems(results: Results) -> pd.DataFrame:
         swept = _swept(results, own)
         for run in own[(own.status != "ok") | (own.kernel_warnings != "")].to_dict("records"):
             cause = " | ".join(filter(None, (run["reason"], run["kernel_warnings"])))[:400]
-            rows.append(
-                (run["campaign"], run["experiment"], _label(run, swept), _STATUSES[run["status"]], cause)
-            )
-    found = pd.DataFrame(
-        rows, columns=["campaign", "experiment", "point", "status", "cause or kernel warning"]
-    )
-    return found.value_counts(sort=False).reset_index(name="runs")
+            where = (run["campaign"], run["experiment"], _label(run, swept))
+            rows.append((*where, _STATUSES[run["status"]], cause, run["id"]))
+    keys = ["campaign", "experiment", "point", "status", "cause or kernel warning"]
+    ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
+    return ids.agg(runs="size", **{"ids for iommulab show": " ".join}).reset_index()
 
 
 def own_experiments(results: Results) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from iommulab_analysis import withdrawn
 from iommulab_analysis.columns import RepeatedRows, SparseChoices, SparseNumbers, typed_series
 from iommulab_analysis.records import RUN_COLUMNS, ProofSummary, RunSummary
 from iommulab_analysis.store import Campaign
+from iommulab_analysis.words import plain as plain
 
 # These columns exist in every table, empty where nothing measured them.
 STANDARD_METRICS = (
@@ -93,11 +94,6 @@ def _csv_cell(value: object) -> str:
         # A spreadsheet would run such text as a formula.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
     return plain(value)
-
-
-def plain(value: object) -> str:
-    """A value as it was given: pandas makes floats of whole numbers in a column with gaps."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def finite(value: float) -> float | None:

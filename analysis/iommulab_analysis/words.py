@@ -1,4 +1,4 @@
-"""YAML in which a bare `off` is the variant's name, and only true and false are booleans."""
+"""Values as words. In YAML a bare `off` is the variant's name, and only true and false are booleans."""
 
 from typing import Any
 
@@ -19,3 +19,8 @@ _Loader.add_constructor("tag:yaml.org,2002:bool", _word_or_boolean)
 
 def load(content: str) -> Any:
     return yaml.load(content, _Loader)
+
+
+def plain(value: object) -> str:
+    """A value as it was given: pandas makes floats of whole numbers in a column with gaps."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -44,7 +44,7 @@ def speeds(folder, eiovar, tree, emulated=False):
         ([101, 102, 103], False, "contradicted", "no clear effect"),
         ([90, 237, 400], False, "inconclusive", "partly outside"),
         ([237, 237], False, "inconclusive", "3 runs"),
-        ([], False, "not measured", "iommulab run fast15/messages"),
+        ([], False, "not measured", "iommulab run fast15-stream-strict-mellanox"),
         ([235, 237, 240], True, "same direction", "emulated"),
         ([70, 75, 80], True, "inconclusive", "the other way"),
     ],

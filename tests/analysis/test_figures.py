@@ -1,15 +1,17 @@
 """The papers' figures and tables, one by one. test_installed.py draws them all into a report."""
 
-import importlib
+import copy
 import subprocess
 
+import pandas as pd
 import pytest
-from helpers import FIGURES, ROOT, make_run, store
+from helpers import FIGURES, REFERENCE, ROOT, make_run, store
 
 from iommulab.measure import iterations
 from iommulab.model.reading import Reading
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import atc11, atc15, fast15
+from iommulab_analysis.figures import atc11, atc15, catalogue, fast15
+from iommulab_analysis.results import Results
 
 
 @pytest.fixture(scope="module")
@@ -19,11 +21,10 @@ def nothing(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(set(FIGURES) - {"atc15-table2", "fast15-table3"}))
 def test_without_data_a_figure_says_what_would_measure_it_and_what_was_published(nothing, name):
-    paper, function = name.split("-")
-    exhibit = getattr(importlib.import_module(f"iommulab_analysis.figures.{paper}"), function)(nothing)
+    exhibit = catalogue.entries()[name].function(nothing)
     said = " ".join(" ".join(text.get_text() for text in exhibit.figure.texts).split())
     assert exhibit.id == name
-    assert f"iommulab run {paper}/" in said
+    assert f"iommulab run {name} " in said
     assert exhibit.data.runs.count() == 0
     assert ledger.of_figure(name)[0].published_text in said or name == "atc11-table2"
 
@@ -43,7 +44,7 @@ def test_settings_are_compared_across_their_kernels_and_normalised_both_ways(tmp
     runs = [stream("native", "off", 100), stream("native", "shared", 50)]
     runs += [stream("sidecore", "shared", 20, variables={"SIDECORE_CPU": "near"})]
     drawn = atc11.fig3(store(tmp_path, runs)).data
-    assert drawn[drawn.series == "sidecore"][["panel", "x", "value"]].to_numpy().tolist() == [
+    assert drawn[drawn.series == "sidecore"][["panel", "x", "value"]].round(12).to_numpy().tolist() == [
         ["a", "shared", 0.2],
         ["b", "shared", 0.4],
     ]
@@ -90,3 +91,21 @@ def test_our_patches_lines_are_those_that_git_counts(nothing):
     row = atc15.table2(nothing, patch.parent).cells.set_index("Design").loc["IOVA-kmalloc"]
     counted = [sum(int(file[0]) for file in files), sum(int(file[1]) for file in files), len(files)]
     assert [int(row[f"Ours: {name}"]) for name in ("added", "deleted", "files")] == counted
+
+
+@pytest.mark.slow
+def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
+    whole = Results(REFERENCE)
+    variables = whole.table.attrs["variables"]
+    for entry in catalogue.entries().values():
+        if entry.only == [{}] and len(entry.experiments) < 2:
+            continue  # it names a whole experiment, or none
+        own = whole.attempts[whole.attempts.experiment.isin(entry.experiments)]
+        points = (
+            {name: v for name, v in run.items() if pd.notna(v)} for run in own[variables].to_dict("records")
+        )
+        named = copy.copy(whole)
+        named.attempts = own[list(map(entry.draws, points))]
+        expected = entry.function(whole).data
+        assert len(expected), entry.id
+        pd.testing.assert_frame_equal(entry.function(named).data, expected, obj=entry.id)

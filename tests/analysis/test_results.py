@@ -54,7 +54,7 @@ def test_runs_under_other_conditions_are_never_pooled(tmp_path):
 def test_a_figure_without_data_says_why(tmp_path):
     results = store(tmp_path, [make_run(status="not_measurable", reason="e1000e has no LRO")])
     assert "e1000e has no LRO" in mainline.modes(results).figure.texts[0].get_text()
-    assert "iommulab run peerj23/tso" in peerj23.fig7(results).figure.texts[0].get_text()
+    assert "iommulab run peerj23-fig7" in peerj23.fig7(results).figure.texts[0].get_text()
 
 
 def test_a_failure_is_listed_until_it_is_measured(tmp_path):
@@ -142,3 +142,20 @@ def test_misses_over_time_are_divided_by_the_bytes_of_their_own_window(tmp_path)
 def test_a_table_of_medians_keeps_microseconds(tmp_path):
     results = store(tmp_path, [make_run(metrics={"map_latency_s": 1.5e-6})])
     assert list(summaries.medians(results, "mainline/modes", ["map_latency_s"]).map_latency_s) == ["1.5e-06"]
+
+
+def test_a_stored_run_that_its_nic_belies_keeps_its_record_and_loses_its_numbers(tmp_path):
+    proof = {"iommu_mode": "lazy", "workload_tool": "memcaslap"}
+    seen = {"sampled_s": 2, "rx_bps": 4e6, "tx_bps": 4e6, "rx_packets_per_s": 1000}
+    runs = [
+        make_run(
+            repetition=number, proof=proof, metrics=seen | {"throughput_bps": bits, "payload_bytes": bits / 4}
+        )
+        for number, bits in enumerate([8e6, 12e6], 1)
+    ]
+    results = store(tmp_path, runs)
+    good, wrong = results.latest_attempts().to_dict("records")
+    assert (good["status"], good["throughput_bps"]) == ("ok", 8e6)
+    assert (wrong["status"], pd.isna(wrong["throughput_bps"])) == ("withdrawn", True)
+    assert "50% more than the NIC's 8,000,000" in wrong["reason"]
+    assert list(results.campaigns[0].runs()) == runs

@@ -35,7 +35,7 @@ def test_time_is_kept_for_the_last_reboot_at_the_pace_of_the_slowest(monkeypatch
     for name in ("time", "monotonic"):
         monkeypatch.setattr(time, name, lambda: clock.now)
     testbed, deadline, runs = (
-        SimpleNamespace(closing_seconds=200, seconds_to_boot=lambda _: 100),
+        SimpleNamespace(closing_seconds=200, starts_learnt={}, seconds_to_boot=lambda _: 100),
         Deadline(1000),
         0,
     )

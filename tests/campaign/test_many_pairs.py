@@ -7,8 +7,8 @@ from helpers import cli, make_run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.campaign import assignment
 from iommulab.inventory import loading
+from iommulab.planning import assignment
 from iommulab.support.errors import InputError
 from iommulab_analysis.figures import mainline, peerj23
 from iommulab_analysis.results import Results
@@ -51,7 +51,7 @@ def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experime
     one = json.loads(cli("plan", *names, "--json").out)
     two = json.loads(cli("plan", *names, "--json", "-i", lab(tmp_path, "ab", "gh")).out)
     assert two["runs"] == one["runs"]
-    assert two["seconds"] < 0.7 * one["seconds"]
+    assert two["seconds"] - two["build_seconds"] < 0.7 * (one["seconds"] - one["build_seconds"])
     assert sorted(sum("memcached" in name for name in pair["experiments"]) for pair in two["pairs"]) == [0, 2]
 
 

@@ -62,7 +62,7 @@ def runs(home):
 
 def test_none_is_left_out():
     shipped = {file.stem for file in (ROOT / "npf-scripts/workloads").glob("*.npf")}
-    assert {part for name in WORKLOADS for part in name.split("+")} == shipped
+    assert {part for name in WORKLOADS for part in name.split("+")} == shipped - {"borrow"}  # no load
 
 
 @pytest.mark.parametrize("name", [name.partition("+")[0] for name in WORKLOADS])

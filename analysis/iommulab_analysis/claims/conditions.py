@@ -1,13 +1,24 @@
 """What a claim needs of the testbed and the runs. A condition is lacking only where a record shows that."""
 
+import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
+# For each side of a claim, the values that its runs have in these columns. A plan knows some beforehand.
+Sides = Sequence[Mapping[str, Sequence[Any]]]
+COLUMNS = (
+    "link_bps",
+    "link_percent",
+    "cpu_percent",
+    "dut_cores",
+    "dut_packages",
+    "dut_iommu",
+    "DURATION",
+    "WORKLOAD_ITERATIONS",
+    "PACE_GBPS",
+)
+WHY_BUFFERS_STAY_MAPPED = "why_buffers_stay_mapped"  # a further column, with a sentence or nothing
 
-from iommulab_analysis import receive_buffers
-
-Sides = Sequence[pd.DataFrame]
 # Above this share, the CPU or the link is taken to be what limits the rate.
 _FULL_PERCENT = 90
 
@@ -17,39 +28,52 @@ def lacking(conditions: Mapping[str, Any], sides: Sides) -> list[str]:
     return [found for name, wanted in conditions.items() if wanted and (found := CHECKS[name](sides, wanted))]
 
 
-def _column(sides: Sides, name: str) -> pd.Series:
-    return pd.concat(side.reindex(columns=[name])[name] for side in sides).dropna()
+def _column(sides: Sides, name: str) -> list[Any]:
+    return [value for side in sides for value in side.get(name, ())]
+
+
+def _medians(sides: Sides, name: str) -> list[float]:
+    return [statistics.median(side[name]) for side in sides if side.get(name)]
+
+
+def _links_gbps(sides: Sides) -> list[float]:
+    """A paced link counts as one of that rate."""
+    return [
+        min([bits / 1e9, *side.get("PACE_GBPS", ())]) for side in sides for bits in side.get("link_bps", ())
+    ]
 
 
 def _link(sides: Sides, gbps: float | list[float]) -> str:
     low, high = gbps if isinstance(gbps, list) else (gbps, gbps)
-    found = _column(sides, "link_bps") / 1e9
-    if (outside := found[~found.between(low, high)]).empty:
+    outside = [found for found in _links_gbps(sides) if not low <= found <= high]
+    if not outside:
         return ""
     wanted = f"{low:g}" if low == high else f"{low:g} to {high:g}"
-    return f"it takes a link of {wanted} Gb/s, and this one has {outside.iloc[0]:g}"
+    return f"it takes a link of {wanted} Gb/s, and this one has {outside[0]:g}"
 
 
 def _other_link(sides: Sides, gbps: float) -> str:
-    if (_column(sides, "link_bps") == gbps * 1e9).any():
-        return f"runs on a link of {gbps:g} Gb/s count as the paper's other NIC"
-    return ""
+    return (
+        f"runs on a link of {gbps:g} Gb/s count as the paper's other NIC"
+        if gbps in _links_gbps(sides)
+        else ""
+    )
 
 
 def _spare_link(sides: Sides, _: bool) -> str:
-    used = pd.Series(_column([side], "link_percent").median() for side in sides).max()
+    used = max(_medians(sides, "link_percent"), default=0)
     return f"it takes a link with room, and this one was {used:.0f}% full" if used > _FULL_PERCENT else ""
 
 
 def _spare_cpu(sides: Sides, _: bool) -> str:
     """One side is enough: that the other has none left is a result."""
-    used = pd.Series(_column([side], "cpu_percent").median() for side in sides).min()
-    return f"it takes spare CPU, and {used:.0f}% or more was in use" if used > _FULL_PERCENT else ""
+    used = min(_medians(sides, "cpu_percent"), default=0)
+    return f"it takes spare CPU, and even its idlest side uses {used:.0f}%" if used > _FULL_PERCENT else ""
 
 
 def _at_least(column: str, what: str) -> Callable[[Sides, float], str]:
     def check(sides: Sides, least: float) -> str:
-        found = _column(sides, column).astype(float).min()
+        found = min(map(float, _column(sides, column)), default=least)
         return f"it takes {least:g} {what}, not {found:g}" if found < least else ""
 
     return check
@@ -61,8 +85,7 @@ def _iommu(sides: Sides, vendor: str) -> str:
 
 
 def _maps_each_packet(sides: Sides, _: bool) -> str:
-    reasons = (receive_buffers.why_they_stay_mapped(side, side.iloc[0]) for side in sides)
-    reason = next(filter(None, reasons), "")
+    reason = next(filter(None, _column(sides, WHY_BUFFERS_STAY_MAPPED)), "")
     return f"it takes a driver that maps each packet, and {reason}" if reason else ""
 
 

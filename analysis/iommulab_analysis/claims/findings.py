@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, stats, table
+from iommulab_analysis import caveats, receive_buffers, stats, table
 from iommulab_analysis.claims import conditions, ledger, measuring, rules
 from iommulab_analysis.claims.ledger import Claim
 from iommulab_analysis.results import Results
 
 _NOTHING = stats.Estimate(math.nan, math.nan, math.nan)
 # What a point states beside the variables that its claim names.
-_ALWAYS_STATED = ("VARIANT", "CORES", "MTU", "RATE", "DURATION")
+_ALWAYS_STATED = ("VARIANT", "CORES", "MTU", "RATE", "PACE_GBPS", "DURATION")
 
 
 @dataclass(frozen=True)
@@ -79,14 +79,27 @@ def judge(results: Results, claim: Claim) -> Finding:
         return _judge_on(results, claim, {})
     sizes = results.attempts.testbed_label.value_counts()
     found = [
-        replace(_judge_on(results, claim, {"testbed_label": name}), testbed=name, emulated=bool(emulated))
-        for name, emulated in attempts.groupby("testbed_label").emulated.any().items()
+        replace(_judge_at_each_pace(results, claim, own), testbed=name, emulated=bool(own.emulated.any()))
+        for name, own in attempts.groupby("testbed_label")
     ]
     found.sort(key=lambda own: (own.emulated, -own.runs, -sizes[own.testbed]))
     first = min(found, key=lambda own: own.verdict == rules.NOT_MEASURED)
     # A point shows that the testbed has the claim's runs.
     others = (own for own in found if own is not first and (own.point or not own.emulated))
     return replace(first, others=tuple(others))
+
+
+def _judge_at_each_pace(results: Results, claim: Claim, attempts: pd.DataFrame) -> Finding:
+    """One testbed can stand for two of a paper's links. The faster that has a verdict counts."""
+    testbed = {"testbed_label": attempts.testbed_label.iloc[0]}
+    paces = attempts.reindex(columns=["PACE_GBPS"]).PACE_GBPS.drop_duplicates()
+    if len(paces) == 1:
+        return _judge_on(results, claim, testbed)
+    found = [
+        _judge_on(results, claim, testbed | {"PACE_GBPS": None if pd.isna(pace) else pace})
+        for pace in paces.sort_values(ascending=False, na_position="first")
+    ]
+    return min(found, key=lambda own: (own.verdict == rules.NOT_MEASURED, not own.point))
 
 
 def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> Finding:
@@ -96,14 +109,14 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     points, control = ([{**point, **testbed} for point in own] for own in (claim.points, claim.control))
     selection = results.select_points(claim.experiment, axes, points)
     if selection.runs.empty:
-        return Finding(claim, rules.NOT_MEASURED, selection.why_empty)
+        return Finding(claim, rules.NOT_MEASURED, selection.why_empty_for(claim.id))
     runs = selection.runs
     sides = measuring.sides(results, claim, runs)
     if any(side.empty for side in sides):
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
     emulated, point = bool(runs.emulated.any()), _point_text(claim, runs)
     unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
-    if lacking := conditions.lacking(claim.conditions, sides):
+    if lacking := conditions.lacking(claim.conditions, list(map(_known_of, sides))):
         return replace(unjudged, reason="; ".join(lacking))
     count = min(side.reindex(columns=[claim.metric])[claim.metric].count() for side in sides)
     if not count:
@@ -121,6 +134,13 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
     reason = "; ".join([reason, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
+
+
+def _known_of(side: pd.DataFrame) -> dict[str, list[Any]]:
+    known = {name: side[name].dropna().tolist() for name in conditions.COLUMNS if name in side}
+    return known | {
+        conditions.WHY_BUFFERS_STAY_MAPPED: [receive_buffers.why_they_stay_mapped(side, side.iloc[0])]
+    }
 
 
 def _point_text(claim: Claim, runs: pd.DataFrame) -> str:

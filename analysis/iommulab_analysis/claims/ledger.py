@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any, Literal
 
-from iommulab_analysis import table, words
+from iommulab_analysis import words
 from iommulab_analysis.records import Value
 
 PAPERS = {
@@ -17,6 +17,7 @@ PAPERS = {
     "atc15": "ATC'15",
     "peerj23": "PeerJ'23",
 }
+FEWEST_RUNS = 3  # on each side of a claim, for an interval
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +79,7 @@ def of_figure(identifier: str) -> list[Claim]:
 
 
 def point_text(point: Mapping[str, object]) -> str:
-    return " ".join(f"{name}={table.plain(value)}" for name, value in point.items())
+    return " ".join(f"{name}={words.plain(value)}" for name, value in point.items())
 
 
 def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:

@@ -4,13 +4,12 @@ import math
 from typing import NamedTuple
 
 from iommulab_analysis import table
-from iommulab_analysis.claims.ledger import Claim, point_text
+from iommulab_analysis.claims.ledger import FEWEST_RUNS, Claim, point_text
 from iommulab_analysis.stats import Estimate
 
 VERDICTS = ("reproduced", "same direction", "contradicted", "inconclusive", "not measured")
 REPRODUCED, SAME_DIRECTION, CONTRADICTED, INCONCLUSIVE, NOT_MEASURED = VERDICTS
 
-FEWEST_RUNS = 3
 # As a share of the published effect: a ratio's distance from 1, or else the value itself.
 _TOLERANCE = {"count": 0.20, "time": 0.25}
 # Smaller differences are none: between ratios, and between counts, which the papers round.
@@ -75,7 +74,8 @@ def _direction(claim: Claim, found: Estimate, contrast: Estimate | None) -> _Dir
         published = _side(claim, claim.no_effect, claim.low, claim.high)
         measured, detail = _side(claim, claim.no_effect, found.low, found.high), ""
     elif contrast is None:
-        return _Direction(False, f"no runs of its control, {point_text(claim.control[0])}")
+        missing = f"no runs of its control, {point_text(claim.control[0])} (iommulab run {claim.id})"
+        return _Direction(False, missing)
     else:
         published = claim.side_of_control
         measured = _side(claim, 1 if claim.is_ratio else 0, contrast.low, contrast.high)

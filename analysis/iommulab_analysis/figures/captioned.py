@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from iommulab_analysis import caveats, stats, table
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import drawing
+from iommulab_analysis.figures import catalogue, drawing
 from iommulab_analysis.results import Selection
 
 ORIGIN = ["campaign", "testbed", "emulated"]
@@ -52,6 +52,11 @@ class CaptionedFigure:
             parts.append(EMULATION)
         return " ".join([*parts, *self._cautions])
 
+    @property
+    def _why_empty(self) -> str:
+        is_shipped = self.id in catalogue.entries()
+        return self._selection.why_empty_for(self.id) if is_shipped else self._selection.why_empty
+
     @functools.cached_property
     def _cautions(self) -> list[str]:
         return caveats.as_sentences(self.runs)
@@ -68,7 +73,7 @@ class CaptionedFigure:
         self.figure.supxlabel(lines, fontsize=8, color="#444444")
 
     def _say_why_empty(self) -> None:
-        paragraphs = [f"{self.id} has no data. {self._selection.why_empty}"[:300]]
+        paragraphs = [f"{self.id} has no data. {self._why_empty}"[:300]]
         if claims := ledger.of_figure(self.id):
             paragraphs += ["", "Published:", *(f"{c.statement}: {c.published_text}" for c in claims)]
         message = "\n".join(textwrap.fill(paragraph, 120) for paragraph in paragraphs)

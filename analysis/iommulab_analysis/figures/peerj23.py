@@ -187,3 +187,13 @@ def iotlb_size(results: Results) -> Chart:
     curves = series.misses_by_iotlb_size(results, chart.runs)
     chart.lines("iotlb_entries", _REPLAYED, curves, split=["PAGE_POOL"], log_x=2)
     return chart
+
+
+def iotlb_wall(results: Results) -> Chart:
+    chart = Chart("iotlb-wall", results.select("peerj23/wall", ["VARIANT", "MTU"]), panels=2)
+    chart.lines("MTU", "knee_bps", chart.runs)
+    if len(runs := chart.runs):
+        # Each search takes its own path, so one is drawn for each point.
+        probes = series.knee_probes(results, runs.sort_values("repetition").drop_duplicates("point"))
+        chart.lines("offered_bps", _THROUGHPUT, probes, split=["MTU"])
+    return chart

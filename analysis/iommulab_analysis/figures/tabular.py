@@ -40,7 +40,7 @@ class Table(CaptionedFigure):
 
     @property
     def caption(self) -> str:
-        found = super().caption if len(self.runs) else f"{self.id}. {self._selection.why_empty}"
+        found = super().caption if len(self.runs) else f"{self.id}. {self._why_empty}"
         return f"{found} {self._note}".strip()
 
     def given(self, row: Row, column: str, value: float | str, source: str = "published") -> None:

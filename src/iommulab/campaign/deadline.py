@@ -28,6 +28,9 @@ class Deadline:
         with self._timed("boot", seconds):
             yield
 
+    def switch(self, testbed: Testbed, first_run_seconds: float) -> None:
+        self._require(testbed, testbed.switch_seconds + first_run_seconds + self._overruns["run"])
+
     @contextmanager
     def run(self, testbed: Testbed, seconds: float) -> Iterator[None]:
         self._require(testbed, seconds + self._overruns["run"])
@@ -35,9 +38,13 @@ class Deadline:
             yield
 
     def has_room(self, testbed: Testbed, seconds: float) -> bool:
+        return seconds <= self.seconds_left(testbed)
+
+    def seconds_left(self, testbed: Testbed) -> float:
+        """Until the hosts must begin to be put back."""
         # Where closing takes time, most of it is one more boot.
         closing = testbed.closing_seconds and testbed.closing_seconds + self._overruns["boot"]
-        return time.time() + seconds + closing <= self.moment
+        return self.moment - closing - time.time()
 
     def _require(self, testbed: Testbed, seconds: float) -> None:
         if not self.has_room(testbed, seconds):

@@ -1,6 +1,7 @@
 """Carries out a plan: boots, measures and stores, and leaves out what is stored already."""
 
 import functools
+import itertools
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from iommulab.boot.booter import Booter
 from iommulab.boot.pair import BootedPair
 from iommulab.boot.switcher import Switcher
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
+from iommulab.campaign.timetable import Promise, Timetable
 from iommulab.measure.measurer import Measurer
 from iommulab.npf.client import Npf
 from iommulab.planning import plan
@@ -20,11 +22,12 @@ from iommulab.support import credentials, text, version
 from iommulab.support.errors import BootError, LabError, MismatchError, NotMeasurableError, PairLostError
 from iommulab.support.progress import Progress
 from iommulab.testbeds.opened import OpenTestbed
-from iommulab.virt.base import BootConfig, boot_config
+from iommulab.virt.base import BootConfig
 from iommulab_analysis.records import Boot, Run
 from iommulab_analysis.store import CampaignWriter
 
 _MOST_DEATHS_IN_A_ROW = 3
+_STEPS_ANNOUNCED = 3
 
 
 @dataclass
@@ -50,7 +53,9 @@ class CampaignRunner:
         progress: Progress,
         scratch: Path,
         deadline: Deadline | None = None,
+        promise: Promise | None = None,
     ) -> None:
+        self._promise = promise
         self._testbed, self._npf, self._store = testbed, npf, store
         self._costs = testbed.unopened
         self._progress, self._deadline = progress, deadline or Deadline()
@@ -83,21 +88,32 @@ class CampaignRunner:
         count, stored = self.unfinished.total(), self.tally.statuses.total()
         kept = plan.count(steps).total() - count
         self.tally.kept += kept
-        measurable = deque(plan.keep(pending, lambda run: not self._refusal(run)))
-        self._progress.begin(count, plan.seconds(measurable, self._costs), kept)
+        measurable = plan.keep(pending, lambda run: not self._refusal(run))
+        refused = count - plan.count(measurable).total()
+        timetable = Timetable(measurable, self._costs, self._deadline, self._promise)
+        self._progress.begin(refused + plan.count(timetable.upcoming).total(), timetable.seconds_left(), kept)
 
         for planned in (run for step in pending for run in step.runs):
             if refusal := self._refusal(planned):
                 self._add(planned, self._record(planned, **refusal), expected=0)
         try:
-            while measurable and not until():
-                self._run_step(measurable.popleft())
+            while timetable.upcoming:
+                if until():
+                    return timetable.not_begun()
+                step = timetable.take()
+                self._progress.announce(
+                    list(map(str, itertools.islice(timetable.upcoming, _STEPS_ANNOUNCED)))
+                )
+                self._run_step(step)
+                if timetable.revise():
+                    self._progress.revise(plan.count(timetable.upcoming).total(), timetable.seconds_left())
         except OutOfTimeError:
-            self.leave(count - (self.tally.statuses.total() - stored))
-            return []
+            pass
         finally:
             self._booter.close()
-        return list(measurable)
+        if left := count - (self.tally.statuses.total() - stored):
+            self.leave(left)
+        return []
 
     def leave(self, runs: int) -> None:
         self.tally.left += runs
@@ -115,9 +131,10 @@ class CampaignRunner:
         may_switch = step.may_switch and not plan.needs_fresh_boot(queue[0])
         # Each boot takes at least one run from the queue, so a DUT that keeps dying makes no loop.
         while queue and config not in self._given_up:
-            with self._deadline.boot(self._costs, config, plan.run_seconds(queue[0], self._costs)):
-                switched = self._switch(config) if may_switch else None
-                boot, pair = switched or self._boot(config)
+            first_run_seconds = plan.run_seconds(queue[0], self._costs)
+            self._deadline.switch(self._costs, first_run_seconds)
+            switched = self._switch(config) if may_switch else None
+            boot, pair = switched or self._boot_in_time(config, first_run_seconds)
             may_switch = False  # what cuts a step short needs a real boot
             try:
                 if pair and not boot.failure:
@@ -143,6 +160,8 @@ class CampaignRunner:
             lost = run.status == "failed" and not pair.is_on_this_boot()
             if lost:
                 run.reason = self._booter.explain(run.reason)
+            if run.status == "failed" and (console := self._testbed.console()):
+                raw["console"] = console
             self._add(planned, run, raw)
             self._deaths[config] = self._deaths[config] + 1 if lost else 0
             if self._deaths[config] == _MOST_DEATHS_IN_A_ROW:
@@ -159,6 +178,10 @@ class CampaignRunner:
         while queue:
             planned = queue.popleft()
             self._add(planned, self._record(planned, boot=boot, status=status, reason=reason))
+
+    def _boot_in_time(self, config: BootConfig, first_run_seconds: float) -> tuple[Boot, BootedPair | None]:
+        with self._deadline.boot(self._costs, config, first_run_seconds):
+            return self._boot(config)
 
     def _boot(self, config: BootConfig) -> tuple[Boot, BootedPair | None]:
         self._progress.say(f"booting {config}")
@@ -219,7 +242,7 @@ class CampaignRunner:
         experiment = planned.experiment
         key = (experiment.name, *planned.variables.items())
         if key not in self._points:
-            config = boot_config(planned.variables)
+            config = planned.config
             self._points[key] = text.digest(
                 experiment.name,
                 experiment.description.digest,
@@ -239,7 +262,7 @@ class CampaignRunner:
             point=self.point(planned),
             script=planned.experiment.description.digest,
             testbed_id=self._testbed_id,
-            kernel_id=self._kernel(boot_config(planned.variables)).id,
+            kernel_id=self._kernel(planned.config).id,
             testbed=self._testbed.name,
             emulated=self._testbed.emulated,
             **known,

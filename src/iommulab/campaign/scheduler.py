@@ -1,5 +1,6 @@
 """A campaign on every pair of an inventory, each from its first connection to its restoration."""
 
+import itertools
 import logging
 import math
 import threading
@@ -8,14 +9,15 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from iommulab.campaign import assignment
 from iommulab.campaign.deadline import Deadline
 from iommulab.campaign.runner import CampaignRunner, Tally
 from iommulab.campaign.side_builds import SideBuilds
+from iommulab.campaign.timetable import Promise
 from iommulab.model import kernels
 from iommulab.npf.client import Npf
-from iommulab.planning import plan
+from iommulab.planning import assignment, plan
 from iommulab.planning.plan import Step
+from iommulab.planning.sweep import name_of
 from iommulab.support import messages, processes, text
 from iommulab.support.errors import LabError
 from iommulab.support.progress import Progress
@@ -27,13 +29,8 @@ from iommulab_analysis.store import CampaignWriter
 _log = logging.getLogger(__name__)
 
 
-def name_of(pairs: Sequence[Testbed]) -> str:
-    names = {pair.name for pair in pairs}
-    return names.pop() if len(names) == 1 else pairs[0].inventory.path.resolve().stem
-
-
 def _needs_no_build(step: Step) -> bool:
-    return step.round == 1 and not step.config.hypervisor and not kernels.is_built(step.config.kernel)
+    return not step.config.hypervisor and not kernels.is_built(step.config.kernel)
 
 
 class Scheduler:
@@ -46,7 +43,9 @@ class Scheduler:
         store: CampaignWriter,
         scratch: Path,
         deadline: float = math.inf,
+        promise: Promise | None = None,
     ) -> None:
+        self._promise = promise
         self._pairs = {pair.inventory.label: pair for pair in pairs}
         self._steps, self._store, self._scratch = steps, store, scratch
         self._name = name_of(pairs)
@@ -71,7 +70,7 @@ class Scheduler:
         # All of a pair's life is in one thread, since its processes end with the thread that started them.
         def serve(label: str) -> None:
             try:
-                self._serve(label, workers[label], Progress(label), on_new_results)
+                self._serve(label, workers[label], Progress(label, progress.publish), on_new_results)
             finally:
                 ended[label].set()
 
@@ -111,7 +110,10 @@ class Scheduler:
         label = pair.inventory.label
         configs = [step.config for step in self._steps]
         pair.claim(configs)
-        runner = CampaignRunner(pair, npf, self._store, progress, self._folder(label), self._deadlines[label])
+        deadline = self._deadlines[label]
+        runner = CampaignRunner(
+            pair, npf, self._store, progress, self._folder(label), deadline, self._promise
+        )
         self._runners[label] = runner
         builds = SideBuilds(pair.builds, configs)
         steps = self._steps
@@ -119,11 +121,10 @@ class Scheduler:
         if pair.builds.pending(built):
             self._rehearse(pair)
             # For a first report before the long build. A deadline's time is for all figures alike.
-            has_deadline = self._deadlines[label].moment != math.inf
-            if pair.unopened.measures_before_building and not label and not has_deadline:
-                if early := [step for step in steps if _needs_no_build(step)]:
+            if pair.unopened.measures_before_building and not label and deadline.moment == math.inf:
+                if early := list(itertools.takewhile(_needs_no_build, steps)):
                     runner.run(early, on_new_results)
-                steps = [step for step in steps if not _needs_no_build(step)]
+                steps = steps[len(early) :]
         for kernel in built:
             pair.builds.kernel(kernel)
         # Nothing can be stored for what is not built yet.

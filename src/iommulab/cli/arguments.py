@@ -42,12 +42,12 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         "experiments",
         nargs="*",
         metavar="EXPERIMENT",
-        help="a shipped name or a .npf file (default: all shipped)",
+        help="a shipped name, a .npf file, or the id of a figure or claim (default: all shipped)",
     )
     add(
         "--scale",
-        type=_checked(values.one_of("smoke", "quick", "paper")),
-        metavar="smoke|quick|paper",
+        type=_checked(values.one_of("smoke", "quick", "night", "paper")),
+        metavar="smoke|quick|night|paper",
         help="default: quick on QEMU, paper on servers",
     )
     add("--set", action="append", default=[], metavar="NAME=V1,V2", help="sweep these values of a variable")
@@ -58,7 +58,12 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         metavar="NAME=PATH",
         help="a kernel tree, a patch or a folder of patches, to be swept beside its base",
     )
-    add("--repetitions", type=count, metavar="N", help="default: 1 at smoke, 3 at quick, 5 at paper scale")
+    add(
+        "--repetitions",
+        type=count,
+        metavar="N",
+        help="default: 1 at smoke, 3 at quick and night, 5 at paper scale",
+    )
     add(
         "--rounds",
         type=count,
@@ -66,6 +71,13 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         help="times that each kernel and setting is booted (default: as repetitions, or 3)",
     )
     add("--boot-each-variant", action="store_true", help="reboot for each variant, and never switch")
+    add(
+        "--deadline",
+        type=_checked(values.moment),
+        metavar="TIME",
+        help="have the hosts put back by then: 7h30m, 06:30 or 2030-01-31T06:30Z",
+    )
+    add("--results", type=Path, metavar="DIR", help="a campaign, or a folder of them (default: ./results)")
     groups["results"].add_argument(
         "--results",
         type=Path,
@@ -104,6 +116,13 @@ def _add_clouds(inventory: argparse.ArgumentParser, json: argparse.ArgumentParse
     add("--image", default="CC-Ubuntu24.04", help="default: %(default)s")
     for cloud in (cloudlab, chameleon):
         cloud.add_argument("--reboot", action="store_true", help="write your consent to reboot the DUT")
+
+
+def _add_shell(shell: argparse.ArgumentParser) -> None:
+    add = shell.add_argument
+    add("variants", nargs="*", metavar="VARIANT", help="one after another (default: lazy)")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="such as KERNEL=lab or MTU=9000")
+    add("--run", metavar="COMMAND", help="in place of the login shell")
 
 
 def _add_advice(advise: argparse.ArgumentParser) -> None:
@@ -146,7 +165,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         )
 
     command("doctor", "say what each host has and lacks; changes nothing", "testbed", "json")
-    command("plan", "list the points, boots and expected time; touches no host", "testbed", "sweep", "json")
+    plan = command("plan", "say what a run would give, and when; touches no host", "testbed", "sweep", "json")
+    plan.add_argument("--details", action="store_true", help="list every experiment, figure and claim")
+    plan.add_argument("--boots", action="store_true", help="list every boot and switch")
     build = command("build", "build kernels for the DUT, unless they are cached", "testbed", "json")
     build.add_argument(
         "kernels",
@@ -158,28 +179,24 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     build.add_argument("--install", action="store_true", help="install them on a server; it is not rebooted")
     run = command("run", "measure; run it again to resume", "testbed", "sweep", "json")
     run.add_argument(
-        "--results",
-        type=Path,
-        metavar="DIR",
-        help="a campaign, or a folder of campaigns (default: ./results)",
-    )
-    run.add_argument(
         "--campaign", type=_checked(values.plain_word), metavar="NAME", help="default: TESTBED-SCALE"
     )
-    run.add_argument(
-        "--deadline",
-        type=_checked(values.moment),
-        metavar="TIME",
-        help="have the hosts put back by then: 7h30m, 06:30 or 2030-01-31T06:30Z",
-    )
     run.add_argument("--no-report", action="store_true", help="do not write or refresh the report")
+    command("status", "say how far each campaign is, and what comes next", "results", "json")
+    show = command("show", "print one run's scripts, output, proof and console", "results", "json")
+    show.add_argument("run", metavar="RUN", help="its id, or the beginning of that")
+    show.add_argument("--all", action="store_true", help="do not shorten long output")
+    _add_shell(command("shell", "log in to the DUT in a variant, and put it back on exit", "testbed"))
     command("restore", "put back servers that a campaign has left changed", "testbed", "json")
     report = command("report", "draw the figures and write the HTML report", "results", "json")
+    report.add_argument("figures", nargs="*", metavar="FIGURE", help="draw only these, and write no page")
     for writer in (run, report):
         writer.add_argument(
             "--out", type=Path, default=Path("report"), metavar="DIR", help="default: ./report"
         )
-    command("claims", "judge the papers' numbers against stored results", "results", "json")
+    claims = command("claims", "judge the papers' numbers against stored results", "results", "json")
+    for name, example in {"paper": "peerj23", "figure": "fast15-fig10", "verdict": "not-measured"}.items():
+        claims.add_argument(f"--{name}", action="append", default=[], help=f"only these, such as {example}")
     _add_advice(command("advise", "name the fastest variant within a limit on exposure", "results", "json"))
     _add_comparison(
         command("compare", "set two kernels, variants or campaigns side by side", "results", "json")

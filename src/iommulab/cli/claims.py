@@ -1,12 +1,21 @@
+import re
 from argparse import Namespace
+from collections.abc import Collection
 
 from iommulab.cli import output, results
-from iommulab_analysis.claims import findings
+from iommulab.support.errors import unknown
+from iommulab_analysis.claims import findings, ledger, rules
+from iommulab_analysis.figures import catalogue
 from iommulab_analysis.results import Results
 
 
 def main(options: Namespace) -> int:
-    found = findings.judge_all(Results(results.locate_all(options.results)))
+    papers = _checked("paper", options.paper, ledger.PAPERS)
+    figures = _checked("figure", options.figure, catalogue.entries())
+    verdicts = _checked("verdict", [re.sub("[-_]", " ", word) for word in options.verdict], rules.VERDICTS)
+    stored = Results(results.locate_all(options.results))
+    chosen = (claim for claim in ledger.claims() if claim.paper in papers and claim.figure in figures)
+    found = [own for claim in chosen if (own := findings.judge(stored, claim)).verdict in verdicts]
     if options.json:
         output.print_json(
             [
@@ -40,5 +49,15 @@ def main(options: Namespace) -> int:
     output.print_table([headings, *rows])
     print()
     counts = findings.tally(found)
-    output.print_table([list(counts.columns), *counts.to_numpy().tolist()])
+    rows_of_counts = [row for row in counts.to_numpy().tolist() if any(row[1:]) or row[0] == "All"]
+    output.print_table([list(counts.columns), *rows_of_counts])
     return 0
+
+
+def _checked(kind: str, given: list[str], choices: Collection[str]) -> Collection[str]:
+    """All of the choices, where none is given."""
+    words = [word.strip().lower() for listed in given for word in listed.split(",")]
+    for word in words:
+        if word not in choices:
+            raise unknown(kind, word, choices)
+    return words or choices

@@ -1,111 +1,128 @@
+import math
+import time
 from argparse import Namespace
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
-from iommulab.campaign import assignment, scheduler
-from iommulab.cli import output
-from iommulab.cli.sweep import prepare
+from iommulab.cli import output, plan_text
+from iommulab.cli.sweep import prepare, warn_if_long
 from iommulab.model.point import label
-from iommulab.planning import plan
-from iommulab.planning.sweep import Sweep
-from iommulab.support import text
-from iommulab.testbeds.unopened import Testbed
+from iommulab.planning import forecast, plan
+from iommulab.planning.forecast import Share
+from iommulab.planning.needs import Need
+from iommulab.planning.sweep import Sweep, name_of
 
 
 def main(options: Namespace) -> int:
+    seconds = options.deadline.timestamp() - time.time() if options.deadline else math.inf
     with prepare(options) as sweep:
-        summary = _summarise(sweep)
+        shares = forecast.shares(sweep, seconds)
+        summary = _summarise(sweep, shares)
+        warn_if_long(options, sweep, shares)
     if options.json:
         output.print_json(summary)
-        return 0
-    rows = [
-        (
-            e["name"],
-            e["points"],
-            e["repetitions"],
-            " ".join(f"{n}={','.join(map(str, v))}" for n, v in e["sweep"].items()),
-        )
-        for e in summary["experiments"]
-    ]
-    output.print_table([("experiment", "points", "repetitions", "sweep"), *rows])
-    print()
-    boots = [
-        (boot["round"], boot["label"], boot["kernel"], boot["runs"], "switch" if boot["switched"] else "boot")
-        for boot in summary["boots"]
-    ]
-    output.print_table([("round", "variant", "kernel", "runs", "by"), *boots])
-    print()
-    for point in summary["not_measurable"]:
-        print(f"not measurable: {point['experiment']} {point['point']}: {point['reason']}")
-    if len(summary["pairs"]) > 1:
-        for pair in summary["pairs"]:
-            print(f"{pair['name']}, if the pairs are identical: {', '.join(pair['experiments']) or 'spare'}")
-    print(f"builds: {', '.join(summary['builds']) or 'none'}")
-    print(
-        f"{summary['testbed']}, {summary['scale']} scale: {summary['runs']} runs on {len(boots)} boots "
-        f"and switches, with {summary['reboots']} reboots of the machine, "
-        f"about {text.duration(summary['seconds'])} when none is stored yet"
-    )
+    else:
+        plan_text.show(summary, options.details, options.boots)
     return 0
 
 
-def _summarise(sweep: Sweep) -> dict[str, Any]:
-    testbed = sweep.testbed
-    obstacles = {
-        frozenset(point.items()): testbed.obstacle(point) for e in sweep.experiments for point in e.points
-    }
-    steps = plan.keep(sweep.steps, lambda run: not obstacles[frozenset(run.variables.items())])
-    labels = [pair.inventory.label for pair in sweep.pairs]
-    shares = assignment.assign(
-        assignment.seconds_by_group(sweep.steps, testbed), {label: Counter() for label in labels}
-    )
-    own_steps = [assignment.steps_of(steps, shares[label]) for label in labels]
+def _summarise(sweep: Sweep, shares: list[Share]) -> dict[str, Any]:
+    testbed, agenda = sweep.testbed, sweep.agenda
+    steps = [step for share in shares for step in share.steps]
     settings = dict.fromkeys(step.config.rules for step in steps)
     of_settings = dict.fromkeys(build for setting in settings for build in setting.pending_builds())
+    measurable = plan.keep(sweep.steps, lambda run: not agenda.obstacles[run.key[0]])
+    longest = max(shares, key=lambda share: share.seconds)
     return {
-        "testbed": scheduler.name_of(sweep.pairs),
+        "testbed": name_of(sweep.pairs),
         "pairs": [
-            {"name": label or testbed.name, "experiments": sorted(plan.count(own))}
-            for label, own in zip(labels, own_steps, strict=True)
+            {
+                "name": share.pair.inventory.label or testbed.name,
+                "experiments": sorted(plan.count(share.steps)),
+            }
+            for share in shares
         ],
         "scale": sweep.scale,
-        "experiments": [
-            {
-                "name": e.name,
-                "points": len(e.points),
-                "repetitions": e.repetitions,
-                "sweep": {name: e.values[name] for name in e.swept},
-            }
-            for e in sweep.experiments
-        ],
-        "boots": [
-            {
-                "round": s.round,
-                "variant": s.config.variant.name,
-                "label": s.config.label,
-                "kernel": s.config.kernel,
-                "setting": s.config.setting,
-                "runs": len(s.runs),
-                "switched": plan.is_switch(s, own[index - 1].config if index else None),
-            }
-            for own in own_steps
-            for index, s in enumerate(own)
-        ],
-        "reboots": max(map(_reboots, own_steps, sweep.pairs)),
+        "experiments": _experiments(sweep, steps),
+        "boots": [boot for share in shares for boot in _boots(share)],
+        "reboots": max(share.reboots for share in shares),
         "not_measurable": [
             {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
             for e in sweep.experiments
             for point in e.points
-            if (reason := obstacles[frozenset(point.items())])
+            if (reason := agenda.obstacles[plan.point_key(e.name, point)])
         ],
-        "builds": [*testbed.pending_builds(sweep.kernels), *of_settings],
-        "runs": sum(len(step.runs) for step in steps),
-        "seconds": round(
-            testbed.opening_seconds + max(map(plan.seconds, own_steps, sweep.pairs)) + testbed.closing_seconds
-        ),
+        "builds": [*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings],
+        "runs": plan.count(steps).total(),
+        "runs_left_out": plan.count(measurable).total() - plan.count(steps).total(),
+        "seconds": round(longest.seconds),
+        "build_seconds": round(longest.build_seconds),
+        "learnt_from_runs": sweep.learnt_from,
+        "assumptions": testbed.assumptions,
+        **_results("figures", agenda.figures, sweep, steps, measurable),
+        **_results("claims", agenda.claims, sweep, steps, measurable),
     }
 
 
-def _reboots(steps: list[plan.Step], testbed: Testbed) -> int:
-    planned = plan.reboots(steps)
-    return planned + testbed.own_reboots if planned else 0
+def _experiments(sweep: Sweep, steps: list[plan.Step]) -> list[dict[str, Any]]:
+    """An experiment's seconds are those of its runs, and their part of the boots that they share."""
+    seconds: dict[str, float] = defaultdict(float)
+    last = None
+    for step in steps:
+        each = [plan.run_seconds(run, sweep.testbed) for run in step.runs]
+        starting = (plan.seconds([step], sweep.testbed, last) - sum(each)) / len(each)
+        for run, own in zip(step.runs, each, strict=True):
+            seconds[run.experiment.name] += own + starting
+        last = step.config
+    runs: Counter[str] = plan.count(steps)
+    return [
+        {
+            "name": e.name,
+            "points": len(e.points),
+            "repetitions": e.repetitions,
+            "sweep": {name: e.values[name] for name in e.swept},
+            "runs": runs[e.name],
+            "seconds": round(seconds[e.name]),
+        }
+        for e in sweep.experiments
+    ]
+
+
+def _boots(share: Share) -> list[dict[str, Any]]:
+    boots, last, elapsed = [], None, share.pair.opening_seconds + share.build_seconds
+    for step in share.steps:
+        elapsed += plan.seconds([step], share.pair, last)
+        boots.append(
+            {
+                "round": step.round,
+                "variant": step.config.variant.name,
+                "label": step.config.label,
+                "kernel": step.config.kernel,
+                "setting": step.config.setting,
+                "runs": len(step.runs),
+                "switched": plan.is_switch(step, last),
+                "experiments": list(plan.count([step])),
+                "done_after_seconds": round(elapsed),
+            }
+        )
+        last = step.config
+    return boots
+
+
+def _results(
+    kind: str, needs: Sequence[Need], sweep: Sweep, steps: list[plan.Step], measurable: list[plan.Step]
+) -> dict[str, Any]:
+    """The figures or claims that will be complete, that the deadline leaves out, and that cannot be had."""
+    needs = [need for need in needs if sweep.names.include(need.id, need.experiments) or _is_a_bonus(need)]
+    complete, in_time = sweep.agenda.completed_by(measurable, needs), sweep.agenda.completed_by(steps, needs)
+    return {
+        kind: in_time,
+        f"{kind}_left_out": [name for name in complete if name not in in_time],
+        f"{kind}_impossible": {need.id: need.obstacle for need in needs if need.obstacle},
+    }
+
+
+def _is_a_bonus(need: Need) -> bool:
+    """The runs for one result may complete others that were not asked for."""
+    return bool(need.points) and not need.obstacle

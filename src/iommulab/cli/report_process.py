@@ -1,24 +1,26 @@
 """Executes the shipped notebooks on stored results, in a process of its own."""
 
+import os
 import re
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from iommulab.support import paths, processes, text
 from iommulab.support.errors import LabError
 
 _FIRST_AFTER_SECONDS = 120
-_PAUSE_FOR_EACH_SECOND = 30
+_PAUSE_FOR_EACH_SECOND, _LONGEST_PAUSE_SECONDS = 30, 1800
 
 
 def write(results: Path | Sequence[Path], out: Path) -> Path:
     """Write `out/index.html` and `out/figures`, and return the former.
 
-    A campaign calls this between runs, and must not inherit Jupyter's threads or a failure of theirs.
+    A campaign calls this, and must not inherit Jupyter's threads or a failure of theirs.
     """
     folders = [results] if isinstance(results, Path) else results
     arguments = [str(path.resolve()) for path in (paths.shipped("notebooks"), *folders, out)]
@@ -35,22 +37,33 @@ def write(results: Path | Sequence[Path], out: Path) -> Path:
 
 
 class Refresher:
-    """Called after each run. It refreshes the report soon after the first, and then in 3% of the time."""
+    """Called after each run. It refreshes the report soon after the first, and then at least every half hour.
+
+    That happens in a thread, so that no run waits for it.
+    """
 
     def __init__(self, refresh: Callable[[], object]) -> None:
-        self._refresh, self._busy = refresh, threading.Lock()  # each pair has a thread
+        self._refresh, self._busy = refresh, threading.Lock()  # each pair has a thread too
         self._due: float | None = None
 
     def __call__(self) -> None:
-        if not self._busy.acquire(blocking=False):
-            return
+        if self._due is None:
+            self._due = time.monotonic() + _FIRST_AFTER_SECONDS
+        elif time.monotonic() >= self._due and self._busy.acquire(blocking=False):
+            threading.Thread(target=self._refresh_when_idle, daemon=True).start()
+
+    def finish(self) -> None:
+        """Waits for a refresh that is under way, and allows no other."""
+        self._busy.acquire()
+
+    def _refresh_when_idle(self) -> None:
+        began = time.monotonic()
         try:
-            began = time.monotonic()
-            if self._due is None:
-                self._due = began + _FIRST_AFTER_SECONDS
-            elif began >= self._due:
-                self._refresh()
-                ended = time.monotonic()
-                self._due = ended + _PAUSE_FOR_EACH_SECOND * (ended - began)
+            # For this thread and what it starts. Emulated hosts share the cores, and must not feel it.
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            self._refresh()
         finally:
+            ended = time.monotonic()
+            self._due = ended + min(_PAUSE_FOR_EACH_SECOND * (ended - began), _LONGEST_PAUSE_SECONDS)
             self._busy.release()

@@ -1,13 +1,37 @@
 """The options that `plan` and `run` share."""
 
+import dataclasses
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from iommulab.planning import sweep
+from iommulab.cli import output
+from iommulab.planning import forecast, sweep
+from iommulab.support import paths, text
+
+_DAY_SECONDS = 24 * 3600
 
 
 def prepare(options: Namespace) -> AbstractContextManager[sweep.Sweep]:
-    request = sweep.Request(
+    return sweep.prepare(_request(options))
+
+
+def warn_if_long(options: Namespace, planned: sweep.Sweep, shares: Sequence[forecast.Share]) -> None:
+    """Of a plan that takes over a day, with the scale that takes less."""
+    seconds = max(share.seconds for share in shares)
+    if seconds <= _DAY_SECONDS or options.deadline:
+        return
+    remedy = "--deadline measures the most useful part first"
+    if planned.scale == "paper":
+        night = planned.at_scale(dataclasses.replace(_request(options), scale="night"))
+        shorter = max(share.seconds for share in forecast.shares(night))
+        if shorter <= _DAY_SECONDS:
+            remedy = f"--scale night takes {text.duration(shorter)}, and {remedy}"
+    output.remark(f"iommulab: this plan takes {seconds / _DAY_SECONDS:.1f} days; {remedy}")
+
+
+def _request(options: Namespace) -> sweep.Request:
+    return sweep.Request(
         experiments=options.experiments,
         inventory=options.inventory,
         scale=options.scale,
@@ -16,5 +40,5 @@ def prepare(options: Namespace) -> AbstractContextManager[sweep.Sweep]:
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,
+        results=getattr(options, "results", None) or paths.DEFAULT_RESULTS,
     )
-    return sweep.prepare(request)

@@ -14,6 +14,7 @@ from iommulab_analysis.witness import TOLERANCE
 # Each way passes through a device of its own, which has the queue. The NIC's own queues stay as they are.
 _DEVICES = {"ingress": "iommulab-in", "egress": "iommulab-out"}
 _PRIORITY = 49002
+_RATE = values.word_or("link", values.positive_number(100))
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Pace(Control[int | None, Paces]):
     """What is wanted is bits a second, or None for the link's own rate."""
 
     name = "pace_bps"
-    variables = {"PACE_GBPS": Variable(values.positive_number(100), also_for=("generator",))}
+    variables = {"PACE_GBPS": Variable(_RATE, also_for=("generator",), neutral="link")}
 
     def want(self, variables: Variables) -> int | None:
         if self.host.role != "generator" or "PACE_GBPS" not in variables:

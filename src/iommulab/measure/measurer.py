@@ -62,8 +62,7 @@ class Measurer:
         pair, variables = self._pair, planned.variables
         if "RATE" in variables and not self._link_bps:
             raise NotMeasurableError("the NIC does not report its rate; set iommulab_link_rate")
-        wanted = {host.role: host.controls.wanted(self._share(host, variables)) for host in pair.hosts}
-        pair.on_both(lambda host: host.controls.apply(wanted[host.role]))
+        wanted = apply_controls(pair, variables)
         before = self._states()
         passes = self._passes(planned, wanted, raw)
         try:
@@ -86,13 +85,6 @@ class Measurer:
         proof = self._proof_of_hosts() | proof_of_controls | passes.proof | self._proof_of_setting(variables)
         return reading, proof | reading.proof | {"workload_tool": "+".join(reading.tools)}
 
-    def _share(self, host: BootedHost, variables: Variables) -> Variables:
-        """The variables that apply to a host."""
-        if host is self._pair.nic_owner:
-            return variables
-        own = [name for name, variable in controls.VARIABLES.items() if host.role in variable.also_for]
-        return {name: variables[name] for name in own if name in variables}
-
     def _states(self) -> dict[str, State]:
         return {host.role: host.controls.state for host in self._pair.hosts}
 
@@ -107,7 +99,7 @@ class Measurer:
             ),
             cpus=wanted["dut"].of(Cores),
             samplers=[own for own in self._samplers if own.applies(variables, self._testbed.unopened)],
-            check=lambda reading: dut.controls.check_pass(self._share(dut, variables), reading),
+            check=lambda reading: dut.controls.check_pass(_share(self._pair, dut, variables), reading),
             raw=raw,
         )
 
@@ -139,6 +131,21 @@ class Measurer:
         if variant := hosted.rules_of(boot_config(variables)).variant_found(hypervisor.state):
             proof["iommu_mode"] = variant
         return proof
+
+
+def apply_controls(pair: BootedPair, variables: Variables) -> dict[str, Wanted]:
+    """Gives both hosts a point's run variables, and returns what each was asked for."""
+    wanted = {host.role: host.controls.wanted(_share(pair, host, variables)) for host in pair.hosts}
+    pair.on_both(lambda host: host.controls.apply(wanted[host.role]))
+    return wanted
+
+
+def _share(pair: BootedPair, host: BootedHost, variables: Variables) -> Variables:
+    """The variables that apply to a host."""
+    if host is pair.nic_owner:
+        return variables
+    own = [name for name, variable in controls.VARIABLES.items() if host.role in variable.also_for]
+    return {name: variables[name] for name in own if name in variables}
 
 
 def _machine(testbed: OpenTestbed, pair: BootedPair) -> Machine:

@@ -1,11 +1,12 @@
 """The passes of one run. Each has NPF execute the point's scripts while the samplers watch."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from iommulab.measure import iterations, judge
+from iommulab.measure import iterations, judge, knee
 from iommulab.model.execution import Execution, Output
 from iommulab.model.reading import Reading
 from iommulab.npf.client import Npf
@@ -38,14 +39,27 @@ class Passes:
     def run(self) -> Reading:
         """The metrics of the timed passes, with those of each sampler that has a pass of its own."""
         always = [sampler for sampler in self.samplers if not sampler.own_pass]
-        names = [TIMED, *(f"{TIMED}-{n}" for n in range(2, plan.iterations(self.planned) + 1))]
-        timed = [self._watch(name, always)[0] for name in names]
-        reading = timed[0] if len(timed) == 1 else iterations.combine(timed)
+        names = itertools.chain([TIMED], (f"{TIMED}-{n}" for n in itertools.count(2)))
+
+        def probe(rate: float) -> Reading:
+            self._offer(rate)
+            return self._watch(next(names), always)[0]
+
+        if "FIND_KNEE" in self.planned.variables:
+            link_bps = float(self.request.variables["LINK_BPS"])
+            reading = knee.search(probe, float(self.planned.variables["RATE"]), link_bps)
+            self._offer(100 * reading.metrics["knee_bps"] / link_bps)  # for the passes below
+        else:
+            timed = [self._watch(next(names), always)[0] for _ in range(plan.iterations(self.planned))]
+            reading = timed[0] if len(timed) == 1 else iterations.combine(timed)
         for sampler in self.samplers:
             if sampler.own_pass:
                 _, own = self._watch(sampler.own_pass, [*always, sampler])
                 reading.merge(dataclasses.replace(own[sampler], series={}))
         return reading
+
+    def _offer(self, rate: float) -> None:
+        self.request = dataclasses.replace(self.request, variables=self.request.variables | {"RATE": rate})
 
     def _watch(
         self, name: str, samplers: Sequence[Sampler[Any]]

@@ -16,6 +16,7 @@ class Variable:
     # It always applies to the host that drives the device under test. These get it as well.
     also_for: tuple[str, ...] = ()
     needs_include: bool = False  # it is of use only to the scripts that declare it
+    neutral: Value | None = None  # a point with this value is the point without the variable
 
 
 def label(variables: Variables, names: Iterable[str]) -> str:

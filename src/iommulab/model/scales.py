@@ -3,8 +3,13 @@
 from iommulab.support.errors import InputError
 
 # Of each scale, for a script that sets no n_runs.
-REPETITIONS = {"smoke": 1, "quick": 3, "paper": 5}
+REPETITIONS = {"smoke": 1, "quick": 3, "night": 3, "paper": 5}
 MOST_RUNS = 1_000_000
+
+
+def tags(scale: str) -> list[str]:
+    """The tags whose lines a script has at a scale. `night` is `paper`, but for what its own lines change."""
+    return ["paper", "night"] if scale == "night" else [scale]
 
 
 def check_runs(count: int) -> None:

@@ -14,7 +14,7 @@ from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
 from iommulab.model.roles import ROLES
-from iommulab.model.scales import REPETITIONS, check_runs
+from iommulab.model.scales import REPETITIONS, check_runs, tags
 from iommulab.npf import refusals, sizes, staging
 from iommulab.npf.messages import Describe, Description, Script
 from iommulab.npf.refusals import parts
@@ -67,7 +67,7 @@ def load(script: Script) -> Any:
     """NPF's Test for a script. It is read once, so editing the file does not change a campaign under way."""
     originals = staging.stage(script.path, work_folder() / text.digest(repr(script)))
     try:
-        test = Test(str(next(iter(originals))), options(), tags=[script.scale])
+        test = Test(str(next(iter(originals))), options(), tags=tags(script.scale))
     except Exception as error:
         raise _refusal(error, script.path, originals) from None
     refusals.check_sections(test, script.path)

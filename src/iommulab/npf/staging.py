@@ -7,7 +7,6 @@ keeps every line number.
 import re
 from pathlib import Path
 
-from iommulab.model.scales import REPETITIONS
 from iommulab.support import paths, text
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
@@ -18,6 +17,8 @@ _ASSIGNMENT = re.compile(r"\s*([+?]?=)\s*")
 # NPF takes every word but "false" as true.
 _SWITCHED_OFF = re.compile(r"\b(autokill|nokill)=(?i:off|no|0)\b")
 _TAGS = re.compile(r"%?\s*([\w,|!-]+):")
+# Without `night`, since scripts may have tags of their own such as `light`.
+_OFTEN_MISSPELT = ("smoke", "quick", "paper")
 _DECLARATIONS = re.compile(r"%(\S+:)?(variables|config)\b")
 
 
@@ -76,6 +77,6 @@ def _check_tags(line: str, place: str) -> None:
     """NPF would leave out a line for the scale `papr` at every scale."""
     tags = _TAGS.match(line)
     for tag in re.findall(r"\w+", tags[1]) if tags else ():
-        has_capitals = tag not in REPETITIONS and tag.lower() in REPETITIONS
-        if has_capitals or is_misspelt(tag, REPETITIONS, 0.78):
-            raise unknown("scale", tag, REPETITIONS, place)
+        has_capitals = tag not in _OFTEN_MISSPELT and tag.lower() in _OFTEN_MISSPELT
+        if has_capitals or is_misspelt(tag, _OFTEN_MISSPELT, 0.78):
+            raise unknown("scale", tag, _OFTEN_MISSPELT, place)

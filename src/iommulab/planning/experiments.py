@@ -1,7 +1,8 @@
 """Finds experiments, and has NPF expand them into points."""
 
+import difflib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,8 +45,11 @@ def shipped() -> dict[str, Path]:
     return {f"{file.parent.name}/{file.stem}": file for file in files}
 
 
-def find(arguments: Sequence[str]) -> dict[str, Path]:
-    """Experiments by name. An argument is a file, a shipped name, or either half of one."""
+def find(arguments: Sequence[str], other_names: Iterable[str] = ()) -> dict[str, Path]:
+    """Experiments by name. An argument is a file, a shipped name, or either half of one.
+
+    `other_names` are also offered for a misspelt one.
+    """
     library = shipped()
     found: dict[str, Path] = {} if arguments else dict(library)
     for argument in arguments:
@@ -60,8 +64,9 @@ def find(arguments: Sequence[str]) -> dict[str, Path]:
         elif argument.endswith(".npf"):
             raise InputError(f"no such file: {argument}")
         else:
+            names = {part for name in library for part in (name, *name.split("/"))}
             raise unknown(
-                "experiment", argument, {part for name in library for part in (name, *name.split("/"))}
+                "experiment", argument, [*names, *difflib.get_close_matches(argument, list(other_names))]
             )
     return found
 
@@ -85,11 +90,10 @@ def load(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
         points = [complete(point, str(path)) for point in description.points]
-        distinct = _distinct(points)
-        if not distinct:
+        if not points:
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
-        experiments.append(Experiment(name, script, description, distinct, count))
+        experiments.append(Experiment(name, script, description, distinct(points), count))
     known = set(APPLIED).union(*(experiment.description.declared for experiment in experiments))
     for name in overrides:
         if name not in known:
@@ -112,8 +116,8 @@ def base_kernel(experiments: Sequence[Experiment]) -> str:
 def on_kernels(experiment: Experiment, names: Sequence[str]) -> Experiment:
     """Each point once on each of these kernels."""
     points = [point | {"KERNEL": name} for point in experiment.points for name in names]
-    return replace(experiment, points=_distinct(points))
+    return replace(experiment, points=distinct(points))
 
 
-def _distinct(points: Sequence[dict[str, Value]]) -> list[dict[str, Value]]:
+def distinct(points: Sequence[dict[str, Value]]) -> list[dict[str, Value]]:
     return list({frozenset(point.items()): point for point in points}.values())

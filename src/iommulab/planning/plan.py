@@ -1,24 +1,32 @@
 """Orders the runs: as few boots as the rounds allow, with repetitions interleaved."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from iommulab.model import scales
-from iommulab.model.point import label
+from iommulab.model import kernels, scales
+from iommulab.model.point import Variables, label
 from iommulab.model.variants import CURRENT
 from iommulab.planning.experiments import Experiment
 from iommulab.samplers.catalogue import untimed_passes
 from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig, boot_config, setting_of
+from iommulab.virt.base import BootConfig, boot_config
 from iommulab_analysis.records import Value
 
+KNEE_PROBES = 8  # the most passes of a search
 _UNKNOWN_DURATION_SECONDS = 10
 # On servers, so many boots take ten hours.
 _MANY_BOOTS, _FEW_ROUNDS = 200, 3
 
 # A configuration, the repetitions that it measures in one go, and whether a switch may lead to it.
 _Turn = tuple[BootConfig, Sequence[int], bool]
+PointKey = tuple[str, frozenset[tuple[str, Value]]]
+
+
+def point_key(experiment: str, variables: Variables) -> PointKey:
+    """What tells a point from the others of one plan."""
+    return experiment, frozenset(variables.items())
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,21 @@ class PlannedRun:
     variables: dict[str, Value]
     repetition: int  # from 1
 
+    @functools.cached_property
+    def key(self) -> tuple[PointKey, int]:
+        return point_key(self.experiment.name, self.variables), self.repetition
+
+    @functools.cached_property
+    def config(self) -> BootConfig:
+        return _config_of(self.key[0][1])
+
     def __str__(self) -> str:
         return f"{self.experiment.name} {label(self.variables, self.experiment.swept)} #{self.repetition}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _config_of(variables: frozenset[tuple[str, Value]]) -> BootConfig:
+    return boot_config(dict(variables))
 
 
 @dataclass(frozen=True)
@@ -41,6 +62,9 @@ class Step:
     may_switch: bool = False  # in place of a boot, where the step before allows that
     place: int = 0  # in the whole plan
 
+    def __str__(self) -> str:
+        return f"{self.config}: " + ", ".join(f"{runs} of {name}" for name, runs in count([self]).items())
+
 
 def schedule(
     experiments: Sequence[Experiment], rounds: int | None = None, boot_each_variant: bool = False
@@ -50,7 +74,7 @@ def schedule(
     Drift over the night then spreads over all variants, instead of looking like a difference between them.
     A plan of very many boots has fewer rounds, which keeps nine tenths of a `paper` campaign for measuring.
     """
-    scales.check_runs(sum(len(e.points) * e.repetitions for e in experiments))
+    check_size(experiments)
     points: dict[BootConfig, list[tuple[Experiment, dict[str, Value]]]] = defaultdict(list)
     for experiment in experiments:
         for point in experiment.points:
@@ -59,24 +83,39 @@ def schedule(
     # go together, so that it boots once.
     configs = sorted(points, key=lambda config: (config.rules.keeps_host, -len(points[config])))
     repetitions = max(experiment.repetitions for experiment in experiments)
-    usual = _FEW_ROUNDS if len(configs) * repetitions > _MANY_BOOTS else repetitions
-    rounds = min(rounds or usual, repetitions)
+    rounds = min(rounds or _usual_rounds(len(configs), repetitions), repetitions)
     steps: list[Step] = []
     for index in range(rounds):
         own = range(index * repetitions // rounds + 1, (index + 1) * repetitions // rounds + 1)
         turns = _boots if boot_each_variant else _boots_and_switches
-        for config, numbers, may_switch in turns(_rotated(configs, index), own):
+        for config, numbers, may_switch in turns(rotated(configs, index), own):
             runs = [
                 PlannedRun(e, point, n) for n in numbers for e, point in points[config] if n <= e.repetitions
             ]
-            # A driver that gets its NIC back may set it up differently than at the boot.
-            runs.sort(key=lambda r: (not needs_fresh_boot(r), r.variables.get("NIC_DRIVER") == "vfio-pci"))
             if runs:
-                steps.append(Step(index + 1, config, runs, may_switch, len(steps)))
+                steps.append(Step(index + 1, config, in_order_for_a_boot(runs), may_switch, len(steps)))
     return steps
 
 
-def _rotated(configs: list[BootConfig], turns: int) -> list[BootConfig]:
+def check_size(experiments: Sequence[Experiment]) -> None:
+    scales.check_runs(sum(len(e.points) * e.repetitions for e in experiments))
+
+
+def usual_rounds(runs: Iterable[PlannedRun]) -> int:
+    listed = list(runs)
+    return _usual_rounds(len({run.config for run in listed}), max(run.repetition for run in listed))
+
+
+def _usual_rounds(configs: int, repetitions: int) -> int:
+    return _FEW_ROUNDS if configs * repetitions > _MANY_BOOTS else repetitions
+
+
+def in_order_for_a_boot(runs: Iterable[PlannedRun]) -> list[PlannedRun]:
+    """VFIO comes last, since a driver that gets its NIC back may set it up differently than at the boot."""
+    return sorted(runs, key=lambda r: (not needs_fresh_boot(r), r.variables.get("NIC_DRIVER") == "vfio-pci"))
+
+
+def rotated(configs: list[BootConfig], turns: int) -> list[BootConfig]:
     """So that no variant is always the first."""
     shift = turns % len(configs)
     return configs[shift:] + configs[:shift]
@@ -97,7 +136,7 @@ def _boots_and_switches(configs: list[BootConfig], repetitions: Sequence[int]) -
             yield from _boots(sharing, repetitions)
             continue
         for turn, repetition in enumerate(repetitions):
-            for config in _rotated(sharing, turn):
+            for config in rotated(sharing, turn):
                 yield config, [repetition], True
 
 
@@ -112,6 +151,10 @@ def count(steps: Iterable[Step]) -> Counter[str]:
     return Counter(run.experiment.name for step in steps for run in step.runs)
 
 
+def kernels_to_build(steps: Iterable[Step]) -> list[str]:
+    return kernels.built_among(step.config.kernel for step in steps)
+
+
 def iterations(run: PlannedRun) -> int:
     return int(run.variables.get("WORKLOAD_ITERATIONS", 1))
 
@@ -120,17 +163,23 @@ def needs_fresh_boot(run: PlannedRun) -> bool:
     return run.variables.get("FRESH_BOOT") == "on"
 
 
+def passes(variables: Variables, testbed: Testbed) -> int:
+    """At most."""
+    timed = KNEE_PROBES if "FIND_KNEE" in variables else int(variables.get("WORKLOAD_ITERATIONS", 1))
+    return timed + len(untimed_passes(variables, testbed))
+
+
 def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
     duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
-    overhead = testbed.run_overhead_seconds
-    if setting_of(run.variables).hypervisor:
-        overhead = testbed.guest_run_overhead_seconds
-    return (duration + overhead) * (iterations(run) + len(untimed_passes(run.variables, testbed)))
+    in_guest = bool(run.config.hypervisor)
+    usual = testbed.guest_run_overhead_seconds if in_guest else testbed.run_overhead_seconds
+    overhead = testbed.overheads_learnt.get((run.experiment.name, in_guest), usual)
+    return (duration + overhead) * passes(run.variables, testbed)
 
 
-def seconds(steps: Iterable[Step], testbed: Testbed) -> float:
-    """An estimate, without building and provisioning."""
-    total, last = 0.0, None
+def seconds(steps: Iterable[Step], testbed: Testbed, last: BootConfig | None = None) -> float:
+    """An estimate, without building and provisioning. `last` is the configuration before the first step."""
+    total = 0.0
     for step in steps:
         boot = boot_seconds(step.config, testbed, last)
         total += testbed.switch_seconds if is_switch(step, last) else boot
@@ -160,8 +209,16 @@ def is_switch(step: Step, last: BootConfig | None) -> bool:
 
 
 def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None = None) -> float:
-    own = 0 if _keeps_host(config, last) else testbed.seconds_to_boot(config.machine)
+    keeps_host = _keeps_host(config, last)
+    if learnt := testbed.starts_learnt.get(kind_of_start(config.setting, config.kernel, keeps_host)):
+        return learnt
+    own = 0 if keeps_host else testbed.seconds_to_boot(config.machine)
     return own + (testbed.guest_boot_seconds if config.hypervisor else 0)
+
+
+def kind_of_start(setting: str, kernel: str, keeps_host: bool) -> str:
+    """Boots of one kind take about as long as each other."""
+    return f"{setting} {kernel}" + (" on a running host" if keeps_host else "")
 
 
 def _keeps_host(config: BootConfig, last: BootConfig | None) -> bool:

@@ -6,13 +6,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.model import kernels, own_kernels
+from iommulab.model import own_kernels
 from iommulab.npf.client import Npf
-from iommulab.planning import experiments, plan
+from iommulab.planning import experiments, learning, plan
+from iommulab.planning.agenda import Agenda
+from iommulab.planning.naming import Names
 from iommulab.support import processes, text
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.unopened import Testbed
 from iommulab.variables.overrides import parse_overrides
+from iommulab_analysis.store import REFERENCE, campaigns_in
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +24,7 @@ _log = logging.getLogger(__name__)
 class Request:
     """What the options of `iommulab plan` and `iommulab run` say, with the same defaults."""
 
-    experiments: Sequence[str] = ()  # shipped names and .npf files
+    experiments: Sequence[str] = ()  # shipped names, .npf files, and ids of figures and claims
     inventory: Path | None = None
     scale: str | None = None
     overrides: Sequence[str] = ()  # each as for --set
@@ -29,6 +32,7 @@ class Request:
     repetitions: int | None = None
     rounds: int | None = None
     boot_each_variant: bool = False
+    results: Path | None = None  # the estimates learn from the testbed's runs there
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class Sweep:
     steps: list[plan.Step]
     npf: Npf
     scratch: Path
+    agenda: Agenda
+    names: Names
+    learnt_from: int = 0  # runs
 
     @property
     def testbed(self) -> Testbed:
@@ -49,32 +56,63 @@ class Sweep:
     @property
     def kernels(self) -> list[str]:
         """The kernels that iommulab has to build for it."""
-        return kernels.built_among(step.config.kernel for step in self.steps)
+        return plan.kernels_to_build(self.steps)
+
+    def at_scale(self, request: Request) -> "Sweep":
+        """The plan of its request, with another scale."""
+        return _planned(request, self.names, self.pairs, self.npf, self.scratch)
 
 
 @contextmanager
 def prepare(request: Request) -> Iterator[Sweep]:
     """Raises InputError where the request cannot be carried out."""
-    files = experiments.find(request.experiments)
-    own = own_kernels.parse(request.kernels)
-    overrides = parse_overrides(request.overrides, own)
+    names = Names(request.experiments)
+    parse_overrides(request.overrides, own_kernels.parse(request.kernels))  # refuses before the slow part
     # NPF starts first, so that it loads while Ansible reads the inventory.
     with processes.scratch_folder() as scratch, closing(Npf(scratch)) as npf:
         pairs = testbeds.listed_in(request.inventory)
-        scale = request.scale or pairs[0].default_scale
-        loaded = experiments.load(npf, files, scale, overrides, request.repetitions)
-        for experiment in loaded:
-            _warn_of_overruled(experiment)
-        if own:
-            base = experiments.base_kernel(loaded)
-            loaded = [experiments.on_kernels(experiment, [base, *own]) for experiment in loaded]
+        if own := own_kernels.parse(request.kernels):
+            base = experiments.base_kernel(_load(request, names, pairs[0], npf))
             own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
-        steps = plan.schedule(loaded, request.rounds, request.boot_each_variant)
+        # The shipped campaign ran on another machine.
+        stored = (
+            [own for own in campaigns_in(request.results) if own.name != REFERENCE] if request.results else []
+        )
+        learnt_from = max(learning.learn(pair, stored, name_of(pairs)) for pair in pairs)
+        sweep = replace(_planned(request, names, pairs, npf, scratch), learnt_from=learnt_from)
+        for experiment in sweep.experiments:
+            _warn_of_overruled(experiment)
         for pair in pairs:
-            for step in steps:
-                pair.check_bootable(step.config)
-        yield Sweep(pairs, scale, loaded, steps, npf, scratch)
+            for config in dict.fromkeys(step.config for step in sweep.steps):
+                pair.check_bootable(config)
+        yield sweep
+
+
+def name_of(pairs: Sequence[Testbed]) -> str:
+    names = {pair.name for pair in pairs}
+    return names.pop() if len(names) == 1 else pairs[0].inventory.path.resolve().stem
+
+
+def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[experiments.Experiment]:
+    overrides = parse_overrides(request.overrides, own_kernels.parse(request.kernels))
+    scale = request.scale or testbed.default_scale
+    loaded = experiments.load(npf, names.files, scale, overrides, request.repetitions)
+    may_repeat = not request.repetitions and scale != "smoke"
+    return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
+
+
+def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scratch: Path) -> Sweep:
+    testbed = pairs[0]
+    whole = _load(request, names, testbed, npf)
+    chosen = [names.narrowed(experiment, testbed) for experiment in whole]
+    if own := testbed.inventory.own_kernels:
+        on = [experiments.base_kernel(whole), *own]
+        whole, chosen = ([experiments.on_kernels(e, on) for e in listed] for listed in (whole, chosen))
+    agenda = Agenda(chosen, testbed, request.rounds, request.boot_each_variant, whole)
+    return Sweep(
+        pairs, whole[0].script.scale, chosen, agenda.steps(agenda.goals), npf, scratch, agenda, names
+    )
 
 
 def _warn_of_overruled(experiment: experiments.Experiment) -> None:

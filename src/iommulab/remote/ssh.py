@@ -75,6 +75,12 @@ class Endpoint:
             raise self.failure(process.returncode, errors or output)
         return text.printed(output)
 
+    def log_in(self, command: str | None = None) -> int:
+        """The login shell or one command, on the user's own terminal. Returns its exit status."""
+        terminal = ["-o", "RequestTTY=auto"]  # the first value counts
+        argv = ["ssh", *terminal, *self.all_options(), "--", self.destination, *filter(None, [command])]
+        return subprocess.run(argv, check=False).returncode
+
     def failure(self, status: int, said: bytes) -> LabError:
         lost = "lost the SSH connection to " if status == SSH_FAILED else ""
         return LabError(f"{lost}{self.name}: {text.last_lines(text.printed(said))}")

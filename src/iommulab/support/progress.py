@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn
@@ -13,10 +14,14 @@ from rich.table import Column
 from iommulab.support import text
 from iommulab_analysis.records import Run
 
+# Takes a pair's name and its progress, for those who are not at this terminal.
+Publish = Callable[[str, dict[str, Any]], None]
+
 
 class Progress:
-    def __init__(self, pair: str = "") -> None:
+    def __init__(self, pair: str = "", publish: Publish | None = None) -> None:
         """One of several pairs has its name before each line, and no bar."""
+        self.publish, self._pair, self._next = publish, pair, list[str]()
         self._prefix = f"{pair}: " if pair else ""
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._bar = Bar(
@@ -47,6 +52,10 @@ class Progress:
         self.doing(message)
 
     def doing(self, activity: str) -> None:
+        if self.publish:
+            left = None if self._task is None else self._runs - self._stored
+            own = {"doing": activity, "next": self._next, "runs_left": left}
+            self.publish(self._pair, own | {"seconds_left": round(self._seconds_left())})
         if self._task is not None:
             position = f"{self._stored}/{self._runs}, {self._time_left()} left"
             self._bar.update(
@@ -63,6 +72,14 @@ class Progress:
         already = f"{kept} stored already, " if kept else ""
         self.say(f"runs: {already}{runs} to do, in about {text.duration(expected_seconds)}")
 
+    def revise(self, runs_left: int, expected_seconds: float) -> None:
+        self._runs, self._expected = self._stored + runs_left, self._expected_so_far + expected_seconds
+        if self._task is not None:
+            self._bar.update(self._task, total=self._expected or 1)
+
+    def announce(self, next_steps: Sequence[str]) -> None:
+        self._next = list(next_steps)
+
     def advance(self, expected_seconds: float) -> None:
         self._expected_so_far += expected_seconds
 
@@ -73,11 +90,16 @@ class Progress:
             self.say(f"{line} ({self._time_left()} left)")
         elif run.status != "ok" or run.kernel_warnings:
             self.say(line)
+        else:
+            self.doing(line)
 
     def _time_left(self) -> str:
+        return text.duration(self._seconds_left())
+
+    def _seconds_left(self) -> float:
         # The planner's estimate, corrected by the pace so far. The minute on both sides steadies the start.
         pace = (time.monotonic() - self._began + 60) / (self._expected_so_far + 60)
-        return text.duration(max(0, self._expected - self._expected_so_far) * pace)
+        return max(0, self._expected - self._expected_so_far) * pace
 
 
 def _outcome(run: Run) -> str:
@@ -88,4 +110,5 @@ def _outcome(run: Run) -> str:
         parts.append(f"{run.metrics['iotlb_misses_per_mib']:,.0f} misses/MiB")
     if run.kernel_warnings:
         parts.append(f"kernel warning ({run.kernel_warnings[0]})")
-    return ", ".join(parts)
+    looks_wrong = run.status == "failed" or run.kernel_warnings
+    return ", ".join(parts) + (f" [iommulab show {run.id}]" if looks_wrong else "")

@@ -97,6 +97,10 @@ class OpenTestbed(ABC):
         """What a host that has died left on its console, where the testbed can see that."""
         return ""
 
+    def console(self) -> str:
+        """The end of the DUT's console, where the testbed can see that."""
+        return ""
+
     def tracer(self) -> Tracer | None:
         """The emulator's count of IOTLB events, or None unless the testbed `traces_iotlb`."""
         return None

@@ -1,7 +1,7 @@
 """A testbed as its inventory describes it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +42,12 @@ class Testbed(ABC):
     closing_seconds: float = 0
     guest_boot_seconds: float = 15
     guest_run_overhead_seconds: float = 1.5
+    # What its stored runs have shown: by experiment and whether that ran in a guest, and by kind of boot.
+    overheads_learnt: Mapping[tuple[str, bool], float] = {}
+    starts_learnt: Mapping[str, float] = {}
+    # What its runs will show, in the columns of the claims' conditions, and a sentence on what is guessed.
+    expected: Mapping[str, object] = {}
+    assumptions = ""
     # For the DUT's own guests: their memory, and the device that holds their disk if the DUT has one.
     guest_memory_mib: int
     guest_disk: str | None = None
@@ -68,6 +74,10 @@ class Testbed(ABC):
     @abstractmethod
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         """What would have to be built to boot these kernels, as far as is known without asking a host."""
+
+    def build_seconds(self, configs: Collection[BootConfig]) -> float:
+        """For how long a campaign of these configurations waits for builds."""
+        return 0
 
     @abstractmethod
     def nic_address(self, role: str) -> str:

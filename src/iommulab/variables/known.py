@@ -36,6 +36,7 @@ VARIABLES = {
     "KERNEL": Variable(values.one_of("distro", *kernels.BUILT, variants.CURRENT)),
     "SETTING": Variable(values.one_of(*settings.catalogue())),
     "WORKLOAD_ITERATIONS": Variable(values.whole_number(1, 1000)),
+    "FIND_KNEE": Variable(values.on_or_off, neutral="off"),
     "FRESH_BOOT": Variable(values.on_or_off),
     "RATE": Variable(values.positive_number(1000), needs_include=True),
     "DURATION": Variable(values.positive_number(7 * 24 * 3600), needs_include=True),

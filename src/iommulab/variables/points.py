@@ -34,7 +34,8 @@ def complete(variables: Variables, place: str) -> dict[str, Value]:
     }
     # Without the variables that it does not take, a point is measured once in a sweep over them.
     for name, value in given.items():
-        if name not in known.TUNABLES and name not in known.OF_A_SETTING:
+        is_neutral = name in known.VARIABLES and value == known.VARIABLES[name].neutral
+        if name not in known.TUNABLES and name not in known.OF_A_SETTING and not is_neutral:
             point[name] = value
     point.update(variant.tunables)
     point |= {name: with_defaults[name] for name in setting.variables}
@@ -59,6 +60,8 @@ def _contradiction(point: Variables, variant: Variant, setting: Setting) -> str 
         return "KERNEL=current goes only with VARIANT=current"
     elif variant.designs and point["KERNEL"] not in kernels.PATCHED:
         return f"VARIANT={variant.name} needs KERNEL=lab, not {point['KERNEL']}"
+    if "FIND_KNEE" in point and ("RATE" not in point or "WORKLOAD_ITERATIONS" in point):
+        return "FIND_KNEE needs a RATE to search below, and no WORKLOAD_ITERATIONS"
     if "huge" in variant.designs and point.get("RX_REMAP") == "on":
         return f"VARIANT={variant.name} maps each huge page once, so it cannot have RX_REMAP=on"
     if "percpu" in variant.designs and int(point["QUEUE_SIZE"]) > _LARGEST_PERCPU_QUEUE:

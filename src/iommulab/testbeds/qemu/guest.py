@@ -16,6 +16,7 @@ from iommulab.support.errors import LabError
 from iommulab.testbeds.qemu.accelerator import QEMU
 
 _CONTROL_MAC = "52:54:00:00:00:01"
+_CONSOLE_LINES = 200
 _ENDING_SECONDS = 2  # QEMU drops its connections before it exits
 _BOOT_SECONDS = 240
 
@@ -96,6 +97,9 @@ class Guest:
         except subprocess.TimeoutExpired:
             return ""
         return f"the QEMU of {self.endpoint.name} ended with status {status}: {self._complaints()}"
+
+    def console(self) -> str:
+        return "\n".join(self._printed("console").splitlines()[-_CONSOLE_LINES:]) if self._qemu else ""
 
     def _complaints(self) -> str:
         console = self._printed("console")

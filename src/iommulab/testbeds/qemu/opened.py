@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 # An emulated link has no rate of its own. RATE is a share of this one. Under TCG at MTU 1,500, a DUT keeps
 # up with about half of it.
-_NOMINAL_LINK_BPS = 600_000_000
+NOMINAL_LINK_BPS = 600_000_000
 
 
 class OpenGuests(OpenTestbed):
@@ -67,7 +67,7 @@ class OpenGuests(OpenTestbed):
             "host_cores": os.cpu_count(),
             "nic": self._machines.nic,
             "link": self._link.kind,
-            "link_bps": self.inventory.get("link_rate", _NOMINAL_LINK_BPS),
+            "link_bps": self.inventory.get("link_rate", NOMINAL_LINK_BPS),
             "iommu": self._machines.iommu_vendor,
             "caching_mode": self._machines.caching_mode,
             "cpus": self._machines.cpus,
@@ -106,6 +106,9 @@ class OpenGuests(OpenTestbed):
 
     def last_words(self) -> str:
         return "; ".join(filter(None, (guest.last_words() for guest in self._guests.values())))
+
+    def console(self) -> str:
+        return self._guests["dut"].console()
 
     def monitor(self, *commands: str) -> str:
         """Runs commands in the human monitor of the DUT's QEMU."""

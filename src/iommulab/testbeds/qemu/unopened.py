@@ -2,21 +2,26 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from iommulab.builds.guest_image import Image
+from iommulab.builds.kernel import KernelBuild
 from iommulab.hardware import cpus
 from iommulab.inventory.loading import Inventory
+from iommulab.model import kernels
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError
 from iommulab.testbeds.qemu import building, link, needs
 from iommulab.testbeds.qemu.machines import MACS, Machines
-from iommulab.testbeds.qemu.opened import OpenGuests
+from iommulab.testbeds.qemu.opened import NOMINAL_LINK_BPS, OpenGuests
 from iommulab.testbeds.unopened import Examination, Testbed
 from iommulab.virt import limits
-from iommulab.virt.base import BootConfig, setting_of
+from iommulab.virt.base import BootConfig, catalogue, setting_of
+
+_IMAGE_SECONDS = 180
+_KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 40 * 60, 10 * 60
 
 
 class QemuTestbed(Testbed):
@@ -35,8 +40,17 @@ class QemuTestbed(Testbed):
         self.traces_iotlb = self.machines.iommu_vendor in self.architecture.traces
         self.guest_memory_mib = inventory.get("guest_memory_mib", 512)
         self.programs = inventory.files("qemu_programs")
+        # A plan for a deadline asks these for each choice that it prices.
+        self._is_unbuilt = functools.cache(lambda name: not KernelBuild(name, inventory).is_built())
+        self._lacks = functools.cache(lambda setting: catalogue()[setting].pending_builds())
         suffix = "-amd" if self.machines.iommu_vendor == "amd" else ""
         self.name = inventory.get("name", f"qemu-{self.machines.nic}{suffix}")
+        self.expected = {
+            "link_bps": inventory.get("link_rate", NOMINAL_LINK_BPS),
+            "dut_cores": self.machines.cpus["dut"],
+            "dut_iommu": self.machines.iommu_vendor,
+            "cpu_percent": 100,  # an emulated core has none to spare
+        }
 
     def check_bootable(self, config: BootConfig) -> None:
         if not config.hypervisor:
@@ -60,6 +74,15 @@ class QemuTestbed(Testbed):
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         return building.pending(self.inventory, kernels)
 
+    def build_seconds(self, configs: Collection[BootConfig]) -> float:
+        names = kernels.built_among(config.kernel for config in configs)
+        of_settings = {
+            build for setting in {own.setting for own in configs} for build in self._lacks(setting)
+        }
+        cpu_seconds = _KERNEL_CPU_SECONDS * sum(map(self._is_unbuilt, names))
+        cpu_seconds += _HYPERVISOR_CPU_SECONDS * len(of_settings)
+        return (_IMAGE_SECONDS if configs and self._lacks_image else 0) + cpu_seconds / _real_cores()
+
     def nic_address(self, role: str) -> str:
         return MACS[role]
 
@@ -73,6 +96,10 @@ class QemuTestbed(Testbed):
 
     def open(self, scratch: Path) -> OpenGuests:
         return OpenGuests(self, self.machines, scratch)
+
+    @functools.cached_property
+    def _lacks_image(self) -> bool:
+        return not Image.of(self.inventory).folder.exists()
 
     @functools.cached_property
     def _why_no_tap(self) -> str:

@@ -1,12 +1,14 @@
 """A pair of servers, before a campaign has them."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from iommulab.counters import probing
-from iommulab.inventory.loading import Inventory
+from iommulab.inventory.loading import CONTROLLER, Inventory
+from iommulab.model import kernels
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.support.checks import Check, require
@@ -24,12 +26,16 @@ from iommulab.virt.base import BootConfig
 
 _NO_CONSENT = "set iommulab_reboot: true for the DUT in the inventory"
 _RESTORE_SECONDS = 60
+# A kernel's CPU time, and the time that it takes at least, with its download and packing.
+_KERNEL_CPU_SECONDS, _LEAST_KERNEL_SECONDS = 70 * 60, 8 * 60
+_ASSUMED_LINK_BPS = 200 * 10**9
 
 
 class ServersTestbed(Testbed):
     default_scale = "paper"
     boot_seconds = 5
-    run_overhead_seconds = 1
+    # With a hardware counter's first and last samples, or a restart of the NIC.
+    run_overhead_seconds = guest_run_overhead_seconds = 3
     samples_iotlb = True
     opens_as = OpenServers
 
@@ -43,6 +49,11 @@ class ServersTestbed(Testbed):
         self.opening_seconds = self._reboot_seconds
         self.closing_seconds = self._reboot_seconds + _RESTORE_SECONDS
         self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)
+        self.expected = {"link_bps": inventory.get("link_rate", _ASSUMED_LINK_BPS)}
+        link = "" if inventory.get("link_rate") else "a link of 200 Gb/s (set iommulab_link_rate), "
+        self.assumptions = (
+            f"The claims assume {link}an Intel DUT with 16 cores on two packages, and spare CPU."
+        )
         for host in inventory.hosts:
             if not host.get("nic"):
                 raise InputError(
@@ -66,6 +77,13 @@ class ServersTestbed(Testbed):
 
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         return [f"the {name} kernel, unless it is cached for the DUT's configuration" for name in kernels]
+
+    def build_seconds(self, configs: Collection[BootConfig]) -> float:
+        """As if nothing were cached. What a guest needs is built beside the measurements."""
+        each: float = _LEAST_KERNEL_SECONDS
+        if self.inventory.get("kernel_builder") == CONTROLLER:
+            each = max(each, _KERNEL_CPU_SECONDS / len(os.sched_getaffinity(0)))
+        return each * len(kernels.built_among(config.machine.kernel for config in configs))
 
     def nic_address(self, role: str) -> str:
         return str(next(host for host in self.inventory.hosts if host.role == role).get("nic"))

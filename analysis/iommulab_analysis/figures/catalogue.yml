@@ -1,0 +1,77 @@
+# The runs that each figure draws: its experiments, and of their points `only` those with these values.
+# `first` marks what a campaign measures before all else: 1 for the operator's answer, 2 for a paper's headline.
+# The id names the function that draws it, unless `drawn_by` does.
+---
+- {id: mainline-modes, experiments: mainline/modes, first: 1}
+- {id: mainline-cores, experiments: mainline/cores}
+- {id: exposure-front, experiments: [exposure/price, exposure/stale-counters], drawn_by: exposure.Front}
+- {id: exposure-self-test, experiments: [exposure/self-test, exposure/stale-counters], drawn_by: exposure.self_test,
+   needs_emulation: true}
+
+- {id: peerj23-fig1, experiments: peerj23/rate, only: {MTU: 1500}, first: 2}
+- {id: peerj23-fig2, experiments: peerj23/rate, only: {MTU: 1500}}
+- {id: peerj23-fig3, experiments: peerj23/rate, only: {MTU: 3690}}
+- {id: peerj23-fig4, experiments: peerj23/mtu, only: {VARIANT: lazy}}
+- {id: peerj23-fig5, experiments: peerj23/mtu, only: {RATE: 100}}
+- {id: peerj23-fig6, experiments: peerj23/lro}
+- {id: peerj23-fig7, experiments: peerj23/tso}
+- {id: peerj23-fig8, experiments: peerj23/mtu, only: {RATE: 100}}
+- {id: peerj23-fig9, experiments: peerj23/lro, only: [{VARIANT: "off", RATE: 100}, {LRO: "on", RATE: 100}]}
+- {id: peerj23-fig10, experiments: peerj23/mtu, only: {VARIANT: lazy, RATE: 100}}
+- {id: peerj23-fig11, experiments: peerj23/drops}
+- {id: peerj23-fig12, experiments: [peerj23/memcached, peerj23/memcached-baseline]}
+- {id: peerj23-fig13, experiments: peerj23/huge-rate}
+- {id: peerj23-fig14, experiments: peerj23/huge-mtu}
+- {id: peerj23-fig15, experiments: peerj23/huge-cost}
+- {id: peerj23-fig16, experiments: peerj23/shuffling}
+- {id: peerj23-fig18, experiments: peerj23/fine-mtu}
+- {id: peerj23-fig19, experiments: peerj23/dpdk}
+- {id: iotlb-size, experiments: peerj23/iotlb-size, drawn_by: peerj23.iotlb_size, needs_emulation: true}
+- {id: iotlb-wall, experiments: peerj23/wall, drawn_by: peerj23.iotlb_wall}
+
+- {id: ols07-fig2, experiments: ols07/native}
+- {id: ols07-fig3, experiments: ols07/native, first: 2}
+- {id: ols07-fig4, experiments: ols07/dom0}
+- {id: ols07-fig5, experiments: ols07/dom0}
+- {id: ols07-fig6, experiments: ols07/domu}
+- {id: ols07-fig7, experiments: ols07/domu}
+
+- {id: atc11-table1, experiments: atc11/stream, first: 2,
+   only: [{VARIANT: [magazine-strict, magazine-percpu, optimistic]}, {VARIANT: "off", SETTING: native}]}
+- {id: atc11-table2, experiments: atc11/cycles}
+- {id: atc11-table3, experiments: atc11/vcpus}
+- {id: atc11-fig2, experiments: atc11/cycles, only: {VARIANT: magazine-strict}}
+- {id: atc11-fig3, experiments: atc11/stream}
+- {id: atc11-fig4, experiments: atc11/latency}
+- {id: atc11-fig5, experiments: atc11/oltp}
+- {id: atc11-fig6, experiments: atc11/apache}
+- {id: atc11-fig7, experiments: atc11/sidecore}
+
+- {id: fast15-fig3, experiments: fast15/searches, only: {VARIANT: rbtree-strict}, first: 2}
+- {id: fast15-fig4, experiments: fast15/iterations, only: {VARIANT: [rbtree-strict, eiovar-strict]}}
+- id: fast15-fig5
+  experiments: fast15/iterations
+  only: &tree-and-unbounded [{VARIANT: rbtree-strict}, {VARIANT: eiovar-strict, EIOVAR_K: unbounded}]
+- {id: fast15-fig6, experiments: fast15/iterations, only: *tree-and-unbounded}
+- {id: fast15-fig7, experiments: fast15/iterations, only: {VARIANT: [rbtree-deferred, eiovar-deferred]}}
+- {id: fast15-fig8, experiments: fast15/freelist}
+- {id: fast15-fig9, experiments: fast15/searches, only: {VARIANT: eiovar-deferred}}
+- id: fast15-fig10
+  experiments: &benchmarks [fast15/messages, fast15/requests, fast15/web, fast15/clients]
+  only: &of-benchmarks [{MESSAGE_BYTES: 16384, CLIENTS: [16, 100]}]
+- {id: fast15-fig11, experiments: fast15/messages}
+- {id: fast15-fig12, experiments: fast15/clients}
+- {id: fast15-table2, experiments: *benchmarks, only: *of-benchmarks}
+- {id: fast15-table3, needs: a FreeBSD DUT}
+
+- {id: atc15-fig1, experiments: atc15/parallel-rr, first: 2,
+   only: {VARIANT: ["off", passthrough, rbtree-deferred, eiovar-deferred]}}
+- {id: atc15-fig2, experiments: atc15/breakdown}
+- {id: atc15-fig3, experiments: atc15/parallel-rr,
+   only: {VARIANT: ["off", eiovar-deferred, identity-percpu, kmalloc-percpu, magazine-percpu]}}
+- {id: atc15-fig4, experiments: atc15/round-trip}
+- {id: atc15-fig5, experiments: atc15/instances}
+- {id: atc15-fig6, experiments: atc15/page-tables}
+- {id: atc15-fig7, experiments: atc15/parallel-rr,
+   only: {VARIANT: ["off", eiovar-strict, identity-strict, kmalloc-strict, magazine-strict]}}
+- {id: atc15-table2}

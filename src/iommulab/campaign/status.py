@@ -1,0 +1,60 @@
+"""How far a campaign has come, in a file that another terminal can read."""
+
+import fcntl
+import json
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from iommulab.support.progress import Publish
+from iommulab_analysis.records import now
+
+# The campaign's own lock won't do: a look at it could keep a run out that starts at that moment.
+_FILE, _LOCK = "status.json", "status.lock"
+
+
+@contextmanager
+def published_in(folder: Path) -> Iterator[Publish]:
+    """For the campaign's one writer. Gives a function that takes a pair's name and its progress."""
+    state: dict[str, Any] = {"host": socket.gethostname(), "pid": os.getpid(), "started": now(), "pairs": {}}
+    writing = threading.Lock()  # each pair has a thread
+
+    def write() -> None:
+        partial = folder / f".{_FILE}.partial"
+        with suppress(OSError):  # a full disk is for the store to report
+            partial.write_text(json.dumps(state | {"updated": now()}), encoding="utf-8")
+            partial.replace(folder / _FILE)
+
+    def publish(pair: str, progress: dict[str, Any]) -> None:
+        with writing:
+            state["pairs"][pair] = progress
+            write()
+
+    with (folder / _LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        write()
+        try:
+            yield publish
+        finally:
+            with writing:
+                state["ended"] = now()
+                write()
+
+
+def read(folder: Path) -> dict[str, Any]:
+    """`state` is running, ended or killed. A campaign that has no such file counts as ended."""
+    try:
+        with (folder / _LOCK).open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                is_running = False
+            except BlockingIOError:
+                is_running = True
+            found: dict[str, Any] = json.loads((folder / _FILE).read_bytes())
+    except (OSError, ValueError):
+        return {"state": "ended", "pairs": {}}
+    return found | {"state": "running" if is_running else "ended" if "ended" in found else "killed"}

@@ -1,0 +1,104 @@
+"""The points that each figure and claim needs, and why some cannot be had on a testbed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from iommulab.model.point import Variables
+from iommulab.planning.experiments import Experiment
+from iommulab.planning.plan import PointKey, point_key
+from iommulab.testbeds.unopened import Testbed
+from iommulab_analysis.claims import conditions, ledger
+from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis.figures import catalogue
+from iommulab_analysis.records import Value
+
+
+@dataclass(frozen=True)
+class Need:
+    """A figure or a claim."""
+
+    id: str
+    experiments: Sequence[str]
+    points: tuple[PointKey, ...]
+    obstacle: str = ""  # why this plan cannot complete it
+    first: int | None = None  # as in the catalogue of figures
+
+
+def of_figures(
+    experiments: Mapping[str, Experiment], obstacles: Mapping[PointKey, str | None], testbed: Testbed
+) -> Iterator[Need]:
+    """Of those that draw on these experiments. A figure is complete without the points that can't be had."""
+    papers = {name.partition("/")[0] for name in experiments}
+    for entry in catalogue.entries().values():
+        absent = [name for name in entry.experiments if name not in experiments]
+        if len(absent) == len(entry.experiments) and (absent or entry.id.partition("-")[0] not in papers):
+            continue
+        drawn = [
+            point_key(name, point)
+            for name in entry.experiments
+            if name in experiments
+            for point in experiments[name].points
+            if entry.draws(point)
+        ]
+        points = tuple(key for key in drawn if not obstacles[key])
+        obstacle = ""
+        if entry.needs or absent:
+            obstacle = f"it takes {entry.needs or ', '.join(absent)}"
+        elif entry.needs_emulation and not testbed.traces_iotlb:
+            obstacle = "it takes the QEMU pair"
+        elif entry.experiments and not points:
+            obstacle = str(obstacles[drawn[0]]) if drawn else "the sweep lacks its points"
+        yield Need(entry.id, entry.experiments, points, obstacle, entry.first)
+
+
+def of_claims(
+    experiments: Mapping[str, Experiment], obstacles: Mapping[PointKey, str | None], testbed: Testbed
+) -> Iterator[Need]:
+    papers = {name.partition("/")[0] for name in experiments}
+    for claim in ledger.claims():
+        if claim.needs and claim.paper in papers:
+            yield Need(claim.id, [], (), f"it takes {claim.needs}")
+        elif claim.experiment in experiments:
+            experiment = experiments[claim.experiment]
+            points = points_of(claim, experiment.points, testbed)
+            keys = tuple(dict.fromkeys(point_key(experiment.name, point) for point in points))
+            # Without its control's runs, a claim is judged all the same.
+            own = (obstacles[point_key(experiment.name, point)] for point in points[: len(claim.points)])
+            obstacle = next(filter(None, own), None) or _obstacle(claim, experiment, points, testbed)
+            yield Need(
+                claim.id, [claim.experiment], tuple(key for key in keys if not obstacles[key]), obstacle
+            )
+
+
+def sides_of(claim: Claim) -> list[dict[str, Value]]:
+    """The variables of each side, and then of its control's."""
+    sides = (*claim.points, *claim.control)
+    return [{name: value for name, value in side.items() if name.isupper()} for side in sides]
+
+
+def points_of(claim: Claim, swept: Sequence[Variables], testbed: Testbed) -> list[Variables]:
+    """One for each of `sides_of`, and as alike as can be. Empty if the sweep lacks one."""
+    choices = [[point for point in swept if side.items() <= point.items()] for side in sides_of(claim)]
+    if not all(choices):
+        return []
+    first = min(choices[0], key=lambda point: len(_lacking(claim, [point], testbed)))
+    return [max(own, key=lambda point: len(point.items() & first.items())) for own in choices]
+
+
+def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables], testbed: Testbed) -> str:
+    if "nic" in claim.of:
+        return "it takes the runs of two NICs"
+    if "cpu" in claim.of:
+        return f"it is judged only on a DUT with {claim.of['cpu']}"
+    if not points:
+        return "the sweep lacks its points"
+    if lacking := _lacking(claim, points[: len(claim.points)], testbed):
+        return lacking[0]
+    if experiment.repetitions < ledger.FEWEST_RUNS:
+        return f"it takes {ledger.FEWEST_RUNS} repetitions"
+    return ""
+
+
+def _lacking(claim: Claim, points: Sequence[Variables], testbed: Testbed) -> list[str]:
+    sides = [{name: [value] for name, value in {**point, **testbed.expected}.items()} for point in points]
+    return conditions.lacking(claim.conditions, sides)

@@ -1,0 +1,114 @@
+"""status, show and shell, and a report that is written meanwhile."""
+
+import json
+import subprocess
+import threading
+
+import pytest
+from helpers import REFERENCE, cli, make_run, store, write
+
+from iommulab.cli import report_process
+from iommulab.support import processes
+from iommulab_analysis import summaries
+from iommulab_analysis.store import Campaign
+from loopback import hosts
+
+# Its second run fails, and its third waits.
+SWEEP = """%variables
+N=[1-4]
+%script@dut
+[ $N != 2 ] || { echo "the tool's own complaint" >&2; exit 7; }
+[ $N != 3 ] || { touch {folder}/waiting; sleep 987; }
+echo RESULT-VALUE $N
+"""
+
+
+def status(folder):
+    (found,) = json.loads(cli("status", "--results", folder / "results", "--json").out)
+    return found
+
+
+@pytest.mark.slow
+def test_a_campaign_is_watched_from_another_terminal_and_its_failure_is_shown(tmp_path):
+    write(tmp_path / "sweep.npf", SWEEP.replace("{folder}", str(tmp_path)))
+    with hosts.lab() as lab:
+        command = [*hosts.IOMMULAB, "run", "sweep.npf", "-i", str(lab.inventory), "--no-report"]
+        with processes.start_tethered(
+            [*command, "--repetitions", "2"], cwd=tmp_path, stderr=subprocess.PIPE
+        ) as run:
+            try:
+                assert processes.poll((tmp_path / "waiting").exists, 120)
+                running, printed = status(tmp_path), cli("status", "--results", tmp_path / "results").out
+            finally:
+                run.kill()
+            said = run.stderr.read().decode()
+    assert [running[key] for key in ("alive", "ok", "failed", "runs_left")] == [True, 1, 1, 6]
+    assert running["seconds_left"] > 0
+    assert "now: sweep VARIANT=current N=3 #1\n  next: current: 4 of sweep" in printed
+    assert [status(tmp_path)[key] for key in ("alive", "state", "seconds_left")] == [False, "killed", None]
+
+    (failure,) = running["failures"]
+    assert f"iommulab show {failure['id']}" in said
+    shown = cli("show", failure["id"][:8], "--results", tmp_path / "results").out
+    assert "(exit 7)\n" in shown
+    assert "stderr\nthe tool's own complaint" in shown
+
+
+@pytest.mark.slow
+def test_a_shell_runs_on_the_dut_and_leaves_it_clear(tmp_path):
+    with hosts.lab() as lab:
+        command = [*hosts.IOMMULAB, "shell", "current", "--set", "MTU=1400", "-i", str(lab.inventory)]
+        typed = "cat /sys/class/net/test0/mtu; echo $TMPDIR\n"
+        first = subprocess.run(command, input=typed, capture_output=True, text=True, cwd=tmp_path, check=True)
+        after = [*hosts.IOMMULAB, "shell", "current", "-i", str(lab.inventory), "--run", f"{typed}exit 3"]
+        second = subprocess.run(after, capture_output=True, text=True, cwd=tmp_path, check=False)
+        assert first.stdout.split()[-2:] == ["1400", str(lab.hosts["dut0"].tmp)]
+    assert (second.returncode, second.stdout.split()[0]) == (1, "1500")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_show_gives_a_stored_run_s_scripts_output_and_proof():
+    run = next(run for run in Campaign(REFERENCE).runs() if run.experiment == "mainline/modes")
+    shown = cli("show", run.id, "--results", REFERENCE).out
+    for part in ("(emulated)", "== proof\n", "iommu_group_type:", "iperf --server", "Server listening on"):
+        assert part in shown
+
+
+@pytest.mark.parametrize(("start", "message"), [("zz", "no run in"), ("", "give more of it")])
+def test_show_refuses_an_id_that_is_not_one_run_s(start, message):
+    outcome = cli("show", start, "--results", REFERENCE)
+    assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_the_report_gives_the_id_of_each_failure(tmp_path):
+    runs = [make_run(status="failed", reason="it broke", repetition=number) for number in (1, 2)]
+    (row,) = summaries.problems(store(tmp_path, runs)).to_dict("records")
+    assert (row["runs"], row["ids for iommulab show"].split()) == (2, [run.id for run in runs])
+
+
+def test_no_run_waits_for_the_report(monkeypatch):
+    monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
+    began, may_end = threading.Semaphore(0), threading.Event()
+    refresher = report_process.Refresher(lambda: (began.release(), may_end.wait(60)))
+    for _ in range(5):
+        refresher()
+    assert began.acquire(timeout=60)
+    assert not began.acquire(blocking=False)
+    may_end.set()
+    refresher.finish()
+
+
+def test_claims_are_filtered():
+    options = ["--paper", "ols07,peerj23", "--figure", "peerj23-fig7", "--verdict", "not-measured"]
+    found = json.loads(cli("claims", "--results", REFERENCE, "--json", *options).out)
+    assert {(own["figure"], own["verdict"]) for own in found} == {("peerj23-fig7", "not measured")}
+    assert "did you mean 'contradicted'" in cli("claims", "--verdict", "contradited").err
+
+
+def test_report_draws_single_figures(tmp_path):
+    outcome = cli("report", "peerj23-fig14", "atc15-table2", "--results", REFERENCE, "--out", tmp_path)
+    assert outcome.out.split() == [
+        f"{tmp_path}/figures/{name}.pdf" for name in ("peerj23-fig14", "atc15-table2")
+    ]
+    assert {file.stem for file in tmp_path.rglob("*.*")} == {"peerj23-fig14", "atc15-table2"}
+    assert "Ours: added" in (tmp_path / "figures/atc15-table2.csv").read_text()

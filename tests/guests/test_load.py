@@ -27,7 +27,7 @@ SPOILT = {
         "generator",
         "netperf",
         "set -- -s 2 $*",
-        r"NIC's counters, the load ran for [\d.]+ of 4",
+        r"NIC's counters, the load ran for [\d.]+ of 4|transactions a second, \d+% more than the NIC's",
     ),
     "netperf-tcp-rr": (
         "generator",

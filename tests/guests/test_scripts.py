@@ -177,3 +177,11 @@ def test_the_accelerator_trial_tells_a_booting_kernel_from_none(guests, tmp_path
     kernel = paths.cache() / f"images/{guests.testbed.describe()['image']}/vmlinuz"
     assert accelerator.boots(kernel, "tcg", seconds=120)
     assert not accelerator.boots(write(tmp_path / "vmlinuz", "not a kernel"), "tcg", seconds=2)
+
+
+def test_a_shell_is_in_each_variant_in_turn_and_the_second_takes_no_boot(tmp_path):
+    look = "cat /sys/bus/pci/devices/0000:00:10.0/iommu_group/type /proc/sys/kernel/random/boot_id"
+    command = [*IOMMULAB, "shell", "strict", "lazy", "--run", look]
+    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    first_type, first_boot, second_type, second_boot = printed.split()
+    assert (first_type, second_type, second_boot) == ("DMA", "DMA-FQ", first_boot)

@@ -127,6 +127,10 @@ class Scheduler:
                 steps = steps[len(early) :]
         for kernel in built:
             pair.builds.kernel(kernel)
+        if pair.unopened.measures_before_building and deadline.moment != math.inf:
+            # Now, or a build would count as a slow boot, and the plan would shrink for nothing.
+            for setting in {own.config.rules for own in steps if not pair.obstacle(own.runs[0].variables)}:
+                setting.host_files(self._scratch)
         # Nothing can be stored for what is not built yet.
         ready = [step for step in steps if builds.is_ready(step.config)]
         stored = plan.count(ready) - plan.count(runner.pending(ready))

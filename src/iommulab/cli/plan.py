@@ -11,7 +11,7 @@ from iommulab.model.point import label
 from iommulab.planning import forecast, plan
 from iommulab.planning.forecast import Share
 from iommulab.planning.needs import Need
-from iommulab.planning.sweep import Sweep, name_of
+from iommulab.planning.sweep import RankedSweep, name_of
 
 
 def main(options: Namespace) -> int:
@@ -27,7 +27,7 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _summarise(sweep: Sweep, shares: list[Share]) -> dict[str, Any]:
+def _summarise(sweep: RankedSweep, shares: list[Share]) -> dict[str, Any]:
     testbed, agenda = sweep.testbed, sweep.agenda
     steps = [step for share in shares for step in share.steps]
     settings = dict.fromkeys(step.config.rules for step in steps)
@@ -65,7 +65,7 @@ def _summarise(sweep: Sweep, shares: list[Share]) -> dict[str, Any]:
     }
 
 
-def _experiments(sweep: Sweep, steps: list[plan.Step]) -> list[dict[str, Any]]:
+def _experiments(sweep: RankedSweep, steps: list[plan.Step]) -> list[dict[str, Any]]:
     """An experiment's seconds are those of its runs, and their part of the boots that they share."""
     seconds: dict[str, float] = defaultdict(float)
     last = None
@@ -111,7 +111,7 @@ def _boots(share: Share) -> list[dict[str, Any]]:
 
 
 def _results(
-    kind: str, needs: Sequence[Need], sweep: Sweep, steps: list[plan.Step], measurable: list[plan.Step]
+    kind: str, needs: Sequence[Need], sweep: RankedSweep, steps: list[plan.Step], measurable: list[plan.Step]
 ) -> dict[str, Any]:
     """The figures or claims that will be complete, that the deadline leaves out, and that cannot be had."""
     needs = [need for need in needs if sweep.names.include(need.id, need.experiments) or _is_a_bonus(need)]

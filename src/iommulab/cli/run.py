@@ -9,7 +9,7 @@ from iommulab.campaign.timetable import Promise
 from iommulab.cli import output, report_process
 from iommulab.cli.sweep import prepare, warn_if_long
 from iommulab.planning import forecast, plan
-from iommulab.planning.sweep import Sweep, name_of
+from iommulab.planning.sweep import RankedSweep, name_of
 from iommulab.support import paths
 from iommulab.support.errors import InputError, LabError
 from iommulab.support.progress import Progress
@@ -72,7 +72,7 @@ def main(options: Namespace) -> int:
     return 0 if reported and not counts["failed"] and not pairs.failures else 1
 
 
-def _affordable(sweep: Sweep, shares: list[forecast.Share]) -> list[plan.Step]:
+def _affordable(sweep: RankedSweep, shares: list[forecast.Share]) -> list[plan.Step]:
     """The plan without the steps that need a build for which the deadline has no time."""
     testbed, promised = sweep.testbed, {step.config for share in shares for step in share.steps}
     if not testbed.measures_before_building:

@@ -12,11 +12,11 @@ from iommulab.support import paths, text
 _DAY_SECONDS = 24 * 3600
 
 
-def prepare(options: Namespace) -> AbstractContextManager[sweep.Sweep]:
+def prepare(options: Namespace) -> AbstractContextManager[sweep.RankedSweep]:
     return sweep.prepare(_request(options))
 
 
-def warn_if_long(options: Namespace, planned: sweep.Sweep, shares: Sequence[forecast.Share]) -> None:
+def warn_if_long(options: Namespace, planned: sweep.RankedSweep, shares: Sequence[forecast.Share]) -> None:
     """Of a plan that takes over a day, with the scale that takes less."""
     seconds = max(share.seconds for share in shares)
     if seconds <= _DAY_SECONDS or options.deadline:

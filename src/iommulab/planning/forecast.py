@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from iommulab.planning import assignment, plan
 from iommulab.planning.goals import Goal
 from iommulab.planning.plan import Step
-from iommulab.planning.sweep import Sweep
+from iommulab.planning.sweep import RankedSweep
 from iommulab.testbeds.unopened import Testbed
 
 
@@ -33,7 +33,7 @@ class Share:
         return planned + self.pair.own_reboots if planned else 0
 
 
-def shares(sweep: Sweep, seconds: float = math.inf) -> list[Share]:
+def shares(sweep: RankedSweep, seconds: float = math.inf) -> list[Share]:
     """Without the points that are known not to be measurable, and within so many seconds from now."""
     agenda, labels = sweep.agenda, [pair.inventory.label for pair in sweep.pairs]
     measurable = plan.keep(sweep.steps, lambda run: not agenda.obstacles[run.key[0]])
@@ -45,7 +45,7 @@ def shares(sweep: Sweep, seconds: float = math.inf) -> list[Share]:
     ]
 
 
-def _share(sweep: Sweep, pair: Testbed, steps: list[Step], seconds: float) -> Share:
+def _share(sweep: RankedSweep, pair: Testbed, steps: list[Step], seconds: float) -> Share:
     goals = sweep.agenda.with_only(run for step in steps for run in step.runs)
     if _seconds(steps, pair) <= seconds:
         return Share(pair, goals, steps)

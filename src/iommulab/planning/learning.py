@@ -2,14 +2,16 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 from iommulab.planning import plan
 from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import setting_of
-from iommulab_analysis.records import Timing
-from iommulab_analysis.store import Campaign
+from iommulab.virt.base import NATIVE
+from iommulab_analysis.records import Boot, Timing
+from iommulab_analysis.store import REFERENCE, Campaign, StoreError
 
 # An estimate that is too short breaks a promise, and one that is too long only leaves time over.
 _CAUTION = 1.1
@@ -17,17 +19,16 @@ _FEWEST_SAMPLES, _NEWEST_SAMPLES = 3, 200
 _BETWEEN_RUNS_SECONDS = 0.1  # storing, which a run's own time leaves out
 
 
-def learn(testbed: Testbed, campaigns: Iterable[Campaign], name: str) -> int:
-    """From the runs that were stored under a name. Returns their number."""
+def learn(testbed: Testbed, results: Path, name: str) -> int:
+    """From the runs that were stored there under a name. Returns their number."""
     runs, overheads, starts = 0, defaultdict(list), defaultdict(list)
-    for campaign in campaigns:
-        own = [run for run in campaign.timings() if run.testbed.partition(":")[0] == name]
+    for own, boots in _stored(results, name):
         for run in (run for run in own if run.status == "ok" and "DURATION" in run.variables):
             runs += 1
             seconds = (run.seconds + _BETWEEN_RUNS_SECONDS) / plan.passes(run.variables, testbed)
             sample = run.started, max(0, seconds - float(run.variables["DURATION"]))
-            overheads[run.experiment, bool(setting_of(run.variables).hypervisor)].append(sample)
-        for kind, sample in _starts(campaign, own) if own else ():
+            overheads[run.experiment, run.variables.get("SETTING", NATIVE) != NATIVE].append(sample)
+        for kind, sample in _starts(boots, own):
             starts[kind].append(sample)
     # Tools differ in how long they take to start, so an experiment with no runs never gets below the default.
     testbed.overheads_learnt = {key: _estimate(own) for key, own in overheads.items()}
@@ -41,11 +42,20 @@ def learn(testbed: Testbed, campaigns: Iterable[Campaign], name: str) -> int:
     return runs
 
 
-def _starts(campaign: Campaign, runs: list[Timing]) -> Iterator[tuple[str, tuple[str, float]]]:
+def _stored(results: Path, name: str) -> Iterator[tuple[list[Timing], list[Boot]]]:
+    # The shipped campaign ran on another machine.
+    for folder in [results, *(own for own in sorted(results.glob("*")) if own.name != REFERENCE)]:
+        with suppress(StoreError):  # no campaign, or a damaged one, which must not keep another from running
+            campaign = Campaign(folder)
+            if runs := [run for run in campaign.timings() if run.testbed.partition(":")[0] == name]:
+                yield runs, list(campaign.boots())
+
+
+def _starts(boots: list[Boot], runs: list[Timing]) -> Iterator[tuple[str, tuple[str, float]]]:
     """From the beginning of each boot or switch to that of its first run, by `plan.kind_of_start`."""
     first_runs = {run.boot: run for run in reversed(runs)}
     hosts = set()
-    for boot in campaign.boots():
+    for boot in boots:
         if boot.failure or boot.id not in first_runs:
             continue
         run, host = first_runs[boot.id], boot.hosts.get("host", {}).get("boot_id")

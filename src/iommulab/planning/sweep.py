@@ -15,7 +15,6 @@ from iommulab.support import processes, text
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.unopened import Testbed
 from iommulab.variables.overrides import parse_overrides
-from iommulab_analysis.store import REFERENCE, campaigns_in
 
 _log = logging.getLogger(__name__)
 
@@ -45,9 +44,6 @@ class Sweep:
     steps: list[plan.Step]
     npf: Npf
     scratch: Path
-    agenda: Agenda
-    names: Names
-    learnt_from: int = 0  # runs
 
     @property
     def testbed(self) -> Testbed:
@@ -58,13 +54,22 @@ class Sweep:
         """The kernels that iommulab has to build for it."""
         return plan.kernels_to_build(self.steps)
 
-    def at_scale(self, request: Request) -> "Sweep":
+
+@dataclass(frozen=True)
+class RankedSweep(Sweep):
+    """A sweep that also knows what its runs are for."""
+
+    agenda: Agenda
+    names: Names
+    learnt_from: int = 0  # runs
+
+    def at_scale(self, request: Request) -> "RankedSweep":
         """The plan of its request, with another scale."""
         return _planned(request, self.names, self.pairs, self.npf, self.scratch)
 
 
 @contextmanager
-def prepare(request: Request) -> Iterator[Sweep]:
+def prepare(request: Request) -> Iterator[RankedSweep]:
     """Raises InputError where the request cannot be carried out."""
     names = Names(request.experiments)
     parse_overrides(request.overrides, own_kernels.parse(request.kernels))  # refuses before the slow part
@@ -75,11 +80,8 @@ def prepare(request: Request) -> Iterator[Sweep]:
             base = experiments.base_kernel(_load(request, names, pairs[0], npf))
             own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
-        # The shipped campaign ran on another machine.
-        stored = (
-            [own for own in campaigns_in(request.results) if own.name != REFERENCE] if request.results else []
-        )
-        learnt_from = max(learning.learn(pair, stored, name_of(pairs)) for pair in pairs)
+        results = request.results
+        learnt_from = max(learning.learn(pair, results, name_of(pairs)) for pair in pairs) if results else 0
         sweep = replace(_planned(request, names, pairs, npf, scratch), learnt_from=learnt_from)
         for experiment in sweep.experiments:
             _warn_of_overruled(experiment)
@@ -102,7 +104,7 @@ def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[ex
     return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
 
 
-def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scratch: Path) -> Sweep:
+def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scratch: Path) -> RankedSweep:
     testbed = pairs[0]
     whole = _load(request, names, testbed, npf)
     chosen = [names.narrowed(experiment, testbed) for experiment in whole]
@@ -110,7 +112,7 @@ def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scr
         on = [experiments.base_kernel(whole), *own]
         whole, chosen = ([experiments.on_kernels(e, on) for e in listed] for listed in (whole, chosen))
     agenda = Agenda(chosen, testbed, request.rounds, request.boot_each_variant, whole)
-    return Sweep(
+    return RankedSweep(
         pairs, whole[0].script.scale, chosen, agenda.steps(agenda.goals), npf, scratch, agenda, names
     )
 

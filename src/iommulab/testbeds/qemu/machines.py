@@ -9,8 +9,6 @@ from iommulab.parsers import exposure
 from iommulab.testbeds.qemu.link import Link
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
-_DUT_NIC_SLOT = "10"
-DUT_NIC_PCI = f"0000:00:{_DUT_NIC_SLOT}.0"
 _DUT_NICS = {
     "vmxnet3": "vmxnet3",
     "e1000e": "e1000e",
@@ -41,6 +39,15 @@ class Machines:
             memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
         )
 
+    @property
+    def dut_nic_pci(self) -> str:
+        return f"0000:00:{self._dut_nic_slot}.0"
+
+    @property
+    def _dut_nic_slot(self) -> str:
+        # igb's virtual functions lie 16 slots further on, and QEMU wants them on the same bus.
+        return "08" if self.nic == "igb" else "10"
+
     def generator(self, accelerator: str, link: Link) -> list[str]:
         return [
             *self.architecture.qemu_machine(accelerator, runs_hypervisor=False),
@@ -60,7 +67,7 @@ class Machines:
             *("-device", self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode)),
             *("-D", str(trace_fifo)),
             *own,
-            *_test_nic("dut", f"{_DUT_NICS[self.nic]},addr={_DUT_NIC_SLOT}", link),
+            *_test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link),
         ]
 
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:

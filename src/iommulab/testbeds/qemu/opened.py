@@ -19,7 +19,7 @@ from iommulab.testbeds.opened import OpenTestbed, Tracer
 from iommulab.testbeds.qemu import accelerator, link, trace
 from iommulab.testbeds.qemu.building import GuestBuilds
 from iommulab.testbeds.qemu.guest import Guest
-from iommulab.testbeds.qemu.machines import DUT_NIC_PCI, Machines
+from iommulab.testbeds.qemu.machines import Machines
 from iommulab.testbeds.unopened import Testbed
 from iommulab.virt.base import BootConfig
 
@@ -86,7 +86,9 @@ class OpenGuests(OpenTestbed):
         )
         xen = config.rules.xen_parameters(config, guest_memory_mib)
         dut.flush_disk()
-        dut.start(machine, kernel, config.variant.parameters_for(DUT_NIC_PCI), links["dut"], xen)
+        dut.start(
+            machine, kernel, config.variant.parameters_for(self._machines.dut_nic_pci), links["dut"], xen
+        )
         if not generator.is_up():
             machine = self._machines.generator(self._accelerator, self._link)
             generator.start(machine, self._image, (), links["generator"])

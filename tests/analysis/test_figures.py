@@ -100,6 +100,8 @@ def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
     for entry in catalogue.entries().values():
         if entry.only == [{}] and len(entry.experiments) < 2:
             continue  # it names a whole experiment, or none
+        if entry.id == "exposure-front":
+            continue  # a window is the longest that any experiment saw
         own = whole.attempts[whole.attempts.experiment.isin(entry.experiments)]
         points = (
             {name: v for name, v in run.items() if pd.notna(v)} for run in own[variables].to_dict("records")

@@ -1,5 +1,6 @@
 # The runs that each figure draws: its experiments, and of their points `only` those with these values.
-# `first` marks what a campaign measures before all else: 1 for the operator's answer, 2 for a paper's headline.
+# `first` is a place at the start of a campaign: 1 for the operator's answer, and then each paper's headline. The
+# one that needs no build leads, and the shorter ones follow before the longer.
 # The id names the function that draws it, unless `drawn_by` does.
 ---
 - {id: mainline-modes, experiments: mainline/modes, first: 1}
@@ -30,13 +31,13 @@
 - {id: iotlb-wall, experiments: peerj23/wall, drawn_by: peerj23.iotlb_wall}
 
 - {id: ols07-fig2, experiments: ols07/native}
-- {id: ols07-fig3, experiments: ols07/native, first: 2}
+- {id: ols07-fig3, experiments: ols07/native, first: 4}
 - {id: ols07-fig4, experiments: ols07/dom0}
 - {id: ols07-fig5, experiments: ols07/dom0}
 - {id: ols07-fig6, experiments: ols07/domu}
 - {id: ols07-fig7, experiments: ols07/domu}
 
-- {id: atc11-table1, experiments: atc11/stream, first: 2,
+- {id: atc11-table1, experiments: atc11/stream, first: 6,
    only: [{VARIANT: [magazine-strict, magazine-percpu, optimistic]}, {VARIANT: "off", SETTING: native}]}
 - {id: atc11-table2, experiments: atc11/cycles}
 - {id: atc11-table3, experiments: atc11/vcpus}
@@ -47,7 +48,7 @@
 - {id: atc11-fig6, experiments: atc11/apache}
 - {id: atc11-fig7, experiments: atc11/sidecore}
 
-- {id: fast15-fig3, experiments: fast15/searches, only: {VARIANT: rbtree-strict}, first: 2}
+- {id: fast15-fig3, experiments: fast15/searches, only: {VARIANT: rbtree-strict}, first: 3}
 - {id: fast15-fig4, experiments: fast15/iterations, only: {VARIANT: [rbtree-strict, eiovar-strict]}}
 - id: fast15-fig5
   experiments: fast15/iterations
@@ -64,7 +65,7 @@
 - {id: fast15-table2, experiments: *benchmarks, only: *of-benchmarks}
 - {id: fast15-table3, needs: a FreeBSD DUT}
 
-- {id: atc15-fig1, experiments: atc15/parallel-rr, first: 2,
+- {id: atc15-fig1, experiments: atc15/parallel-rr, first: 5,
    only: {VARIANT: ["off", passthrough, rbtree-deferred, eiovar-deferred]}}
 - {id: atc15-fig2, experiments: atc15/breakdown}
 - {id: atc15-fig3, experiments: atc15/parallel-rr,

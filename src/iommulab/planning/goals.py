@@ -40,10 +40,10 @@ def ranked(
             if not need.obstacle and all(key in runs for key in need.points):
                 yield Goal(tier, tuple(run for key in need.points for run in runs[key][:FEWEST_RUNS]))
 
-    figures = list(figures)
+    leading = sorted((need for need in figures if need.first), key=lambda need: need.first or 0)
     first = [
-        *goals(ANSWER, (need for need in figures if need.first == 1)),
-        *goals(HEADLINES, (need for need in figures if need.first == 2)),
+        *goals(ANSWER, (need for need in leading if need.first == 1)),
+        *goals(HEADLINES, (need for need in leading if need.first != 1)),
     ]
     first += _cheapest_first(list(goals(CLAIMS, claims)), _runs_of(first), testbed)
     return [*first, *_coarse_to_fine(experiments, runs, _runs_of(first), testbed)]

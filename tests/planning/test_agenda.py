@@ -88,7 +88,7 @@ def test_a_plan_fits_on_a_screen_and_one_of_days_names_the_scale_that_fits(inven
     outcome = cli("plan", "-i", inventory)
     assert len(outcome.out.splitlines()) <= 30
     assert max(map(len, outcome.out.splitlines())) <= 100
-    assert "days; --scale night takes 11 h" in outcome.err
+    assert "days; --scale night fits" in outcome.err
 
 
 def carried_out(timetable, clock, testbed, slowness=1, most_steps=math.inf):

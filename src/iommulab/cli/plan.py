@@ -70,10 +70,9 @@ def _experiments(sweep: RankedSweep, steps: list[plan.Step]) -> list[dict[str, A
     seconds: dict[str, float] = defaultdict(float)
     last = None
     for step in steps:
-        each = [plan.run_seconds(run, sweep.testbed) for run in step.runs]
-        starting = (plan.seconds([step], sweep.testbed, last) - sum(each)) / len(each)
-        for run, own in zip(step.runs, each, strict=True):
-            seconds[run.experiment.name] += own + starting
+        starting = plan.start_seconds(step, sweep.testbed, last) / len(step.runs)
+        for run in step.runs:
+            seconds[run.experiment.name] += plan.run_seconds(run, sweep.testbed) + starting
         last = step.config
     runs: Counter[str] = plan.count(steps)
     return [

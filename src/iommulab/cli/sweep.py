@@ -1,13 +1,12 @@
 """The options that `plan` and `run` share."""
 
-import dataclasses
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from iommulab.cli import output
 from iommulab.planning import forecast, sweep
-from iommulab.support import paths, text
+from iommulab.support import paths
 
 _DAY_SECONDS = 24 * 3600
 
@@ -23,10 +22,7 @@ def warn_if_long(options: Namespace, planned: sweep.RankedSweep, shares: Sequenc
         return
     remedy = "--deadline measures the most useful part first"
     if planned.scale == "paper":
-        night = planned.at_scale(dataclasses.replace(_request(options), scale="night"))
-        shorter = max(share.seconds for share in forecast.shares(night))
-        if shorter <= _DAY_SECONDS:
-            remedy = f"--scale night takes {text.duration(shorter)}, and {remedy}"
+        remedy = f"--scale night fits the shipped experiments into one night, and {remedy}"
     output.remark(f"iommulab: this plan takes {seconds / _DAY_SECONDS:.1f} days; {remedy}")
 
 

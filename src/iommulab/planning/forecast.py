@@ -1,5 +1,6 @@
 """What a sweep will give, and in what time, if nothing of it is stored yet."""
 
+import functools
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Share:
     def build_seconds(self) -> float:
         return _build_seconds(self.steps, self.pair)
 
-    @property
+    @functools.cached_property
     def seconds(self) -> float:
         return _seconds(self.steps, self.pair)
 
@@ -37,6 +38,8 @@ def shares(sweep: RankedSweep, seconds: float = math.inf) -> list[Share]:
     """Without the points that are known not to be measurable, and within so many seconds from now."""
     agenda, labels = sweep.agenda, [pair.inventory.label for pair in sweep.pairs]
     measurable = plan.keep(sweep.steps, lambda run: not agenda.obstacles[run.key[0]])
+    if len(labels) == 1:
+        return [_share(sweep, sweep.testbed, measurable, seconds)]
     by_group = assignment.seconds_by_group(sweep.steps, sweep.testbed)
     groups = assignment.assign(by_group, {label: Counter() for label in labels})
     return [
@@ -47,8 +50,8 @@ def shares(sweep: RankedSweep, seconds: float = math.inf) -> list[Share]:
 
 def _share(sweep: RankedSweep, pair: Testbed, steps: list[Step], seconds: float) -> Share:
     goals = sweep.agenda.with_only(run for step in steps for run in step.runs)
-    if _seconds(steps, pair) <= seconds:
-        return Share(pair, goals, steps)
+    if (whole := Share(pair, goals, steps)).seconds <= seconds:
+        return whole
     goals = sweep.agenda.within(seconds, goals, lambda own: _seconds(own, pair))
     return Share(pair, goals, sweep.agenda.steps(goals))
 

@@ -181,12 +181,17 @@ def seconds(steps: Iterable[Step], testbed: Testbed, last: BootConfig | None = N
     """An estimate, without building and provisioning. `last` is the configuration before the first step."""
     total = 0.0
     for step in steps:
-        boot = boot_seconds(step.config, testbed, last)
-        total += testbed.switch_seconds if is_switch(step, last) else boot
-        total += boot * sum(map(needs_fresh_boot, step.runs[1:]))
-        total += sum(run_seconds(run, testbed) for run in step.runs)
+        total += start_seconds(step, testbed, last) + sum(run_seconds(run, testbed) for run in step.runs)
         last = step.config
     return total
+
+
+def start_seconds(step: Step, testbed: Testbed, last: BootConfig | None) -> float:
+    """Of its boot or switch, and of the boots that its later runs ask for."""
+    switches = is_switch(step, last)
+    boots = sum(map(needs_fresh_boot, step.runs[1:])) + (0 if switches else 1)
+    booting = boots * boot_seconds(step.config, testbed, last) if boots else 0
+    return booting + (testbed.switch_seconds if switches else 0)
 
 
 def reboots(steps: Iterable[Step]) -> int:

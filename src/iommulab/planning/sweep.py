@@ -63,10 +63,6 @@ class RankedSweep(Sweep):
     names: Names
     learnt_from: int = 0  # runs
 
-    def at_scale(self, request: Request) -> "RankedSweep":
-        """The plan of its request, with another scale."""
-        return _planned(request, self.names, self.pairs, self.npf, self.scratch)
-
 
 @contextmanager
 def prepare(request: Request) -> Iterator[RankedSweep]:

@@ -42,7 +42,7 @@
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-rx.npf, sender
-  now: '1eaf31b55b49fa8b'
+  now: '6ebe39bcdac4bacd'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
@@ -54,7 +54,7 @@
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-tx.npf, sender
-  now: '65ec6f975f1d58e0'
+  now: 'aa1b530beacdd866'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \

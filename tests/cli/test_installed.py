@@ -106,7 +106,10 @@ def test_every_reference_run_opens_with_its_raw_output_and_its_boot():
             factor * sum(map(float, found)) if factor else len(found)
             for found in (re.findall(pattern, output) for output in passes)
         ]
-        assert run.metrics[metric] == pytest.approx(sum(printed) / len(printed), rel=0.02), run.id
+        if "knee_bps" in run.metrics:
+            assert run.metrics[metric] in printed, run.id  # it keeps one of its passes
+        else:
+            assert run.metrics[metric] == pytest.approx(sum(printed) / len(printed), rel=0.02), run.id
 
 
 def as_the_tool_prints_it(run):
@@ -115,6 +118,10 @@ def as_the_tool_prints_it(run):
     match run.proof.get("workload_tool"), run.experiment:
         case _, "designs/map-benchmark":
             return "map_latency_s", r"RESULT-MAP_LATENCY_S (\S+) ns", 1e-9
+        case _, "designs/interference":
+            return "datagrams_sent", r"RESULT-DATAGRAMS_SENT (\d+)", 1
+        case "iperf2", _ if "device_bytes" in run.metrics:  # its rate is by the run's clock
+            return "payload_bytes", r"(?s)\A.* (\d+) Bytes", 1
         case "exposure", _:
             return "late_writes", r"late \w+ \d+ landed (\d+)", None
         case _, "peerj23/dpdk":

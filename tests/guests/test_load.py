@@ -83,8 +83,9 @@ def test_a_step_of_the_dut_s_clock_changes_no_rate(runs):
     assert [run.reason for run in runs["step"]] == [""] * 3
     steady, *stepped = (run.metrics for run in runs["step"])
     for found in stepped:
-        for name in ("throughput_bps", "rx_bps", "sampled_s"):
+        for name in ("throughput_bps", "rx_bps", "rx_packets_per_s"):
             assert found[name] == pytest.approx(steady[name], rel=0.2), name
+        assert 0 < found["sampled_s"] < 5
 
 
 def test_a_pace_holds_both_ways_and_ends_with_its_point(runs):

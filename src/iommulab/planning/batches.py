@@ -15,7 +15,7 @@ from iommulab.virt.base import BootConfig
 _SHARE_THAT_MAY_JOIN = 1 / 30
 # On one boot, goals are finished in groups. A group's runs last at least as long as so many switches, and
 # so many times as long as its own.
-_LEAST_SWITCHES, _RUNS_FOR_EACH_SWITCH = 45, 3
+_LEAST_SWITCHES, _RUNS_FOR_EACH_SWITCH = 45, 20
 
 # In the order of a round. Only the first kind needs a reboot for each repetition.
 _OWN, _HOST_OF_GUESTS, _SWITCHING = range(3)

@@ -32,7 +32,6 @@ def _summarise(sweep: RankedSweep, shares: list[Share]) -> dict[str, Any]:
     steps = [step for share in shares for step in share.steps]
     settings = dict.fromkeys(step.config.rules for step in steps)
     of_settings = dict.fromkeys(build for setting in settings for build in setting.pending_builds())
-    measurable = plan.keep(sweep.steps, lambda run: not agenda.obstacles[run.key[0]])
     longest = max(shares, key=lambda share: share.seconds)
     return {
         "testbed": name_of(sweep.pairs),
@@ -55,13 +54,13 @@ def _summarise(sweep: RankedSweep, shares: list[Share]) -> dict[str, Any]:
         ],
         "builds": [*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings],
         "runs": plan.count(steps).total(),
-        "runs_left_out": plan.count(measurable).total() - plan.count(steps).total(),
+        "runs_left_out": plan.count(sweep.measurable).total() - plan.count(steps).total(),
         "seconds": round(longest.seconds),
         "build_seconds": round(longest.build_seconds),
         "learnt_from_runs": sweep.learnt_from,
         "assumptions": testbed.assumptions,
-        **_results("figures", agenda.figures, sweep, steps, measurable),
-        **_results("claims", agenda.claims, sweep, steps, measurable),
+        **_results("figures", agenda.figures, sweep, steps),
+        **_results("claims", agenda.claims, sweep, steps),
     }
 
 
@@ -109,12 +108,11 @@ def _boots(share: Share) -> list[dict[str, Any]]:
     return boots
 
 
-def _results(
-    kind: str, needs: Sequence[Need], sweep: RankedSweep, steps: list[plan.Step], measurable: list[plan.Step]
-) -> dict[str, Any]:
+def _results(kind: str, needs: Sequence[Need], sweep: RankedSweep, steps: list[plan.Step]) -> dict[str, Any]:
     """The figures or claims that will be complete, that the deadline leaves out, and that cannot be had."""
     needs = [need for need in needs if sweep.names.include(need.id, need.experiments) or _is_a_bonus(need)]
-    complete, in_time = sweep.agenda.completed_by(measurable, needs), sweep.agenda.completed_by(steps, needs)
+    complete = sweep.agenda.completed_by(sweep.measurable, needs)
+    in_time = sweep.agenda.completed_by(steps, needs)
     return {
         kind: in_time,
         f"{kind}_left_out": [name for name in complete if name not in in_time],

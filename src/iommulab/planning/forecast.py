@@ -36,14 +36,13 @@ class Share:
 
 def shares(sweep: RankedSweep, seconds: float = math.inf) -> list[Share]:
     """Without the points that are known not to be measurable, and within so many seconds from now."""
-    agenda, labels = sweep.agenda, [pair.inventory.label for pair in sweep.pairs]
-    measurable = plan.keep(sweep.steps, lambda run: not agenda.obstacles[run.key[0]])
+    labels = [pair.inventory.label for pair in sweep.pairs]
     if len(labels) == 1:
-        return [_share(sweep, sweep.testbed, measurable, seconds)]
+        return [_share(sweep, sweep.testbed, sweep.measurable, seconds)]
     by_group = assignment.seconds_by_group(sweep.steps, sweep.testbed)
     groups = assignment.assign(by_group, {label: Counter() for label in labels})
     return [
-        _share(sweep, pair, assignment.steps_of(measurable, groups[label]), seconds)
+        _share(sweep, pair, assignment.steps_of(sweep.measurable, groups[label]), seconds)
         for label, pair in zip(labels, sweep.pairs, strict=True)
     ]
 

@@ -1,5 +1,6 @@
 """From a request to a checked plan, before any host is touched."""
 
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -62,6 +63,11 @@ class RankedSweep(Sweep):
     agenda: Agenda
     names: Names
     learnt_from: int = 0  # runs
+
+    @functools.cached_property
+    def measurable(self) -> list[plan.Step]:
+        """The steps, without the points that are known not to be measurable."""
+        return plan.keep(self.steps, lambda run: not self.agenda.obstacles[run.key[0]])
 
 
 @contextmanager

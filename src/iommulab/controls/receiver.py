@@ -97,7 +97,9 @@ class Receiver(Control[Receiving, Maps]):
 
     def _commands(self) -> list[str]:
         report = self.found.receiver
-        if not report or (report["device"], self._in_force()) == (self.device.pci, self.wanted):
+        if not report or not self.host.facts.pci_id:  # a paravirtual NIC does no DMA
+            return []
+        if (report["device"], self._in_force()) == (self.device.pci, self.wanted):
             return []
         remap = 1 if self.wanted.remap == "on" else 0
         return [f"echo {self.device.pci} {remap} {self.wanted.layout} >{_FILE}"]

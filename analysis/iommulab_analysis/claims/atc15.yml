@@ -5,6 +5,7 @@
   experiment: atc15/parallel-rr
   metric: transactions_per_s
   conditions: {maps_each_packet: true}
+  cause: contention
   claims:
     - {id: off-scaling, statement: "off: 16 cores against one",
        at: {VARIANT: "off"}, of: {CORES: 16}, over: {CORES: 1}, published: 14.4, conditions: {cores: 16, packages: 2}}
@@ -12,7 +13,7 @@
        at: {VARIANT: eiovar-deferred}, of: {CORES: 16}, over: {CORES: 1}, published: 3.8,
        below: {VARIANT: "off", CORES: 16}, conditions: {cores: 16, packages: 2}}
     - {id: passthrough, section: 1, statement: A static identity map costs next to nothing,
-       at: {CORES: 1}, of: {VARIANT: passthrough}, over: {VARIANT: "off"}, published: 1}
+       at: {CORES: 1}, of: {VARIANT: passthrough}, over: {VARIANT: "off"}, published: 1, cause: work}
 
 - figure: fig3
   section: 6.1
@@ -21,15 +22,19 @@
   metric: transactions_per_s
   over: {VARIANT: "off"}
   conditions: {maps_each_packet: true}
+  cause: contention
   claims:
     - {id: eiovar-1, statement: "One core: EiovaR against off",
-       at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, published: 0.86}
+       at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, published: 0.86, cause: work}
     - {id: identity-1, statement: "One core: identity against off",
-       at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
+       at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred},
+       cause: work}
     - {id: kmalloc-1, statement: "One core: kmalloc against off",
-       at: {CORES: 1}, of: {VARIANT: kmalloc-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
+       at: {CORES: 1}, of: {VARIANT: kmalloc-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred},
+       cause: work}
     - {id: magazine-1, statement: "One core: magazines against off",
-       at: {CORES: 1}, of: {VARIANT: magazine-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred}}
+       at: {CORES: 1}, of: {VARIANT: magazine-percpu}, published: [0.93, 0.95], above: {VARIANT: eiovar-deferred},
+       cause: work}
     - {id: eiovar-16, statement: "16 cores: EiovaR against off",
        at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.23, below: {VARIANT: eiovar-deferred, CORES: 1},
        conditions: {cores: 16, packages: 2}}
@@ -59,6 +64,7 @@
   unit: "%"
   of: {VARIANT: eiovar-deferred}
   conditions: {maps_each_packet: true, cores: 16, packages: 2}
+  cause: contention
   claims:
     - {id: tree-share, section: 3, statement: "The tree, 16 cores: cycles spent on the allocator's lock and work",
        of: {VARIANT: rbtree-deferred}, metric: allocator_percent, published: 60, above: {VARIANT: magazine-percpu}}
@@ -78,17 +84,18 @@
   experiment: atc15/round-trip
   metric: latency_s
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: latency-1, statement: "off: latency on one core",
-       of: {VARIANT: "off", CORES: 1}, scale: 1000000, unit: " µs", published: 29}
+       of: {VARIANT: "off", CORES: 1}, scale: 1000000, unit: " µs", published: 29, cause: round-trip}
     - {id: latency-16, statement: "off: latency on 16 cores",
        of: {VARIANT: "off", CORES: 16}, scale: 1000000, unit: " µs", published: 41,
-       conditions: {cores: 16, packages: 2}}
+       conditions: {cores: 16, packages: 2}, cause: round-trip}
     - {id: eiovar-latency-1, statement: "One core: EiovaR adds 1.2 µs to 29",
        at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.04}
     - {id: eiovar-latency-16, statement: "16 cores: EiovaR adds 10 µs to 41",
        at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.24,
-       above: {VARIANT: eiovar-deferred, CORES: 1}, conditions: {cores: 16, packages: 2}}
+       above: {VARIANT: eiovar-deferred, CORES: 1}, conditions: {cores: 16, packages: 2}, cause: contention}
 
 - figure: fig5
   section: 6.1
@@ -97,6 +104,7 @@
   metric: transactions_per_s
   over: {VARIANT: "off"}
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: memcached-identity-1, statement: "memcached, one core: identity against off",
        at: {CORES: 1}, of: {VARIANT: identity-percpu}, published: 0.89}
@@ -108,7 +116,7 @@
        at: {CORES: 9}, of: {VARIANT: kmalloc-percpu}, published: 0.915}
     - {id: memcached-eiovar-16, statement: "memcached, 16 cores: EiovaR against off",
        at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.4, below: {VARIANT: kmalloc-percpu},
-       conditions: {cores: 16, packages: 2}}
+       conditions: {cores: 16, packages: 2}, cause: contention}
 
 - figure: fig6
   section: 6.1

@@ -15,6 +15,7 @@
   kind: count
   experiment: fast15/iterations
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: k1-hits, statement: "Strict: k = 1 serves nearly all allocations, read as 90% or more",
        of: {VARIANT: eiovar-strict, EIOVAR_K: 1}, metric: freelist_hit_percent, unit: "%", at_least: 90}
@@ -32,6 +33,7 @@
   at: {MESSAGE_BYTES: 16384}
   of: {VARIANT: eiovar-strict}
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: operation-cycles, figure: fig5, section: 6, statement: Cycles for an allocation from EiovaR,
        metric: alloc_cycles_per_map, published: [50, 150]}
@@ -40,7 +42,7 @@
     - {id: free-cycles, figure: fig6, statement: EiovaR's cycles for freeing against the tree's,
        over: {VARIANT: rbtree-strict}, metric: free_cycles_per_unmap, published: [0.15, 0.25]}
     - {id: strict-as-deferred, figure: fig11, statement: Strict EiovaR's throughput against the deferred tree's,
-       over: {VARIANT: rbtree-deferred}, metric: throughput_bps, published: [0.97, 1.05]}
+       over: {VARIANT: rbtree-deferred}, metric: throughput_bps, published: [0.97, 1.05], cause: invalidation}
     - {id: strict-cpu, figure: fig11, statement: "Strict, Broadcom: EiovaR's CPU against the tree's",
        over: {VARIANT: rbtree-strict}, metric: cpu_percent, published: 0.53, conditions: {link_gbps: 10}}
     - {id: deferred-cpu, figure: fig11, statement: "Deferred, Broadcom: EiovaR's CPU against the tree's",
@@ -55,6 +57,7 @@
   experiment: fast15/iterations
   at: {VARIANT: eiovar-deferred}
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: k64-hits, statement: "Deferred: allocations that k = 64 serves",
        of: {EIOVAR_K: 64}, metric: freelist_hit_percent, unit: "%", published: 25}
@@ -70,6 +73,7 @@
 - section: 6.2
   at: {VARIANT: eiovar-deferred}
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: k250-jump, figure: fig8, statement: "Deferred: throughput at k = 250 against k = 240",
        experiment: fast15/freelist, of: {EIOVAR_K: 250}, over: {EIOVAR_K: 240}, kind: time, metric: throughput_bps,
@@ -86,6 +90,7 @@
   kind: time
   experiment: fast15/clients
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: memcached-32, statement: "memcached, 32 clients: EiovaR against the tree",
        at: {CLIENTS: 32}, of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, metric: transactions_per_s,
@@ -102,6 +107,7 @@
   kind: time
   metric: throughput_bps
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: stream-strict-mellanox, statement: "TCP stream, strict, Mellanox: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.37,
@@ -112,7 +118,8 @@
     - {id: stream-strict-broadcom, statement: "TCP stream, strict, Broadcom: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35, conditions: {link_gbps: 10}}
     - {id: stream-deferred-broadcom, statement: "TCP stream, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10}}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10},
+       cause: link}
 
 - figure: table2
   section: Table 2
@@ -139,6 +146,7 @@
   kind: time
   metric: transactions_per_s
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: rr-strict-mellanox, statement: "UDP RR, strict, Mellanox: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.27,
@@ -174,6 +182,7 @@
   kind: time
   metric: transactions_per_s
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: apache-1mb-strict-mellanox, statement: "Apache 1 MB, strict, Mellanox: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 3.65,
@@ -184,7 +193,8 @@
     - {id: apache-1mb-strict-broadcom, statement: "Apache 1 MB, strict, Broadcom: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 1.22, conditions: {link_gbps: 10}}
     - {id: apache-1mb-deferred-broadcom, statement: "Apache 1 MB, deferred, Broadcom: EiovaR against the tree",
-       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10}}
+       of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, published: 1, conditions: {link_gbps: 10},
+       cause: link}
 
 - figure: table2
   section: Table 2
@@ -212,6 +222,7 @@
   kind: time
   metric: transactions_per_s
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: apache-1kb-strict-mellanox, statement: "Apache 1 KB, strict, Mellanox: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 2.35,
@@ -250,6 +261,7 @@
   kind: time
   metric: transactions_per_s
   conditions: {maps_each_packet: true}
+  cause: work
   claims:
     - {id: memcached-strict-mellanox, statement: "memcached, strict, Mellanox: EiovaR against the tree",
        of: {VARIANT: eiovar-strict}, over: {VARIANT: rbtree-strict}, published: 4.58,
@@ -286,6 +298,7 @@
   kind: time
   needs: a FreeBSD DUT
   unit: " cycles"
+  cause: work
   claims:
     - {id: freebsd-map-iova, statement: "Map: allocating the IOVA", published: 1103}
     - {id: freebsd-map-rest, statement: "Map: all the rest", published: 8557}

@@ -7,9 +7,10 @@
   over: {VARIANT: "off"}
   at: {MESSAGE_BYTES: 16384}
   conditions: {spare_cpu: true, maps_each_packet: true}
+  cause: work
   claims:
     - {id: native-throughput, statement: "Native: the IOMMU leaves throughput unchanged",
-       metric: throughput_bps, published: 1}
+       metric: throughput_bps, published: 1, cause: link}
     - {id: native-cpu, figure: fig3, statement: "Native: CPU with the IOMMU is usually 30% higher, at most 60%",
        metric: cpu_percent, published: [1.3, 1.6]}
 
@@ -18,9 +19,10 @@
   experiment: ols07/dom0
   of: {VARIANT: strict}
   over: {VARIANT: "off"}
+  cause: work
   claims:
     - {id: dom0-throughput, figure: fig4, statement: "dom0: throughput is unchanged from 1,024 B",
-       at: {MESSAGE_BYTES: 1024}, metric: throughput_bps, published: 1, conditions: {spare_cpu: true}}
+       at: {MESSAGE_BYTES: 1024}, metric: throughput_bps, published: 1, conditions: {spare_cpu: true}, cause: link}
     - {id: dom0-small, figure: fig4, statement: "dom0: throughput is clearly lower at 64 B, read as 10% or more",
        at: {MESSAGE_BYTES: 64}, metric: throughput_bps, at_most: 0.9}
     - {id: dom0-cpu, figure: fig5, statement: "dom0: CPU with the IOMMU, from 1,024 B",
@@ -31,6 +33,7 @@
   experiment: ols07/domu
   of: {VARIANT: strict}
   over: {VARIANT: "off"}
+  cause: work
   claims:
     - {id: domu-throughput, figure: fig6, statement: "domU: throughput below 512 B falls by up to 15%",
        at: {MESSAGE_BYTES: 64}, metric: throughput_bps, published: 0.85}

@@ -5,9 +5,11 @@
   kind: time
   metric: throughput_bps
   at: {MTU: 1500, RATE: 100}
+  cause: misses
   claims:
     - {id: off-rate, figure: fig1, statement: "MTU 1,500: off reaches 185 of 200 Gb/s",
-       of: {VARIANT: "off"}, metric: link_percent, unit: "%", published: 92.5, conditions: {link_gbps: 200, cores: 16}}
+       of: {VARIANT: "off"}, metric: link_percent, unit: "%", published: 92.5, conditions: {link_gbps: 200, cores: 16},
+       cause: link}
     - {id: on-rate, figure: fig1, statement: "MTU 1,500: 150 Gb/s with the IOMMU against 185 without",
        of: {VARIANT: lazy}, over: {VARIANT: "off"}, published: 0.81, below: {VARIANT: lazy, RATE: 50},
        conditions: {link_gbps: 200, cores: 16, iommu: intel}}
@@ -35,6 +37,7 @@
 
 - section: Effect of MTU size
   experiment: peerj23/mtu
+  cause: misses
   claims:
     - {id: fewer-at-9000, figure: fig4,
        statement: "Misses fall as the MTU grows, read as by 10% or more from 1,500 to 9,000",
@@ -57,6 +60,7 @@
   at: {VARIANT: lazy, MTU: 1500, RATE: 100}
   of: {LRO: "on"}
   over: {LRO: "off"}
+  cause: misses
   claims:
     - {id: lro-misses, statement: "LRO lowers misses at MTU 1,500, read as by 10% or more",
        kind: count, metric: iotlb_misses_per_mib, at_most: 0.9}
@@ -64,7 +68,8 @@
        conditions: {link_gbps: 200, cores: 16, iommu: intel}}
     - {id: epyc-lro, figure: fig9, section: Different processors,
        statement: "Without an IOMMU, LRO raises EPYC's throughput, read as by 10% or more",
-       at: {cpu: EPYC, VARIANT: "off"}, kind: time, metric: throughput_bps, at_least: 1.1, conditions: {link_gbps: 200}}
+       at: {cpu: EPYC, VARIANT: "off"}, kind: time, metric: throughput_bps, at_least: 1.1, conditions: {link_gbps: 200},
+       cause: work}
 
 - section: TX & TCP segmentation offload
   figure: fig7
@@ -72,6 +77,7 @@
   kind: count
   metric: iotlb_misses_per_mib
   at: {VARIANT: lazy}
+  cause: misses
   claims:
     - {id: tso-1500, statement: "Misses per MiB with TSO at MTU 1,500", of: {TSO: "on", MTU: 1500}, published: 300,
        conditions: {iommu: intel}}
@@ -95,6 +101,7 @@
 - section: Evaluation
   kind: time
   metric: throughput_bps
+  cause: misses
   claims:
     - {id: huge-recovers, figure: fig13, statement: "Huge mappings against small ones, a drop of 5% against one of 20%",
        experiment: peerj23/huge-rate, at: {RATE: 100}, of: {VARIANT: hugepage}, over: {VARIANT: lazy}, published: 1.19,
@@ -107,7 +114,7 @@
        metric: iotlb_misses_per_mib, published: 10}
     - {id: huge-cost, figure: fig15, statement: The allocation cost for each 4 KiB is similar with huge pages,
        experiment: peerj23/huge-cost, of: {VARIANT: hugepage}, over: {VARIANT: lazy}, metric: page_allocation_s,
-       published: 1}
+       published: 1, cause: work}
 
 - section: Buffer shuffling
   figure: fig16
@@ -124,6 +131,7 @@
        of: {HUGE_POOL: 256}, at_least: 1.1}
 
 - kind: time
+  cause: misses
   claims:
     - {id: large-mtu-drop, figure: fig18, section: Appendix A,
        statement: "The IOMMU costs throughput at large MTUs too, read as 10% or more at 6,000",

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import commands
+import counting
 import instructions
 import on_qemu
 import over_loopback
@@ -16,6 +17,7 @@ PARTS = {
     "qemu": on_qemu.lines,
     "samplers": over_loopback.sampler,
     "instructions": instructions.lines,
+    "counting": counting.lines,
     "pairs": over_loopback.many_pairs,
     "store": storage.lines,
     "commands": commands.lines,

@@ -20,7 +20,7 @@
         read -r -t $SAMPLE_PERIOD -u $never
     done
 - script: counters/dma.npf, dma-sampler
-  now: '64ef6e3236b0ec59'
+  now: 'e765a6d8aab586e3'
   was: |-
     exec {never}<> <(:)
     # Mainline's modes have no counters, and no sample is printed.
@@ -48,13 +48,13 @@
     iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
         --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
 - script: workloads/iperf2-tx.npf, iperf2
-  now: '472d3f3e392469b4'
+  now: '82aedc726b3f4d96'
   was: |-
     iperf --server --bind ${generator:0:ip} --parallel $STREAMS --len 128K --format b |
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-tx.npf, sender
-  now: 'aa1b530beacdd866'
+  now: '5f05d59cfc89c39c'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
@@ -101,3 +101,8 @@
     echo EVENT exported
     wait $mountd
     SCRIPT
+- script: counters/host.npf and counters/dma.npf, their late variables
+  now: 'ae621b8f34be23d6'
+  was: |-
+    SAMPLE_PERIOD?=0.25
+    paper:SAMPLE_PERIOD=1

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, exposure, stats, table
+from iommulab_analysis import caveats, counted, exposure, stats, table
 from iommulab_analysis.results import Results, Selection
 
 _OF_MAINLINE = ("off", "passthrough", "strict", "lazy", "current")
@@ -43,6 +43,15 @@ class Field:
     point: dict[str, str]
     candidates: list[Candidate]  # the fastest first
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether its metric is work for each instruction."""
+        return len(counted.among(self.selection.runs)) > 0
+
+    @property
+    def cpu_metric(self) -> str:
+        return counted.stand_in(self.selection.runs, "cpu_percent")
+
 
 @dataclass(frozen=True)
 class Advice:
@@ -72,20 +81,23 @@ class Advice:
             "testbed": runs.testbed.iloc[0],
             "emulated": bool(runs.emulated.any()),
             "other_testbeds": list(field.selection.other_testbeds),
-            "caveats": caveats.of(runs),
+            "counted": field.is_counted,
+            "caveats": caveats.of(runs) + ([counted.WAIT_LEFT_OUT] if field.is_counted else []),
             "best": self.best and self._record_of(self.best),
             "cannot_tell_from": list(map(self._record_of, self.ties)),
             "faster_but_outside_limit": list(map(self._record_of, self.excluded)),
         }
 
     def _record_of(self, candidate: Candidate) -> dict[str, Any]:
-        metrics, seconds = (self.field.metric, "cpu_percent"), candidate.window.seconds
+        seconds, runs = candidate.window.seconds, candidate.runs
+        rate = "transactions_per_s" if runs.transactions_per_s.notna().any() else "throughput_bps"
+        metrics = (self.field.metric, self.field.cpu_metric, rate, "cpu_percent")
         ratios = {metric: self.against_off(candidate, metric) for metric in metrics}
         return {
             "variant": candidate.first.VARIANT,
             "label": candidate.label,
             "runs": len(candidate.runs),
-            **{metric: table.finite(candidate.median(metric)) for metric in metrics},
+            **{metric: table.finite(candidate.median(metric)) for metric in (*metrics, *counted.BESIDE)},
             "against_off": {metric: ratio and ratio.as_record() for metric, ratio in ratios.items()},
             "window": str(candidate.window),
             "stale_window_s": table.finite(seconds),
@@ -101,6 +113,7 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object]) -> 
     selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *own], **fixed)
     runs = selection.runs
     metric = "transactions_per_s" if runs.transactions_per_s.notna().any() else "throughput_bps"
+    metric = counted.stand_in(runs, metric)
     if len(runs) and (runs := runs.dropna(subset=metric)).empty:
         selection = replace(selection, runs=runs, why_empty=f"{experiment} measures no rate")
     by_label: dict[str, Candidate] = {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, withdrawn
+from iommulab_analysis import boot_facts, counted, withdrawn
 from iommulab_analysis.records import Boot
 
 _ALL_PERCENT = 95  # of a rate of packets, to allow for noise
@@ -47,7 +47,8 @@ def different_cpus(runs: pd.DataFrame) -> str:
         return ""
     # Xen gives its domains the point's CORES, and hides the machine's own.
     known = known[~known.reindex(columns=["SETTING"]).SETTING.astype(str).str.startswith("xen")]
-    for _, own in known.groupby("testbed_id"):
+    # A counted DUT has one CPU.
+    for _, own in known.groupby(["testbed_id", known.index.isin(counted.among(known).index)]):
         if own.online_cpus.nunique() > 1:
             counts = (
                 f"{count:.0f} under {', '.join(same.VARIANT.astype(str).unique())}"

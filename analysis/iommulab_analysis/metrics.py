@@ -4,6 +4,8 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from iommulab_analysis import stacks
+
 BITS_PER_SECOND, SECONDS = "b/s", "s"
 
 
@@ -24,6 +26,7 @@ def _also_per_mib(name: str, label: str, more_is_better: bool = False) -> list[M
 _OF_WORKLOADS = [
     Metric("throughput_bps", BITS_PER_SECOND, "Throughput", more_is_better=True),
     Metric("transactions_per_s", "1/s", "Transactions per second", more_is_better=True),
+    Metric("transactions", "", "Transactions", more_is_better=True),
     Metric("latency_s", SECONDS, "Round trip"),
     Metric("payload_bytes", "B", "Payload (bytes)", more_is_better=True),
     Metric("overrun_percent", "%", "Time beyond that asked for (%)"),
@@ -60,11 +63,18 @@ _OF_THE_HOSTS = [
     Metric("tcp_retransmit_percent", "%", "Segments sent again (%)"),
     Metric("iommu_pages", "", "Pages that the IOMMU has", combine=max),
 ]
+_OF_A_COUNTED_DUT = [
+    *_also_per_mib("instructions", "Instructions"),
+    Metric("instructions_per_transaction", "", "Instructions per transaction"),
+]
+_OF_PROFILES = [Metric(name, "%", f"CPU time in {part} (%)") for name, part in stacks.METRICS.items()]
 _OF_THE_IOTLB = [
     *_also_per_mib("iotlb_misses", "IOTLB misses"),
     *_also_per_mib("iotlb_hits", "IOTLB hits", more_is_better=True),
     *_also_per_mib("iotlb_invalidations", "IOTLB invalidations"),
     *_also_per_mib("iotlb_replay_misses", "Replayed misses"),
+    *_also_per_mib("iotlb_walk_reads", "Memory reads of page walks"),
+    *_also_per_mib("iotlb_replay_walk_reads", "Replayed memory reads of page walks"),
     Metric("huge_translations_percent", "%", "Translations through huge pages (%)", more_is_better=True),
     Metric("traced_payload_bytes", "B", "Payload of the traced pass (bytes)", more_is_better=True),
 ]
@@ -140,6 +150,13 @@ _DERIVED = [
     Metric("forwarded_percent", "%", "DUT: forwarded of the rate offered (%)", more_is_better=True),
     Metric("cpu_percent_per_gbps", "%/(Gb/s)", "DUT CPU for each Gb/s (% of its cores in use)"),
     Metric("cpu_percent_per_ktps", "%/(1000/s)", "DUT CPU for 1,000 transactions a second (%)"),
+    Metric("bits_per_instruction", "b", "Work for each instruction (bits)", more_is_better=True),
+    Metric(
+        "transactions_per_million_instructions",
+        "",
+        "Work: transactions per million instructions",
+        more_is_better=True,
+    ),
     Metric("map_cycles", "cycles", "Cycles for each map"),
     Metric("unmap_cycles", "cycles", "Cycles for each unmap"),
     Metric("map_and_unmap_cycles", "cycles", "Cycles for a map and an unmap"),
@@ -151,6 +168,8 @@ DECLARED = {
     for metric in (
         *_OF_WORKLOADS,
         *_OF_THE_HOSTS,
+        *_OF_A_COUNTED_DUT,
+        *_OF_PROFILES,
         *_OF_THE_IOTLB,
         *_OF_THE_LAB_KERNEL,
         *_OF_PAGE_POOL,

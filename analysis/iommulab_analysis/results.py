@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, derived, table, withdrawn
+from iommulab_analysis import boot_facts, caveats, counted, derived, table, withdrawn
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
@@ -21,7 +21,14 @@ _CONDITIONS = ("campaign", "testbed_id", "script", "kernel_id", "workload_tool")
 _HARDWARE = ("cpu", "nic")
 _UNTRIED = "Not measured yet: iommulab run"
 # These differ between the settings of one figure.
-_OF_A_SETTING = ("kernel_id", "KERNEL", "DEFER_IN_CACHING_MODE", "SIDECORE_CPU", "SIDECORE_SLEEP_US")
+_OF_A_SETTING = (
+    "kernel_id",
+    "KERNEL",
+    "DEFER_IN_CACHING_MODE",
+    "SIDECORE_CPU",
+    "SIDECORE_SLEEP_US",
+    counted.VARIABLE,
+)
 
 
 @dataclass(frozen=True)
@@ -139,6 +146,8 @@ class Results:
         return Selection(experiment, attempts[attempts.status == "ok"], "", unmeasurable=unmeasurable)
 
     def _fullest(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
+        if "CORES" in axes:
+            axes = [*axes, counted.VARIABLE]  # only one core is counted
         if "SETTING" not in axes:
             return self._best_group(runs, axes)
         together = self._best_group(runs, [*axes, *_OF_A_SETTING])
@@ -159,7 +168,9 @@ class Results:
 
         def rank(group: pd.DataFrame) -> tuple[object, ...]:
             weight = weights.get(group.testbed.iloc[0])
-            return not group.emulated.any(), group.point.nunique(), len(group), weight, group.started.max()
+            # Counted runs say so much more than timed ones that half as many points will do.
+            points = group.point.nunique() * (2.01 if len(counted.among(group)) else 1)
+            return not group.emulated.any(), points, len(group), weight, group.started.max()
 
         return max((group for _, group in runs.groupby(others, dropna=False, sort=False)), key=rank)
 

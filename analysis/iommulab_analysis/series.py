@@ -25,7 +25,7 @@ def _expand(
 
 def misses_by_iotlb_size(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
-        if not (replay := raw.get("traced", {}).get("series", {}).get("replay")):
+        if not (replay := raw.get("traced", raw["timed"]).get("series", {}).get("replay")):
             return {}
         per_mib = np.array(replay["misses"]) / (run.traced_payload_bytes / _MIB)
         return {"iotlb_entries": replay["entries"], "iotlb_replay_misses_per_mib": per_mib}

@@ -6,7 +6,7 @@ domains, each of which counts once. `by_boot` gives those values.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -77,10 +77,13 @@ def ratio_of_products(numerators: Sequence[Values], denominators: Sequence[Value
     return _from_logs(centre, _reach([*above, *below], _LEVEL))
 
 
-def corrected_ratios(pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = ()) -> list[Estimate]:
+def corrected_ratios(
+    pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = (), evenly_noisy: Container[str] = ()
+) -> list[Estimate]:
     """As `ratio`, with intervals that Bonferroni's rule widens to hold all together.
 
-    No side counts as steadier than the mean of all sides of its kind.
+    No side counts as steadier than the mean of all sides of its kind. In a kind that is `evenly_noisy`, both
+    sides of a pair vary alike, so both add to the degrees of freedom.
     """
     kinds = kinds or [""] * len(pairs)
     logs = [[np.log(side) for side in pair] if _are_positive(pair) else [] for pair in pairs]
@@ -93,7 +96,8 @@ def corrected_ratios(pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str
     found = []
     for pair, kind, is_judged in zip(logs, kinds, has_interval, strict=True):
         centre = pair[0].mean() - pair[1].mean() if pair else math.nan
-        found.append(_from_logs(centre, _reach(pair, level, floors[kind]) if is_judged else math.nan))
+        reach = _reach(pair, level, floors[kind], kind in evenly_noisy) if is_judged else math.nan
+        found.append(_from_logs(centre, reach))
     return found
 
 
@@ -105,7 +109,9 @@ def _from_logs(centre: float, reach: float) -> Estimate:
     return Estimate(*map(float, np.exp([centre, centre - reach, centre + reach])))
 
 
-def _reach(sides: Sequence[Any], level: float, least_variance: float | None = None) -> float:
+def _reach(
+    sides: Sequence[Any], level: float, least_variance: float | None = None, is_pooled: bool = False
+) -> float:
     """How far the interval of a sum of the sides' means reaches from it."""
     fewest = min(map(len, sides))
     if fewest < 2:
@@ -115,4 +121,5 @@ def _reach(sides: Sequence[Any], level: float, least_variance: float | None = No
     floored = np.maximum(variances, variances.mean() if least_variance is None else least_variance)
     error = math.sqrt(sum(floored / [len(side) for side in sides]))
     # The smallest side's degrees of freedom: Welch's estimate of them is too hopeful for so few values.
-    return float(student.ppf(level, fewest - 1) * error)
+    freedom = (fewest - 1) * (len(sides) if is_pooled else 1)
+    return float(student.ppf(level, freedom) * error)

@@ -45,7 +45,7 @@ _SETTINGS = {
     "the sidecore's useful work": Look("#0072B2", "v"),
 }
 # The parts of a stacked bar, from the bottom.
-PARTS = ("#332288", "#88CCEE", "#882255", "#DDCC77", "#44AA99")
+PARTS = ("#332288", "#88CCEE", "#882255", "#DDCC77", "#44AA99", "#117733", "#BBBBBB")
 _OTHER = Look("#555555", "X")
 
 # Series of one variant differ by line, and by whether their markers are filled.

@@ -16,13 +16,14 @@ SPEED_UP = CLAIMS["fast15-stream-strict-mellanox"]  # 2.37 times
 
 
 def speeds(folder, eiovar, tree, emulated=False):
+    counted = {"COUNT_INSTRUCTIONS": "on"} if emulated else {}
     runs = [
         make_run(
             experiment="fast15/messages",
-            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384},
+            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384} | counted,
             repetition=repetition,
             emulated=emulated,
-            metrics={"throughput_bps": value},
+            metrics={"instructions_per_mib": 1e9 / value} if emulated else {"throughput_bps": value},
         )
         for variant, values in (("eiovar-strict", eiovar), ("rbtree-strict", tree))
         for repetition, value in enumerate(values, 1)
@@ -45,7 +46,7 @@ def speeds(folder, eiovar, tree, emulated=False):
         ([90, 237, 400], False, "inconclusive", "partly outside"),
         ([237, 237], False, "inconclusive", "3 runs"),
         ([], False, "not measured", "iommulab run fast15-stream-strict-mellanox"),
-        ([235, 237, 240], True, "same direction", "emulated"),
+        ([235, 237, 240], True, "same direction", "under emulation"),
         ([70, 75, 80], True, "inconclusive", "the other way"),
     ],
 )

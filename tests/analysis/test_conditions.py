@@ -119,6 +119,11 @@ def test_a_direction_is_that_of_the_contrast_with_the_control(tmp_path, deferred
         ({"VARIANT": "magazine-percpu", "SETTING": "samecore"}, deferred),
     ]
     points = [(point | REMAPPED, {"throughput_bps": rate}) for point, rate in rates if rate]
+    if emulated:
+        points = [
+            (point | {"COUNT_INSTRUCTIONS": "on"}, {"instructions_per_mib": 1e9 / own["throughput_bps"]})
+            for point, own in points
+        ]
     results = measured(tmp_path, "atc11/stream", points, emulated=emulated)
     (found,) = judged(results, "atc11-samecore-optimistic")
     assert (found.verdict, found.measured.value) == (verdict, pytest.approx(0.023))

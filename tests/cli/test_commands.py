@@ -15,6 +15,7 @@ from helpers import IOMMULAB, ROOT, cli, write
 )
 def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_round):
     sweep = ["modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2"]
+    sweep += ["--set", "COUNT_INSTRUCTIONS=off"]  # a counted DUT has boots of its own
     planned = json.loads(cli("plan", *sweep, *options, "--json").out)
     steps = len(runs_of_a_round)
     assert [boot["round"] for boot in planned["boots"]] == [1] * steps + [2] * steps

@@ -47,9 +47,9 @@ def by_perf(unit, counts, running="100.00"):
 
 def by_pcm(nic_bytes_per_s, other_bytes_per_s):
     rows = [
-        HEADING,
-        f"Socket0,16:02.0,IIO Stack 1,Part0,{other_bytes_per_s},0,7,7",
-        f"Socket1,4A:02.0,IIO Stack 1,Part0,{nic_bytes_per_s},0,900000,300000",
+        f"{HEADING},IOMMU Mem Access",
+        f"Socket0,16:02.0,IIO Stack 1,Part0,{other_bytes_per_s},0,7,7,7",
+        f"Socket1,4A:02.0,IIO Stack 1,Part0,{nic_bytes_per_s},0,900000,300000,450000",
     ]
     return sampled(PcmCounter("pcm-iio", ["0000:4a:02.0", "0000:4b:00.0"], True), map(shlex.quote, rows))
 
@@ -60,7 +60,8 @@ def read(sampling, payload=MIB):
 
 def test_amd_and_intel_give_the_same_names():
     tlb = {"pte_mis": 20, "pde_mis": 10, "pte_hit": 50, "pde_hit": 10}
-    amd = read(by_perf("ivhd2", {f"mem_iommu_tlb_{k}": v for k, v in tlb.items()} | {"cmd_processed_inv": 3}))
+    others = {"cmd_processed_inv": 3, "page_tbl_read_tot": 45}
+    amd = read(by_perf("ivhd2", {f"mem_iommu_tlb_{k}": v for k, v in tlb.items()} | others))
     intel = read(by_perf("dmar1", {"iotlb_lookup": 90, "iotlb_hit": 60}))
     for found in (amd, intel):
         samples = len(found.series["iotlb"]["time_s"]) - 1
@@ -69,7 +70,8 @@ def test_amd_and_intel_give_the_same_names():
             60 * samples,
         )
     assert amd.metrics["iotlb_invalidations"] == amd.metrics["iotlb_misses"] / 10
-    assert list(intel.unmeasured) == ["iotlb_invalidations_per_mib"]
+    assert amd.metrics["iotlb_walk_reads"] == amd.metrics["iotlb_misses"] * 1.5
+    assert sorted(intel.unmeasured) == ["iotlb_invalidations_per_mib", "iotlb_walk_reads_per_mib"]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +97,7 @@ def test_pcm_iio_s_rates_become_counts_of_the_nic_s_stack():
     found = read(sampling, payload=1000 * MIB * (times[-1] - times[0]))
     assert found.metrics["iotlb_misses_per_mib"] == pytest.approx(300, rel=1e-3)
     assert found.metrics["iotlb_hits_per_mib"] == pytest.approx(600, rel=1e-3)
+    assert found.metrics["iotlb_walk_reads_per_mib"] == pytest.approx(450, rel=1e-3)
 
 
 def test_a_stack_that_did_not_carry_the_traffic_is_refused():

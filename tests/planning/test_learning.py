@@ -31,6 +31,7 @@ def test_estimates_go_by_the_testbed_s_own_stored_runs(tmp_path, testbed, each_r
     night(tmp_path / "results/earlier", testbed, boot_seconds=600, run_seconds=30)
     write(tmp_path / "results/damaged/campaign.json", "{")
     options = ["-i", write(tmp_path / "lab.ini", SERVERS), "--results", tmp_path / "results", "--json"]
+    options += ["--set", "PROFILE=off"]  # as in the stored runs
     planned = json.loads(cli("plan", "modes", "--scale", "night", "--set", "VARIANT=off", *options).out)
     assert planned["experiments"][0]["seconds"] == pytest.approx(3 * each_repetition, abs=1)
     assert planned["learnt_from_runs"] == (3 if testbed == "lab" else 0)

@@ -62,6 +62,7 @@ def test_runs_of_what_a_remedy_selects_give_a_verdict(npf, servers, tmp_path):
             experiment=e.name,
             variables=point,
             repetition=number,
+            emulated=False,
             metrics={"throughput_bps": (1 + number / 100) * point.get("PACE_GBPS", 20) * 1e8},
             proof={"link_bps": 200 * 10**9, "lab_report": boot_config(point).variant.report},
         )

@@ -1,7 +1,6 @@
 """A hypervisor's samples as metrics."""
 
-from types import SimpleNamespace
-
+from iommulab.model.execution import Execution
 from iommulab.model.reading import Reading
 from iommulab.parsers.samples import Sample
 from iommulab.samplers import hypervisor
@@ -10,7 +9,7 @@ from iommulab.samplers import hypervisor
 def read(own, rates, **constant):
     """A sample a second for four seconds, of which the middle two are measured."""
     taken = [Sample(t, t, {name: t * rate for name, rate in rates.items()} | constant) for t in range(5)]
-    execution = SimpleNamespace(began=0, events={"measure_start": 1, "measure_stop": 3})
+    execution = Execution(began=0, events={"measure_start": 1, "measure_stop": 3})
     hypervisor.add(reading := Reading(own), taken, execution)
     return reading.metrics
 

@@ -32,4 +32,5 @@ def test_the_trace_counts_one_device_however_it_is_split(cuts):
         "invalidations": 3,
         "huge_translations": 0,
         "replay_misses": 1,
+        "replay_walk_reads": 4,
     }

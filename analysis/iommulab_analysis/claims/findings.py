@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, receive_buffers, stats, table
+from iommulab_analysis import caveats, counted, receive_buffers, stats, table
 from iommulab_analysis.claims import conditions, ledger, measuring, rules
 from iommulab_analysis.claims.ledger import Claim
 from iommulab_analysis.results import Results
@@ -28,13 +28,15 @@ class Finding:
     emulated: bool | None = None
     point: str = ""  # at which it was judged
     others: tuple["Finding", ...] = ()  # on the other testbeds that ran its experiment
+    counted_metric: str = ""  # what stood in for a time, under emulation
 
     @property
     def measured_text(self) -> str:
         if math.isnan(self.measured.value):
             return ""
         value, low, high = map(table.rounded, self.measured)
-        return f"{value}{self.claim.unit}" + ("" if math.isnan(self.measured.low) else f" ({low} to {high})")
+        interval = "" if math.isnan(self.measured.low) else f" ({low} to {high})"
+        return f"{value}{self.claim.unit}{interval}" + (", counted" if self.counted_metric else "")
 
     @property
     def accepted_text(self) -> str:
@@ -63,6 +65,8 @@ class Finding:
             "figure": claim.figure,
             "link": f"figures/{claim.figure}.pdf",
             "point": self.point,
+            "cause": claim.cause if claim.kind == "time" else "",
+            "counted_metric": self.counted_metric,
         }
 
 
@@ -91,6 +95,8 @@ def judge(results: Results, claim: Claim) -> Finding:
 
 def _judge_at_each_pace(results: Results, claim: Claim, attempts: pd.DataFrame) -> Finding:
     """One testbed can stand for two of a paper's links. The faster that has a verdict counts."""
+    if attempts.emulated.any() and claim.why_not_emulated:
+        return Finding(claim, rules.NOT_MEASURED, claim.why_not_emulated)
     testbed = {"testbed_label": attempts.testbed_label.iloc[0]}
     paces = attempts.reindex(columns=["PACE_GBPS"]).PACE_GBPS.drop_duplicates()
     if len(paces) == 1:
@@ -111,11 +117,16 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     if selection.runs.empty:
         return Finding(claim, rules.NOT_MEASURED, selection.why_empty_for(claim.id))
     runs = selection.runs
+    emulated, point = bool(runs.emulated.any()), _point_text(claim, runs)
+    unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
+    if emulated and claim.kind == "time":
+        if len(counted.among(runs)) < len(runs):
+            return replace(unjudged, reason="it takes hardware or a count, and its runs were not counted")
+        claim = _as_counted(claim, runs)
+        unjudged = replace(unjudged, counted_metric=claim.metric)
     sides = measuring.sides(results, claim, runs)
     if any(side.empty for side in sides):
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
-    emulated, point = bool(runs.emulated.any()), _point_text(claim, runs)
-    unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
     if lacking := conditions.lacking(claim.conditions, list(map(_known_of, sides))):
         return replace(unjudged, reason="; ".join(lacking))
     count = min(side.reindex(columns=[claim.metric])[claim.metric].count() for side in sides)
@@ -134,6 +145,12 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
     reason = "; ".join([reason, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
+
+
+def _as_counted(claim: Claim, runs: pd.DataFrame) -> Claim:
+    return replace(
+        claim, metric=counted.stand_in(runs, claim.metric), conditions=claim.conditions_when_counted
+    )
 
 
 def _known_of(side: pd.DataFrame) -> dict[str, list[Any]]:

@@ -18,6 +18,17 @@ PAPERS = {
     "peerj23": "PeerJ'23",
 }
 FEWEST_RUNS = 3  # on each side of a claim, for an interval
+# What a paper gives as the cause of a time. An emulator can count work, and the others take hardware.
+WORK = "work"
+CAUSES_IN_HARDWARE = {
+    "contention": "cores that run at once",
+    "invalidation": "the wait for an invalidation",
+    "link": "the limit of a link",
+    "misses": "the device's wait for IOTLB misses",
+    "round-trip": "the wait for a packet's round trip",
+    "sidecore": "one core's wait for another",
+    "timer": "the wait for a timer",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +41,7 @@ class Claim:
     kind: Literal["count", "time"]
     low: float  # of the published value; infinite for a bound
     high: float
+    cause: str = ""  # of a time: WORK, or one of CAUSES_IN_HARDWARE
     no_effect: float | None = None  # what its direction is away from
     unit: str = ""
     experiment: str = ""
@@ -46,6 +58,18 @@ class Claim:
     @property
     def points(self) -> tuple[dict[str, Value], ...]:
         return (self.of, self.over) if self.over else (self.of,)
+
+    @property
+    def why_not_emulated(self) -> str:
+        """Empty where an emulated testbed can judge it."""
+        if self.kind == "count" or self.cause == WORK:
+            return ""
+        return f"it takes hardware to show {CAUSES_IN_HARDWARE[self.cause]}"
+
+    @property
+    def conditions_when_counted(self) -> dict[str, Any]:
+        """A count is for a fixed amount of work, so it needs no room on the CPU or the link."""
+        return {name: own for name, own in self.conditions.items() if name not in ("spare_cpu", "spare_link")}
 
     @property
     def is_ratio(self) -> bool:

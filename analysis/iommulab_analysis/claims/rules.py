@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from iommulab_analysis import table
+from iommulab_analysis import counted, table
 from iommulab_analysis.claims.ledger import FEWEST_RUNS, Claim, point_text
 from iommulab_analysis.stats import Estimate
 
@@ -49,12 +49,15 @@ def verdict(
         no_zero = ", and a ratio's takes no zero" if claim.is_ratio else ""
         return INCONCLUSIVE, f"an interval takes runs on two boots or domains{no_zero}"
     direction = _direction(claim, found, contrast)
+    outcome, reason = _against_range(claim, found, direction)
     if emulated and claim.kind == "time":
-        if direction is None:
-            return INCONCLUSIVE, "emulated times show only a direction, and this claim has none"
-        if direction.agrees:
-            return SAME_DIRECTION, f"{direction.text}; emulated times show no more than that"
-        return INCONCLUSIVE, f"{direction.text}, emulated"
+        # Instructions are not cycles, so they can neither confirm a time nor refute it.
+        outcome = SAME_DIRECTION if outcome in (REPRODUCED, SAME_DIRECTION) else INCONCLUSIVE
+        reason += f"; counted under emulation, where {counted.WAIT_LEFT_OUT}"
+    return outcome, reason
+
+
+def _against_range(claim: Claim, found: Estimate, direction: _Direction | None) -> tuple[str, str]:
     low, high = accepted(claim)
     if low <= found.low and found.high <= high:
         return REPRODUCED, "the interval is within the accepted range"

@@ -8,12 +8,16 @@ import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from iommulab_analysis import caveats, stats, table
+from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.judging import Comparison
-from iommulab_analysis.figures.captioned import EMULATION, CaptionedFigure
+from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
 from iommulab_analysis.results import Selection
 
 _LOOKS = {"worse": ("#D55E00", "v"), "better": ("#0072B2", "^")}
 _MOST_ROWS = 60
+_FUNCTIONS = (
+    "Each has the time that it spent itself. They come from samples, so a change below 1% may be chance."
+)
 
 
 def _method(found: Comparison) -> str:
@@ -22,7 +26,9 @@ def _method(found: Comparison) -> str:
         f"{found.base}. Each boot or domain counts once. "
         f"The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
     )
-    if found.runs.emulated.any():
+    if found.is_counted:
+        method += f" {COUNTING}"
+    elif found.runs.emulated.any():
         method += f" {EMULATION}"
     return " ".join([method, *caveats.as_sentences(found.successful)])
 
@@ -38,17 +44,44 @@ def markdown(found: Comparison) -> str:
                 for own in (row.base, row.candidate)
             ),
             str(row.ratio),
-            row.verdict,
+            row.verdict if row in found.rows else "not judged",
         )
-        for row in found.rows
+        for row in (*found.rows, *found.beside_counts)
     ]
     medians = [f"{name}: median (runs)" for name in (found.base, found.candidate)]
     parts = [f"# {_text(found.candidate)} against {_text(found.base)}", _text(_method(found))]
     parts.append(_table(["experiment", "point", "metric", *medians, "ratio (interval)", "verdict"], rows))
+    if found.functions:
+        headings = [
+            "experiment",
+            "point",
+            "function",
+            "share of",
+            found.base,
+            found.candidate,
+            "change of the whole",
+        ]
+        parts += [
+            "## The functions that changed most",
+            _FUNCTIONS,
+            _table(headings, map(_cells, found.functions)),
+        ]
     if found.failures:
         parts += ["## Failed runs", _table(["side", "experiment", "point", "reason"], found.failures)]
     parts += ["## What else differs", _table(["fact", found.base, found.candidate], found.differences)]
     return "\n\n".join(parts) + "\n"
+
+
+def _cells(change: Change) -> list[str]:
+    costs = map(table.significant, (change.base, change.candidate))
+    return [
+        change.experiment,
+        change.point,
+        change.function,
+        change.metric,
+        *costs,
+        f"{change.percent:+.1f}%",
+    ]
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

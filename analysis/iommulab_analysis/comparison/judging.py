@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, stats
-from iommulab_analysis.comparison import pairing, provenance
+from iommulab_analysis import caveats, counted, stats
+from iommulab_analysis.comparison import functions, pairing, provenance
+from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.pairing import Point, Side
 from iommulab_analysis.metrics import named as metric_named
 
@@ -20,6 +21,10 @@ _USUAL = (
     ("map_latency_s",),
     ("unmap_latency_s",),
 )
+_COUNTED_COSTS = (counted.PER_TRANSACTION, counted.PER_MIB)
+_USUAL_WHEN_COUNTED = (_COUNTED_COSTS, ("iotlb_misses_per_mib",))
+# A timer sets how many a deferring variant makes, so they follow the machine's load.
+_INVALIDATIONS, _NO_RATIO = "iotlb_invalidations_per_mib", stats.Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,12 @@ class Comparison:
     failures: list[tuple[str, str, str, str]]  # side, experiment, point, reason
     differences: list[tuple[str, str, str]]
     runs: pd.DataFrame
+    functions: Sequence[Change] = ()
+    beside_counts: Sequence[Row] = ()  # what a count of instructions leaves out. They are not judged
+
+    @property
+    def is_counted(self) -> bool:
+        return any(row.metric in _COUNTED_COSTS for row in self.rows)
 
     @property
     def intervals(self) -> int:
@@ -67,6 +78,10 @@ class Comparison:
 
     def regressions(self, percent: float) -> list[Row]:
         return [row for row in self.rows if row.verdict == "worse" and row.loss_percent > percent]
+
+    def grown_most(self, row: Row) -> Change | None:
+        own = (c for c in self.functions if (c.experiment, c.point) == (row.experiment, row.point))
+        return max(own, key=lambda change: change.percent, default=None)
 
     def as_record(self) -> dict[str, Any]:
         rows = [
@@ -83,7 +98,12 @@ class Comparison:
             "confidence": stats.CONFIDENCE,
             "corrected_for": self.intervals,
             "comparisons": rows,
-            "caveats": caveats.of(self.successful),
+            "functions": list(map(asdict, self.functions)),
+            "beside_counts": [
+                {name: getattr(row, name) for name in ("experiment", "point", "metric", "base", "candidate")}
+                for row in self.beside_counts
+            ],
+            "caveats": caveats.of(self.successful) + ([counted.WAIT_LEFT_OUT] if self.is_counted else []),
             "failures": [dict(zip(failure, own, strict=True)) for own in self.failures],
             "provenance": [dict(zip(difference, own, strict=True)) for own in self.differences],
         }
@@ -94,22 +114,30 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     if not (pairs := pairing.pairs(base, candidate)):
         return None
     cells, boots, failures, comparable = [], [], [], []
+    changes, beside = list[Change](), list[Row]()
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
             reasons = point.attempts.reason[point.attempts.status.isin(["failed", "withdrawn"])].unique()
             failures += [(side.name, point.experiment, label, reason) for reason in reasons]
         is_comparable = not caveats.different_cpus(pd.concat([one.runs, other.runs]))
-        for group in [(metric,) for metric in metrics] or _USUAL:
+        is_counted = all(len(counted.among(point.runs)) for point in (one, other))
+        changes += functions.changes(
+            (other.experiment, label), (base.results, one.runs), (candidate.results, other.runs)
+        )
+        if is_counted and all(values := [_values(point, _INVALIDATIONS) for point in (one, other)]):
+            beside.append(Row(other.experiment, label, _INVALIDATIONS, values[0], values[1], _NO_RATIO))
+        for group in [(metric,) for metric in metrics] or (_USUAL_WHEN_COUNTED if is_counted else _USUAL):
             if metric := next((name for name in group if _values(one, name) and _values(other, name)), None):
                 cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
                 boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
                 comparable.append(is_comparable)
-    ratios = stats.corrected_ratios(boots, kinds=[cell[2] for cell in cells])
+    ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=_COUNTED_COSTS)
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
     rows = [Row(*cell, ratio, fair) for cell, ratio, fair in zip(cells, ratios, comparable, strict=True)]
+    differences = provenance.differences(*facts)
     return Comparison(
-        base.name, candidate.name, rows, failures, provenance.differences(*facts), pd.concat(runs)
+        base.name, candidate.name, rows, failures, differences, pd.concat(runs), changes, beside
     )
 
 

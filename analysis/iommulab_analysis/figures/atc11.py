@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from iommulab_analysis import counted
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
@@ -36,8 +37,10 @@ def _configurations(results: Results, experiment: str) -> Selection:
 
 
 def table1(results: Results) -> Table:
-    note = "Throughput in percent of native off, which in the paper is the line's rate."
-    table = Table("atc11-table1", _configurations(results, "stream"), ["Setting"], note)
+    selection = _configurations(results, "stream")
+    drawn = "Work for each instruction" if len(counted.among(selection.runs)) else "Throughput"
+    note = f"{drawn} in percent of native off, which in the paper is the line's rate."
+    table = Table("atc11-table1", selection, ["Setting"], note)
     base = having(table.runs, {"SETTING": "native", "configuration": "off"})
     for setting in _SETTINGS:
         for name in ("strict", "deferred", "opt256", "opt4096"):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import caveats, stats, table
+from iommulab_analysis import caveats, counted, stats, table
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.figures import catalogue, drawing
 from iommulab_analysis.results import Selection
@@ -16,6 +16,7 @@ ORIGIN = ["campaign", "testbed", "emulated"]
 COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "interval", "runs", *ORIGIN]
 RANGE, INTERVAL = "min to max", f"{stats.CONFIDENCE:.0%} t interval over boots"
 EMULATION = "Under emulation, rates, times and CPU show at most a direction."
+COUNTING = f"Costs are the emulated DUT's instructions: {counted.WAIT_LEFT_OUT}."
 _LINE_INCHES, _CHARACTERS_PER_INCH = 0.17, 15
 
 
@@ -26,6 +27,8 @@ class CaptionedFigure:
         drawing.apply_theme()
         self.id, self.runs, self._selection = identifier, selection.runs, selection
         self._drawn: list[pd.DataFrame] = []
+        self._is_counted = False  # whether a time is drawn in instructions
+        self._left_out: set[str] = set()  # the runs that are not drawn for that
         self.figure = Figure(layout="constrained")
 
     @property
@@ -48,9 +51,21 @@ class CaptionedFigure:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
         if others := self._selection.other_testbeds:
             parts.append(f"Not drawn: the runs on {', '.join(others)}.")
-        if self.runs.emulated.any():
+        if self._left_out:
+            parts.append(f"The times of {len(self._left_out)} runs that cannot be counted are not drawn.")
+        if self._is_counted:
+            parts.append(COUNTING)
+        elif self.runs.emulated.any():
             parts.append(EMULATION)
         return " ".join([*parts, *self._cautions])
+
+    def _as_counted(self, runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
+        """The runs and the metric to draw. Where the figure has counted runs, they alone give its times."""
+        if not counted.is_time(metric) or counted.among(self.runs).empty:
+            return runs, metric
+        own, self._is_counted = counted.among(runs), True
+        self._left_out |= set(runs.id) - set(own.id)
+        return own, counted.stand_in(own if len(own) else self.runs, metric)
 
     @property
     def _why_empty(self) -> str:

@@ -4,6 +4,8 @@
 # The id names the function that draws it, unless `drawn_by` does.
 ---
 - {id: mainline-modes, experiments: mainline/modes, first: 1}
+- {id: mainline-profile, experiments: mainline/modes, drawn_by: profile.shares}
+- {id: mainline-flames, experiments: mainline/modes, only: {VARIANT: strict}, drawn_by: profile.Flames}
 - {id: mainline-cores, experiments: mainline/cores}
 - {id: exposure-front, experiments: [exposure/price, exposure/stale-counters], drawn_by: exposure.Front}
 - {id: exposure-self-test, experiments: [exposure/self-test, exposure/stale-counters], drawn_by: exposure.self_test,

@@ -54,6 +54,7 @@ class Chart(CaptionedFigure):
     ) -> None:
         """Medians over x, for each variant and each value of the `split` columns. `log_x` is a base."""
         if len(self.runs):
+            runs, metric = self._as_counted(runs, metric)
             summary = _medians(runs, [by, *split, x], metric)
             self._draw_lines(
                 x, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None
@@ -71,15 +72,19 @@ class Chart(CaptionedFigure):
     ) -> None:
         """Against the base's runs at the same x, or against all of them if it has no such column."""
         if len(self.runs):
-            self._draw_lines(x, name, _ratios(runs, base, by, x, metric), [by], INTERVAL, log_x)
+            (base, _), (runs, drawn) = self._as_counted(base, metric), self._as_counted(runs, metric)
+            name = name if drawn == metric else labels.COUNTED_RATIOS[name]
+            self._draw_lines(x, name, _ratios(runs, base, by, x, drawn), [by], INTERVAL, log_x)
 
     def drop_against_off(self, x: str) -> None:
         if len(self.runs):
-            is_off = self.runs.VARIANT == "off"
-            kept = _ratios(self.runs[~is_off], self.runs[is_off], "VARIANT", x, "throughput_bps")
+            runs, metric = self._as_counted(self.runs, "throughput_bps")
+            is_off = runs.VARIANT == "off"
+            kept = _ratios(runs[~is_off], runs[is_off], "VARIANT", x, metric)
             drops = 100 * (1 - kept[["value", "low", "high"]])
             summary = kept.assign(value=drops.value, low=drops.high, high=drops.low)
-            self._draw_lines(x, "throughput_drop_percent", summary, ["VARIANT"], INTERVAL)
+            name = "throughput_drop_percent" if metric == "throughput_bps" else "work_drop_percent"
+            self._draw_lines(x, name, summary, ["VARIANT"], INTERVAL)
 
     def bars(
         self, metric: str, runs: pd.DataFrame | None = None, by: str = "VARIANT", title: str = ""
@@ -87,11 +92,12 @@ class Chart(CaptionedFigure):
         """One bar for each variant and testbed."""
         if self.runs.empty:
             return
-        summary = _medians(self.runs if runs is None else runs, [by], metric)
+        runs, metric = self._as_counted(self.runs if runs is None else runs, metric)
+        summary = _medians(runs, [by], metric)
         summary = summary.sort_values(by, key=lambda names: names.map(style.variant_order), kind="stable")
         summary["series"] = summary[by] + ", " + summary.testbed if self._has_testbeds else summary[by]
         if axes := self._next_panel(by, metric, summary, RANGE, title):
-            scaled, label = _scaled(summary, metric)
+            scaled, label = self._scaled(summary, metric)
             drawing.bars(axes, scaled, [style.look(name).colour for name in summary[by]])
             axes.set(ylabel=label)
 
@@ -110,6 +116,7 @@ class Chart(CaptionedFigure):
         """The medians of a total's parts, which are named by metric. The runs are one testbed's."""
         if self.runs.empty:
             return
+        runs, _ = self._as_counted(runs, total)
         each = (_medians(runs, [x], metric).assign(series=name) for metric, name in parts.items())
         summary = pd.concat(each, ignore_index=True)
         if x != "iteration":
@@ -117,7 +124,7 @@ class Chart(CaptionedFigure):
         if axes := self._next_panel(x, total, summary, RANGE):
             drawing.stacks(axes, summary.assign(x=summary[x]), parts)
             across = labels.AXES[x] if x == "iteration" else ""
-            axes.set(xlabel=", ".join(filter(None, (across, title))), ylabel=labels.AXES[total])
+            axes.set(xlabel=", ".join(filter(None, (across, title))), ylabel=self._worded(labels.AXES[total]))
             drawing.legend(axes)
 
     def spikes(self, x: str, metric: str, trace: pd.DataFrame, title: str) -> None:
@@ -141,6 +148,14 @@ class Chart(CaptionedFigure):
     @property
     def _has_testbeds(self) -> bool:
         return self.runs.testbed.nunique() > 1 and not self._selection.names_hardware
+
+    def _worded(self, label: str) -> str:
+        return labels.in_instructions(label) if self._is_counted else label
+
+    def _scaled(self, summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
+        factor, label = labels.unit(metric, summary.value)
+        scaled = {name: summary[name] / factor for name in ("value", "low", "high")}
+        return summary.assign(**scaled), self._worded(label)
 
     def _next_panel(self, x: str, metric: str, summary: pd.DataFrame, interval: str, title: str = "") -> Any:
         """Letters the next panel and keeps its numbers. Returns its axes, or None if it is empty."""
@@ -182,7 +197,7 @@ class Chart(CaptionedFigure):
         axes = self._next_panel(x, metric, summary, interval)
         if not axes:
             return
-        summary, y_label = _scaled(summary, metric)
+        summary, y_label = self._scaled(summary, metric)
         is_named = isinstance(summary[x].dtype, pd.CategoricalDtype)
         x_factor, x_label = (1, labels.AXES[x]) if is_named else labels.unit(x, summary[x])
         summary["x"] = summary[x] if is_named else summary[x] / x_factor
@@ -224,8 +239,3 @@ def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, x: str, metric: str
                 found = stats.Estimate(1, 1, 1)
             rows.append((*key, *found, min(len(own), len(against))))
     return pd.DataFrame(rows, columns=[*keys, "value", "low", "high", "runs"]).astype({x: runs[x].dtype})
-
-
-def _scaled(summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
-    factor, label = labels.unit(metric, summary.value)
-    return summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")}), label

@@ -123,7 +123,7 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
         drawn.set_label(name)
         if has_room:
             own = rows[rows.series == name]
-            beside = own.position + 0.1 * (index - (len(names) - 1) / 2)
+            beside = own.position + min(0.1, 0.5 / len(names)) * (index - (len(names) - 1) / 2)
             ranges(axes, beside, own[["value", "low", "high"]].add(below[own.index], axis=0), _ON_BARS)
     axes.set_ylim(bottom=0)
     if is_numeric:

@@ -68,9 +68,8 @@ class Front(CaptionedFigure):
             return
         runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in known)
         self.figure.set_size_inches(9.2, 5)
-        panels = zip(
-            "ab", self.figure.subplots(1, 2), ("throughput_bps", "cpu_percent_per_gbps"), strict=True
-        )
+        metrics = [self._as_counted(runs, name)[1] for name in ("throughput_bps", "cpu_percent_per_gbps")]
+        panels = zip("ab", self.figure.subplots(1, 2), metrics, strict=True)
         for letter, axes, metric in panels:
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)
             summary = summary.sort_values("VARIANT", key=lambda names: names.map(style.variant_order))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from iommulab_analysis import series
+from iommulab_analysis import counted, series
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
@@ -125,10 +125,15 @@ def fig10(results: Results) -> Chart:
 
 
 def table2(results: Results) -> Table:
-    note = "Each pair of columns has the tree's median and then EiovaR's; alloc and free are in cycles."
-    table = Table("fast15-table2", _benchmarks(results), ["NIC", "Mode", "Benchmark"], note)
+    selection = _benchmarks(results)
+    is_counted = len(counted.among(selection.runs)) > 0
+    unit = "instructions" if is_counted else "cycles"
+    note = f"Each pair of columns has the tree's median and then EiovaR's; alloc and free are in {unit}."
+    if is_counted:
+        note += " So is the cost, for each MiB of the stream and for each transaction of the others."
+    table = Table("fast15-table2", selection, ["NIC", "Mode", "Benchmark"], note)
     pairs = {"Alloc": "alloc_cycles_per_map", "Search": "iova_search_steps"}
-    pairs |= {"Free": "free_cycles_per_unmap", "CPU %": "cpu_percent"}
+    pairs |= {"Free": "free_cycles_per_unmap", "Cost" if is_counted else "CPU %": "cpu_percent"}
     for row in [(nic, mode, name) for nic in _nics(table.runs) for mode in _MODES for name in _BENCHMARKS]:
         runs = having(table.runs, {"subject": row[0], "benchmark": row[2]})
         tree, eiovar = (having(runs, {"VARIANT": f"{own}-{row[1]}"}) for own in ("rbtree", "eiovar"))

@@ -23,10 +23,22 @@ AXES = {
     "iteration": "Iteration",
     "allocation": "Allocation",
     "search_steps": "Search length (steps)",
+    "busy_percent": "Share of the busy time (%)",
     "cycles_percent": "Share of all cycles (%)",
     "throughput_against_off": "Throughput against off",
     "cpu_against_off": "CPU against off",
+    "work_drop_percent": "Drop of work for each instruction (%)",
 }
+# What a ratio is called where it is one of counted runs.
+COUNTED_RATIOS: dict[str, str] = {}
+for _base in ("off", "native_off", "native"):
+    _words = _base.replace("_", " ")
+    AXES[f"work_against_{_base}"] = f"Work for each instruction, against {_words}"
+    AXES[f"instructions_against_{_base}"] = f"Instructions against {_words}"
+    for _kind in ("throughput", "throughput_bps", "transactions_per_s"):
+        COUNTED_RATIOS[f"{_kind}_against_{_base}"] = f"work_against_{_base}"
+    for _kind in ("cpu", "latency_s"):
+        COUNTED_RATIOS[f"{_kind}_against_{_base}"] = f"instructions_against_{_base}"
 for _metric, _name in (
     ("throughput_bps", "Throughput"),
     ("latency_s", "Latency"),
@@ -52,6 +64,11 @@ def series_part(name: str, value: object) -> str:
         "PAGE_KIB": "4 KiB pages" if value == 4 else "2 MiB pages" if value == 2048 else f"{plain} KiB pages",
     }
     return parts.get(name, f"{name} {plain}")
+
+
+def in_instructions(label: str) -> str:
+    """A counted DUT's cycle counter counts instructions."""
+    return label.replace("Cycles", "Instructions").replace("cycles", "instructions")
 
 
 def unit(column: str, values: pd.Series) -> tuple[float, str]:

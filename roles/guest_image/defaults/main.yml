@@ -16,6 +16,7 @@ guest_image_xen_versions:
   trixie: "4.20"
 guest_image_base_packages:
   - kmod
+  - linux-perf
   - mount
   - openssh-server
   - python3

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from iommulab.cli import output, results
 from iommulab.support.errors import InputError, LabError, unknown
-from iommulab_analysis import advice, exposure, table
+from iommulab_analysis import advice, counted, exposure, table
 from iommulab_analysis.advice import Advice, Candidate
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
@@ -57,7 +57,13 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
     within = (
         "whatever its window" if math.isinf(limit_s) else f"with a window of at most {limit_s * 1e3:g} ms"
     )
-    output.answer(f"{best.label} is the fastest measured variant {within}.\n")
+    merit = (
+        "measured variant that takes the fewest instructions"
+        if field.is_counted
+        else "fastest measured variant"
+    )
+    output.answer(f"{best.label} is the {merit} {within}.\n")
+    rate, cpu = ("work", "instructions") if field.is_counted else ("rate", "CPU")
 
     def against_off(own: Candidate, metric: str) -> str:
         return str(found.against_off(own, metric) or "not measured")
@@ -75,8 +81,13 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                 unit,
                 f"{table.rounded(best.median(field.metric) / factor)}, the median of {len(best.runs)} runs",
             ),
-            ("Rate against off", against_off(best, field.metric)),
-            ("CPU against off", against_off(best, "cpu_percent")),
+            (f"{rate.capitalize()} against off", against_off(best, field.metric)),
+            (f"{cpu[0].upper()}{cpu[1:]} against off", against_off(best, field.cpu_metric)),
+            *(
+                (labels.AXES[name], table.rounded(best.median(name)))
+                for name in counted.BESIDE
+                if field.is_counted and best.runs[name].notna().any()
+            ),
             ("Window", f"{best.window} ({best.window.source})"),
             ("Kernel", kernel),
             ("Boot parameters", best.first.parameters + device),
@@ -92,14 +103,14 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                 (
                     own.label,
                     against_off(own, field.metric),
-                    against_off(own, "cpu_percent"),
+                    against_off(own, field.cpu_metric),
                     own.window,
                     "needed" if own.needs_patches else "none",
                 )
                 for own in candidates
             ]
             output.print_table(
-                [("variant", "rate against off", "CPU against off", "window", "patches"), *rows]
+                [("variant", f"{rate} against off", f"{cpu} against off", "window", "patches"), *rows]
             )
     if mapped := next((own for own in field.candidates if own.window.stays_mapped), None):
         print(f"\nUnder {mapped.label}, {mapped.window.source}. The device can always write to them.")
@@ -107,5 +118,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
         print("\nTies allow for all comparisons at once; the intervals do not. More runs can break a tie.")
     if others := field.selection.other_testbeds:
         output.answer(f"\nThe rates on {', '.join(others)} are left out; --results can name one campaign.")
-    if field.selection.runs.emulated.any():
+    if field.is_counted:
+        print(f"\nThese counts are emulated: {counted.WAIT_LEFT_OUT}. So measure on your own server.")
+    elif field.selection.runs.emulated.any():
         print("\nThese results are emulated. They show at most a direction, so measure on your own server.")

@@ -36,6 +36,7 @@ def main(options: Namespace) -> int:
     for row in regressions:
         output.remark(
             f"regression: {row.experiment} {row.point} {row.metric} is {row.loss_percent:.0f}% worse"
+            + (f"; {grown.function} grew most" if (grown := found.grown_most(row)) else "")
         )
     # A kernel that crashes is no better than one that is slow.
     if limit is not None and any(failure[0] == candidate.name for failure in found.failures):

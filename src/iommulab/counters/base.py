@@ -26,4 +26,4 @@ class Counter(ABC):
 
     @abstractmethod
     def counts(self, samples: Sequence[Sample], payload_bytes: float | None = None) -> list[dict[str, float]]:
-        """Each sample's misses and, where known, hits and invalidations. ToolError if they are unsound."""
+        """Each sample's misses and, where known, hits, invalidations and walk_reads. ToolError if unsound."""

@@ -24,25 +24,28 @@ class Replay:
         self._hits_at: Counter[int] = Counter()
         self._translations = 0
 
-    def translate(self, address: int, huge: bool) -> None:
+    def translate(self, address: int, huge: bool) -> int:
+        """Returns the entries that an IOTLB must exceed to have it."""
         entry, stack = _entry(address, huge), self._stack
         self._translations += 1
         if entry in self._present:
             depth = stack.index(entry)
             self._hits_at[depth] += 1
             if not depth:
-                return
+                return depth
             stack[depth] = _FREE
         else:
+            depth = self._largest
             self._present.add(entry)
             if len(stack) == self._largest and not self._free_slots:
                 self._present.remove(stack.pop())
             if not self._free_slots:
                 stack.insert(0, entry)
-                return
+                return depth
             self._free_slots -= 1
         del stack[stack.index(_FREE)]
         stack.insert(0, entry)
+        return depth
 
     def invalidate(self, address: int, pages_order: int) -> None:
         """An aligned range of 2**pages_order small pages, and any huge page that overlaps it."""

@@ -12,6 +12,8 @@ from iommulab.support.errors import ToolError
 
 # The stack's inbound bytes for each byte of payload. Headers can outweigh a small request.
 _LEAST_TRAFFIC, _MOST_TRAFFIC = 0.7, 8
+# Before Ice Lake, and since.
+_WALK_READS = ("VT-d Mem Read", "IOMMU Mem Access")
 
 _Stack = Mapping[str, Any]
 
@@ -73,7 +75,10 @@ def _counts(name: str, stacks: Sequence[_Stack], seconds: float) -> dict[str, fl
     misses = events["IOTLB Miss"]
     # Its events are counted one after another, so a changing load can make this negative.
     hits = events["IOTLB Hit"] if "IOTLB Hit" in events else max(0, events["IOTLB Lookup"] - misses)
-    return {"misses": misses * seconds, "hits": hits * seconds}
+    found = {"misses": misses * seconds, "hits": hits * seconds}
+    for heading in events.keys() & _WALK_READS:
+        found["walk_reads"] = events[heading] * seconds
+    return found
 
 
 def _name(stack: _Stack) -> str:

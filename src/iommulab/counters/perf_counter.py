@@ -15,11 +15,13 @@ _AMD = {
     "misses": {"mem_iommu_tlb_pte_mis": 1, "mem_iommu_tlb_pde_mis": 1},
     "invalidations": {"cmd_processed_inv": 1},
     "hits": {"mem_iommu_tlb_pte_hit": 1, "mem_iommu_tlb_pde_hit": 1},
+    "walk_reads": {"page_tbl_read_tot": 1},
 }
 _DMAR = {"misses": {"iotlb_lookup": 1, "iotlb_hit": -1}, "hits": {"iotlb_hit": 1}}
 _IIO_SINCE_ICE_LAKE = {
     "misses": {"unc_iio_iommu0.misses": 1},
     "hits": {"unc_iio_iommu0.first_lookups": 1, "unc_iio_iommu0.misses": -1},
+    "walk_reads": {"unc_iio_iommu1.num_mem_accesses": 1},
 }
 _IIO_OF_SKYLAKE = {
     "misses": {"unc_iio_vtd_access.tlb_miss": 1},

@@ -43,6 +43,11 @@ def check(dut: Endpoint, pci: str, asked: str) -> Check:
     return Check(dut.name, "IOTLB counters", "note", "none, so misses stay empty", remedy)
 
 
+def find_perf(dut: Endpoint) -> str:
+    """Empty where the host has none that runs."""
+    return dut.run(shell_files.call(__file__, "find_perf.sh"), root=True).strip()
+
+
 def _look(dut: Endpoint, pci: str) -> dict[str, str]:
     device = f"/sys/bus/pci/devices/{pci}"
     return dut.query(

@@ -15,9 +15,11 @@ class TraceFormat:
 
     events: tuple[str, ...]
     # A translation fills its first five groups: hit or update, device, address, page table entry and domain.
-    # An invalidation fills the other three, as far as it has them: domain, address and order of pages.
+    # An invalidation fills the next three, as far as it has them: domain, address and order of pages.
+    # The last group is the descriptor of the invalidation that follows.
     pattern: re.Pattern[bytes]
     huge_page_bit: int  # in a page table's entry
+    leaves_only_bit: int  # in that descriptor: the hint that no upper level has changed
 
 
 class Architecture(ABC):
@@ -28,6 +30,7 @@ class Architecture(ABC):
     mode_options: Mapping[str, frozenset[str]]
     qemu: str  # the program
     qemu_board: str
+    counted_parameters: tuple[str, ...] = ()  # for the kernel of a guest whose instructions are counted
     traces: Mapping[str, TraceFormat]  # by the IOMMU's vendor
 
     @abstractmethod

@@ -8,12 +8,14 @@ from iommulab.hardware.architecture import Architecture, TraceFormat
 from iommulab.model.kernel_identity import Kernel
 
 VT_D_TRACE = TraceFormat(
-    events=("vtd_iotlb_page_hit", "vtd_iotlb_page_update", "vtd_inv_desc_iotlb_*"),
+    events=("vtd_iotlb_page_hit", "vtd_iotlb_page_update", "vtd_inv_desc", "vtd_inv_desc_iotlb_*"),
     pattern=re.compile(
         rb"vtd_iotlb_page_(hit|update) IOTLB page \w+ sid 0x(\w+) iova 0x(\w+) slpte 0x(\w+) domain 0x(\w+)"
         rb"|vtd_inv_desc_iotlb_(?:global|\w+ .*?domain 0x(\w+)(?: addr 0x(\w+) mask 0x(\w+))?)"
+        rb"|vtd_inv_desc invalidate desc type iotlb high 0x(\w+)"
     ),
     huge_page_bit=1 << 7,  # the trace does not say at which level, so 1 GiB passes for 2 MiB
+    leaves_only_bit=1 << 6,
 )
 # The least that DPDK runs on.
 _EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
@@ -30,6 +32,8 @@ class X86(Architecture):
     }
     qemu = "qemu-system-x86_64"
     qemu_board = "q35"
+    # Calibrating that timer spins for a tenth of the guest's second, which takes four real ones.
+    counted_parameters = ("noapictimer",)
     traces = {"intel": VT_D_TRACE}
 
     def identify(self, vmlinuz: Path) -> Kernel:

@@ -25,17 +25,16 @@ def read(
     if execution.failure:
         raise LabError(execution.failure)
     printed = "\n".join(_whole_lines(output) for output in execution.outputs)
-    reading, sampled = _reported(execution, printed, summed_results), _sampled(execution, cpus)
+    reading = _reported(execution, printed, summed_results)
     if wanted := asked.parse(printed):
         start, stop = load.interval(wanted, execution.events)
-        if wanted.bits_per_s and (payload := reading.metrics.get("payload_bytes")):
-            reading.metrics |= load.paced_rate(wanted, payload, stop - start)
-        if "host" in sampled.series and (
-            steady := load.steady_part(wanted, start, stop, sampled.series["host"])
-        ):
-            execution.events |= steady
-            sampled = _sampled(execution, cpus)
-    reading.merge(sampled)
+        if payload := reading.metrics.get("payload_bytes"):
+            reading.metrics |= load.rate(wanted, payload, stop - start)
+        if execution.is_counted:
+            execution.events["measure_stop"] = load.own_stop(reading.metrics, start, stop)
+        elif host := _sampled(execution, cpus).series.get("host"):
+            execution.events |= load.steady_part(wanted, start, stop, host)
+    reading.merge(_sampled(execution, cpus))
     if reading.tools and (reason := witness.disagreement(reading.metrics, duration)):
         raise ToolError(reason)
     return reading
@@ -61,7 +60,7 @@ def _sampled(execution: Execution, cpus: Collection[int]) -> Reading:
         if output.name in samplers:
             if output.exit_status is not None:
                 raise LabError(f"the {output.name.replace('-', ' ')} ended before the workload")
-            reading.merge(samplers[output.name].read(output, execution.events, cpus))
+            reading.merge(samplers[output.name].read(output, execution, cpus))
     return reading
 
 

@@ -25,9 +25,14 @@ def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
     return start, stop
 
 
-def paced_rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]:
+def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]:
     """The tool's own rate would count the rest before the start, and any step of its host's clock."""
-    assert asked.bits_per_s
+    if asked.payload_bytes:
+        if payload_bytes < asked.payload_bytes:
+            raise ToolError(f"{payload_bytes:,.0f} of {asked.payload_bytes:,} bytes arrived")
+        return {"throughput_bps": 8 * payload_bytes / seconds}
+    if not asked.bits_per_s:
+        return {}
     if 8 * payload_bytes > asked.bits_per_s * ((1 + TOLERANCE) * asked.seconds + JITTER_SECONDS):
         excess = 8 * payload_bytes / asked.seconds / asked.bits_per_s - 1
         raise ToolError(f"the load was {excess:.0%} above the {asked.bits_per_s:,} bit/s that were asked for")
@@ -37,6 +42,13 @@ def paced_rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, 
         "throughput_bps": 8 * payload_bytes / seconds,
         "overrun_percent": 100 * (seconds / asked.seconds - 1),
     }
+
+
+def own_stop(metrics: Mapping[str, float], start: float, stop: float) -> float:
+    """By the tool's own time. netperf reports only once the DUT's timer has run out, which counting slows."""
+    if not (throughput := metrics.get("throughput_bps")) or "payload_bytes" not in metrics:
+        return stop
+    return min(stop, round(start + 8 * metrics["payload_bytes"] / throughput, 4))
 
 
 def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:

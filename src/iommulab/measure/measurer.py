@@ -157,4 +157,6 @@ def _machine(testbed: OpenTestbed, pair: BootedPair) -> Machine:
         hypervisor=hypervisor,
         counter=testbed.inventory.get("counter", "auto") if traits.samples_iotlb else None,
         trace_iotlb=testbed.tracer(),
+        effort_at_rest=testbed.effort_at_rest,
+        dut=pair.dut.endpoint,
     )

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from iommulab.measure import iterations, judge, knee
-from iommulab.model.execution import Execution, Output
+from iommulab.model.execution import Edge, Execution, Output
 from iommulab.model.reading import Reading
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Execute
@@ -17,6 +17,7 @@ from iommulab.samplers.base import Pass, Sampler
 from iommulab.support.errors import LabError, NotMeasurableError
 
 TIMED = "timed"
+_NEVER = 10**6  # seconds. A sampler still takes its first sample and its last
 
 
 @dataclasses.dataclass
@@ -38,7 +39,7 @@ class Passes:
 
     def run(self) -> Reading:
         """The metrics of the timed passes, with those of each sampler that has a pass of its own."""
-        always = [sampler for sampler in self.samplers if not sampler.own_pass]
+        always = [sampler for sampler in self.samplers if not sampler.pass_for(self.planned.variables)]
         names = itertools.chain([TIMED], (f"{TIMED}-{n}" for n in itertools.count(2)))
 
         def probe(rate: float) -> Reading:
@@ -52,9 +53,11 @@ class Passes:
         else:
             timed = [self._watch(next(names), always)[0] for _ in range(plan.iterations(self.planned))]
             reading = timed[0] if len(timed) == 1 else iterations.combine(timed)
+        # These hold a load back until the DUT is at rest.
+        holding = [sampler for sampler in always if sampler.follows_edges]
         for sampler in self.samplers:
-            if sampler.own_pass:
-                _, own = self._watch(sampler.own_pass, [*always, sampler])
+            if sampler not in always:
+                _, own = self._watch(sampler.own_pass, [*holding, sampler])
                 reading.merge(dataclasses.replace(own[sampler], series={}))
         return reading
 
@@ -68,7 +71,13 @@ class Passes:
         with ExitStack() as stack:
             # The first sampler is the innermost, and so watches least besides the workload.
             taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(samplers)}
-            execution = self._execute(name, self.request)
+            followers = [sampler for sampler in samplers if sampler.follows_edges]
+
+            def at_edge(edge: Edge) -> None:
+                for sampler in followers:
+                    sampler.at_edge(taken[sampler], edge)
+
+            execution = self._execute(name, self.request, at_edge if followers else None)
         summed, duration = (
             self.planned.experiment.description.summed_results,
             self.planned.variables.get("DURATION"),
@@ -85,8 +94,13 @@ class Passes:
         self.raw |= self.proof
         return reading, parts
 
-    def _execute(self, name: str, request: Execute) -> Execution:
-        execution = self.npf.execute(request)
+    def _execute(
+        self, name: str, request: Execute, at_edge: Callable[[Edge], None] | None = None
+    ) -> Execution:
+        if is_counted := self.planned.config.is_counted:
+            request = dataclasses.replace(request, variables=request.variables | {"SAMPLE_PERIOD": _NEVER})
+        execution = self.npf.execute(request, at_edge)
+        execution.is_counted = is_counted
         self.raw[name] = {"events": execution.events, "scripts": list(map(_as_stored, execution.outputs))}
         if execution.unmet_requirement:
             raise NotMeasurableError(f"%require is not met: {execution.unmet_requirement}")

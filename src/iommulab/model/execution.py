@@ -2,6 +2,15 @@
 
 import time
 from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Edge(StrEnum):
+    """A moment at either end of a load. The first two are events of the scripts."""
+
+    LISTENING = "listening"  # the server is ready, and the scripts that wait for it are held
+    CONNECTED = "all_connected"  # the clients are ready, and rest for a second
+    ENDED = "ended"  # the last script that ends by itself has done so, and the others still run
 
 
 @dataclass
@@ -23,4 +32,5 @@ class Execution:
     events: dict[str, float] = field(default_factory=dict)
     failure: str = ""
     unmet_requirement: str = ""
+    is_counted: bool = False  # the DUT's clock then follows its instructions, and its samplers were silent
     began: float = field(default_factory=time.monotonic)

@@ -28,6 +28,14 @@ class Reading:
         self.proof |= other.proof
 
 
+@dataclass(frozen=True)
+class Effort:
+    """What an emulated DUT has spent since it was powered on."""
+
+    instructions: int
+    busy_seconds: float  # by the wall clock
+
+
 @dataclass
 class IotlbCounts:
     source: str

@@ -3,12 +3,14 @@
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any
 
-from iommulab.model.execution import Execution
+from iommulab.model.execution import Edge, Execution
 from iommulab.npf.messages import Describe, Description, Execute, Fork, Script
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
@@ -41,15 +43,25 @@ class Npf:
         description: Description = self._ask(Describe(script, repetitions, runs_before))
         return description
 
-    def execute(self, request: Execute) -> Execution:
-        execution: Execution = self._ask(request)
+    def execute(self, request: Execute, at_edge: Callable[[Edge], None] | None = None) -> Execution:
+        """`at_edge` is called at each end of the load, and the point goes on when it returns."""
+        reply, failure = self._ask(replace(request, pauses=at_edge is not None)), None
+        while isinstance(reply, Edge) and at_edge:
+            try:
+                at_edge(reply)
+            except LabError as error:
+                failure = error  # the worker must finish the point all the same
+            reply = self._ask(None)
+        if failure:
+            raise failure
+        execution: Execution = reply
         return execution
 
     def close(self) -> None:
         self._pipe.close()
         processes.stop(self._worker)
 
-    def _ask(self, request: Describe | Execute | Fork, enclosed: socket.socket | None = None) -> Any:
+    def _ask(self, request: Describe | Execute | Fork | None, enclosed: socket.socket | None = None) -> Any:
         try:
             self._pipe.send(request)
             if enclosed:

@@ -4,6 +4,7 @@ import functools
 import multiprocessing.dummy
 import multiprocessing.pool  # NPF uses it without importing it
 import os
+from collections.abc import Callable
 from typing import Any
 
 import npf.globals
@@ -13,7 +14,7 @@ from npf.cluster.node import Node
 from npf.repo.repository import Repository
 from npf.tests.build import Build
 
-from iommulab.model.execution import Execution
+from iommulab.model.execution import Edge, Execution
 from iommulab.npf import loading
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Target
@@ -45,9 +46,9 @@ def _deadline_seconds(test: Any, request: Execute) -> float | None:
     return max(timeouts) + delay + float(request.variables.get("DURATION", 0))
 
 
-def execute(request: Execute) -> Execution:
+def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Execution:
     test = loading.load(request.script)
-    run = PointRun(_deadline_seconds(test, request))
+    run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None)
     try:
         roles = {role: [_node(role, target, run, [target])] for role, target in request.targets.items()}
         # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.

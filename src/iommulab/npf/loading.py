@@ -67,7 +67,7 @@ def load(script: Script) -> Any:
     """NPF's Test for a script. It is read once, so editing the file does not change a campaign under way."""
     originals = staging.stage(script.path, work_folder() / text.digest(repr(script)))
     try:
-        test = Test(str(next(iter(originals))), options(), tags=tags(script.scale))
+        test = Test(str(next(iter(originals))), options(), tags=[*tags(script.scale), *script.tags])
     except Exception as error:
         raise _refusal(error, script.path, originals) from None
     refusals.check_sections(test, script.path)

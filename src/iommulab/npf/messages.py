@@ -14,6 +14,7 @@ class Script:
     path: Path
     scale: str
     overrides: tuple[tuple[str, tuple[Value, ...]], ...] = ()
+    tags: tuple[str, ...] = ()  # beside the scale's
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,4 @@ class Execute:
     variables: dict[str, Value]
     targets: dict[str, Target]
     init: bool = False
+    pauses: bool = False  # whether the worker sends each `Edge`, and waits for a word to go on

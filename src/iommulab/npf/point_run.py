@@ -4,15 +4,18 @@ import os
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 
-from iommulab.model.execution import Execution
+from iommulab.model.execution import Edge, Execution
 
 
 class PointRun:
     """Stands in for NPF's EventBus, whose waits ignore timeouts and can miss the end of a run."""
 
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None, pause: Callable[[Edge], None] | None = None) -> None:
         self.execution = Execution()
+        self._pause, self._pausing = pause, threading.Lock()
+        self._edges_to_come = set(Edge)
         self.c = threading.Condition()  # NPF locks it by this name
         self._posted: Counter[str] = Counter()
         self._ended = False
@@ -26,6 +29,7 @@ class PointRun:
         return round(time.monotonic() - self.execution.began, 4)
 
     def post(self, event: str) -> None:
+        self._pause_if_edge(event)
         with self.c:
             self._posted[event] += 1
             self.execution.events.setdefault(event, self.clock())
@@ -45,6 +49,18 @@ class PointRun:
         return self._ended
 
     def terminate(self) -> None:
+        """NPF calls this when the scripts that end by themselves have done so."""
+        self._pause_if_edge(Edge.ENDED)
+        self._end()
+
+    def _pause_if_edge(self, name: str) -> None:
+        if self._pause and name in self._edges_to_come:
+            with self._pausing:
+                if name in self._edges_to_come and not self._ended:
+                    self._edges_to_come.remove(Edge(name))
+                    self._pause(Edge(name))
+
+    def _end(self) -> None:
         with self.c:
             if not self._ended:
                 os.eventfd_write(self.end_signal, 1)
@@ -54,11 +70,11 @@ class PointRun:
     def fail(self, cause: str) -> None:
         with self.c:
             self.execution.failure = self.execution.failure or cause
-            self.terminate()
+            self._end()
 
     def close(self) -> None:
         self._deadline.cancel()
-        self.terminate()
+        self._end()
         os.close(self.end_signal)
 
     def _expire(self, seconds: float) -> None:

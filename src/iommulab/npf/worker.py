@@ -1,13 +1,20 @@
 """The process that hosts NPF. It answers requests until its parent hangs up."""
 
+import functools
 import sys
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
+from iommulab.model.execution import Edge
 from iommulab.npf import unused
 from iommulab.npf.messages import Describe, Fork
 from iommulab.support import processes
 from iommulab.support.errors import LabError
+
+
+def _pause(pipe: Connection, edge: Edge) -> None:
+    pipe.send(edge)
+    pipe.recv()
 
 
 def serve(pipe: Connection) -> None:
@@ -32,7 +39,7 @@ def serve(pipe: Connection) -> None:
                     pipe = own
                     loading.work_in(request.folder)
             else:
-                pipe.send(execution.execute(request))
+                pipe.send(execution.execute(request, functools.partial(_pause, pipe)))
         except LabError as error:
             pipe.send(error)
         except (Exception, SystemExit) as error:

@@ -63,6 +63,7 @@ def metrics(output: str) -> dict[str, float]:
     report = parse(output)
     asked.hold(output, "ab", report["duration_s"], asked.number_after("Concurrency Level:", output))
     return {
+        "transactions": report["complete"],
         "transactions_per_s": report["requests_per_s"],
         "latency_s": report["mean_latency_s"],
         "payload_bytes": report["total_bytes"],

@@ -1,4 +1,7 @@
-"""The line `ASKED 4 streams for 60 s at 1000000 bit/s`, by which a script says what load it is to make."""
+"""The line `ASKED 4 streams for 60 s at 1000000 bit/s`, by which a script says what load it is to make.
+
+A fixed amount is `ASKED 4 streams for 1000000 bytes`.
+"""
 
 import re
 from dataclasses import dataclass
@@ -8,15 +11,18 @@ from iommulab_analysis.witness import TOLERANCE
 
 # What a busy host can delay a script's word by.
 JITTER_SECONDS = 0.5
-_LINE = re.compile(r"^ASKED (\d+) (\w+) for (\d+(?:\.\d+)?) s(?: at (\d+) bit/s)?$", re.MULTILINE)
+_LINE = re.compile(
+    r"^ASKED (\d+) (\w+) for (?:(\d+(?:\.\d+)?) s(?: at (\d+) bit/s)?|(\d+) bytes)$", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
 class Asked:
     count: int
     of_what: str  # streams, clients and the like
-    seconds: float
+    seconds: float  # 0 for a fixed amount
     bits_per_s: int | None
+    payload_bytes: int | None = None
 
     def check_count(self, tool: str, count: int) -> None:
         if count != self.count:
@@ -30,7 +36,8 @@ class Asked:
 def parse(output: str) -> Asked | None:
     if not (line := _LINE.search(output)):
         return None
-    return Asked(int(line[1]), line[2], float(line[3]), int(line[4]) if line[4] else None)
+    bits_per_s, payload_bytes = (int(digits) if digits else None for digits in line.group(4, 5))
+    return Asked(int(line[1]), line[2], float(line[3] or 0), bits_per_s, payload_bytes)
 
 
 def hold(output: str, tool: str, seconds: float | None, count: int | None = None) -> None:

@@ -38,6 +38,7 @@ def metrics(output: str) -> dict[str, float]:
     asked.hold(output, "memcaslap", report["duration_s"], asked.number_after("concurrency:", output))
     moved = report["written_bytes"] + report["read_bytes"]
     found = {
+        "transactions": report["ops"],
         "transactions_per_s": report["ops_per_s"],
         "payload_bytes": moved,
         "throughput_bps": 8 * moved / report["duration_s"],

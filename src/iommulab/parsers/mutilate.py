@@ -53,6 +53,7 @@ def metrics(output: str) -> dict[str, float]:
         raise ToolError("every get missed, so memcached stored nothing")
     moved = report["rx_bytes"] + report["tx_bytes"]
     found = {
+        "transactions": report["requests"],
         "transactions_per_s": report["qps"],
         "payload_bytes": moved,
         "throughput_bps": 8 * moved * report["qps"] / report["requests"],

@@ -1,8 +1,8 @@
 """What the samplers print: `sample TIME`, a line for each key with its values, and `end`."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from iommulab.support.errors import ToolError
 from iommulab_analysis.records import Series
@@ -37,11 +37,22 @@ def parse(output: str, line_times: Sequence[float]) -> list[Sample]:
     return samples
 
 
+def at_ends_of_load(taken: Sequence[Sample], events: Mapping[str, float]) -> list[Sample]:
+    """The first and the last of a counted pass, whose counters stood still outside the load.
+
+    They are given the times of its start and its stop, since the DUT's own clock follows its instructions.
+    """
+    if len(taken) < 2:
+        return list(taken)
+    start, stop = events.get("measure_start", taken[0].arrived), events.get("measure_stop", taken[-1].arrived)
+    return [replace(own, arrived=time, taken=time) for own, time in ((taken[0], start), (taken[-1], stop))]
+
+
 def times(samples: Sequence[Sample]) -> list[float]:
     """When each was taken, on the run's clock."""
     # The sample that was least delayed ties the two clocks best.
     offset = min((sample.arrived - sample.taken for sample in samples), default=0)
-    return [round(sample.taken + offset, 3) for sample in samples]
+    return [round(sample.taken + offset, 4) for sample in samples]
 
 
 def measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:

@@ -12,8 +12,9 @@ from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab.variables.known import APPLIED, OF_A_SETTING
+from iommulab.variables.known import APPLIED, OF_A_SETTING, VARIABLES
 from iommulab.variables.points import complete
+from iommulab.virt import counting
 from iommulab_analysis.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
@@ -77,11 +78,13 @@ def load(
     scale: str,
     overrides: Mapping[str, Sequence[Value]],
     repetitions: int | None = None,
+    may_count: bool = False,
 ) -> list[Experiment]:
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
+    tags = (counting.TAG,) if may_count and "off" not in overrides.get(counting.NAME, ()) else ()
     experiments: list[Experiment] = []
     for name, path in files.items():
-        script = Script(path, scale, frozen_overrides)
+        script = Script(path, scale, frozen_overrides, tags)
         description = npf.describe(
             script, repetitions, sum(len(e.points) * e.repetitions for e in experiments)
         )
@@ -89,7 +92,7 @@ def load(
             raise InputError(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
-        points = [complete(point, str(path)) for point in description.points]
+        points = [complete(point, str(path), may_count) for point in description.points]
         if not points:
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
@@ -98,6 +101,8 @@ def load(
     for name in overrides:
         if name not in known:
             raise unknown("variable", name, known, "--set")
+        if name in VARIABLES and VARIABLES[name].neutral is not None:
+            continue  # a point with that value does not have it
         if not any(name in experiment.values for experiment in experiments):
             if name in OF_A_SETTING:
                 raise InputError(f"--set {name}: only SETTING={OF_A_SETTING[name].name} takes it")

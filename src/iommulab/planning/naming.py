@@ -38,7 +38,9 @@ class Names:
         """With the points and the repetitions that the named claims need and this scale lacks."""
         for claim in self._claims_on(experiment):
             if not needs.points_of(claim, experiment.points, testbed):
-                absent = [point for point in _made_for(claim, experiment) if point not in experiment.points]
+                absent = [
+                    point for point in _made_for(claim, experiment, testbed) if point not in experiment.points
+                ]
                 experiment = replace(experiment, points=experiments.distinct([*experiment.points, *absent]))
             if may_repeat:
                 experiment = replace(experiment, repetitions=max(experiment.repetitions, ledger.FEWEST_RUNS))
@@ -72,9 +74,9 @@ class Names:
         return [claim for claim in self._claims if claim.experiment == experiment.name]
 
 
-def _made_for(claim: Claim, experiment: Experiment) -> Iterator[dict[str, Value]]:
+def _made_for(claim: Claim, experiment: Experiment, testbed: Testbed) -> Iterator[dict[str, Value]]:
     """The script's point that is most like the claim's, with the values of each side."""
     sides, place = needs.sides_of(claim), str(experiment.script.path)
     base = max(experiment.description.points, key=lambda point: len(point.items() & sides[0].items()))
     for side in sides:
-        yield complete(base | side, place)
+        yield complete(base | side, place, testbed.counts_instructions)

@@ -7,6 +7,7 @@ from iommulab.model.point import Variables
 from iommulab.planning.experiments import Experiment
 from iommulab.planning.plan import PointKey, point_key
 from iommulab.testbeds.unopened import Testbed
+from iommulab.virt import counting
 from iommulab_analysis.claims import conditions, ledger
 from iommulab_analysis.claims.ledger import Claim
 from iommulab_analysis.figures import catalogue
@@ -90,6 +91,10 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
         return "it takes the runs of two NICs"
     if "cpu" in claim.of:
         return f"it is judged only on a DUT with {claim.of['cpu']}"
+    if testbed.counts_instructions and claim.kind == "time":
+        uncounted = (point for point in points[: len(claim.points)] if not counting.is_asked(point))
+        if why := claim.why_not_emulated or next(map(counting.why_not, uncounted), ""):
+            return why
     if not points:
         return "the sweep lacks its points"
     if lacking := _lacking(claim, points[: len(claim.points)], testbed):
@@ -101,4 +106,5 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
 
 def _lacking(claim: Claim, points: Sequence[Variables], testbed: Testbed) -> list[str]:
     sides = [{name: [value] for name, value in {**point, **testbed.expected}.items()} for point in points]
-    return conditions.lacking(claim.conditions, sides)
+    is_counted = claim.kind == "time" and all(map(counting.is_asked, points))
+    return conditions.lacking(claim.conditions_when_counted if is_counted else claim.conditions, sides)

@@ -101,7 +101,9 @@ def name_of(pairs: Sequence[Testbed]) -> str:
 def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[experiments.Experiment]:
     overrides = parse_overrides(request.overrides, own_kernels.parse(request.kernels))
     scale = request.scale or testbed.default_scale
-    loaded = experiments.load(npf, names.files, scale, overrides, request.repetitions)
+    loaded = experiments.load(
+        npf, names.files, scale, overrides, request.repetitions, testbed.counts_instructions
+    )
     may_repeat = not request.repetitions and scale != "smoke"
     return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
 

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from iommulab.model.execution import Execution, Output
+from iommulab.model.execution import Edge, Execution, Output
 from iommulab.model.point import Variable, Variables
-from iommulab.model.reading import IotlbCounts, Reading
+from iommulab.model.reading import Effort, IotlbCounts, Reading
 from iommulab.remote.ssh import Endpoint
 from iommulab.virt.hypervisor import Hypervisor
 
@@ -19,6 +19,7 @@ class Abilities(Protocol):
     """What is known of a testbed before it is opened."""
 
     traces_iotlb: bool
+    counts_instructions: bool
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Machine:
     translates: bool
     hypervisor: Hypervisor | None
     counter: str | None  # the hardware counter that the inventory asks for; None where there can be none
-    trace_iotlb: Callable[[str, int], AbstractContextManager[IotlbCounts]] | None
+    trace_iotlb: Callable[[str, int, int], AbstractContextManager[IotlbCounts]] | None
+    effort_at_rest: Callable[[float], Effort | None]  # as the testbed's
+    dut: Endpoint  # where the point's scripts run
 
 
 @dataclass
@@ -48,6 +51,7 @@ class Sampler(ABC, Generic[Taken]):
 
     variables: ClassVar[Mapping[str, Variable]] = {}
     own_pass: ClassVar[str] = ""  # one that slows the DUT names a further pass, which is not timed
+    follows_edges: ClassVar[bool] = False  # whether a pass pauses for `at_edge`
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -57,9 +61,17 @@ class Sampler(ABC, Generic[Taken]):
     def applies(cls, variables: Variables, testbed: Abilities) -> bool:
         """Whether it watches this point."""
 
+    @classmethod
+    def pass_for(cls, variables: Variables) -> str:
+        """Its own pass for this point. With none, it watches the timed ones."""
+        return cls.own_pass
+
     @abstractmethod
     def watch(self, variables: Variables) -> AbstractContextManager[Taken]:
         """Its context lasts for one pass."""
+
+    def at_edge(self, taken: Taken, edge: Edge) -> None:
+        """Is called at each end of the load, while the pass waits."""
 
     @abstractmethod
     def read(self, taken: Taken, done: Pass) -> Reading:
@@ -72,5 +84,5 @@ class ScriptSampler(ABC):
     script_name: ClassVar[str]
 
     @abstractmethod
-    def read(self, output: Output, events: dict[str, float], cpus: Collection[int]) -> Reading:
+    def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         """Turns the script's output into metrics. `cpus` are the DUT's for this point."""

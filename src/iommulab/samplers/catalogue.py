@@ -3,13 +3,16 @@
 from typing import Any
 
 from iommulab.model.point import Variables
-from iommulab.samplers import dma, hardware_counter, host, hypervisor, trace
+from iommulab.samplers import dma, hardware_counter, host, hypervisor, instructions, profile, trace
 from iommulab.samplers.base import Abilities, Sampler, ScriptSampler
 
 SAMPLERS: tuple[type[Sampler[Any]], ...] = (
+    instructions.Instructions,
+    instructions.NotCounted,
     hypervisor.HypervisorCounters,
     hardware_counter.HardwareCounter,
     trace.IotlbTrace,
+    profile.Profile,
 )
 SCRIPT_SAMPLERS: tuple[ScriptSampler, ...] = (
     host.HostSampler(),
@@ -21,4 +24,5 @@ VARIABLES = {name: variable for sampler in SAMPLERS for name, variable in sample
 
 def untimed_passes(variables: Variables, testbed: Abilities) -> list[str]:
     """The names of the passes that a point has beside those that are timed."""
-    return [kind.own_pass for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed)]
+    kinds = (kind for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed))
+    return list(filter(None, (kind.pass_for(variables) for kind in kinds)))

@@ -12,7 +12,7 @@ from iommulab.samplers import iotlb
 from iommulab.samplers.base import Abilities, Pass, Sampler
 from iommulab.support.errors import ToolError
 
-_KINDS = ("misses", "hits", "invalidations")
+_KINDS = ("misses", "hits", "invalidations", "walk_reads")
 
 
 class HardwareCounter(Sampler[Sampling | None]):

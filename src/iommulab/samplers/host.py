@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from iommulab.model.execution import Output
+from iommulab.model.execution import Execution, Output
 from iommulab.model.reading import TOO_SHORT, Reading
 from iommulab.parsers import host_sampler, nic_drops, samples
 from iommulab.samplers.base import ScriptSampler
@@ -11,8 +11,10 @@ from iommulab.samplers.base import ScriptSampler
 class HostSampler(ScriptSampler):
     script_name = host_sampler.NAME
 
-    def read(self, output: Output, events: dict[str, float], cpus: Collection[int]) -> Reading:
-        taken = host_sampler.parse(output.stdout, output.line_times, cpus)
+    def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
+        taken, events = host_sampler.parse(output.stdout, output.line_times, cpus), execution.events
+        if execution.is_counted:
+            taken = samples.at_ends_of_load(taken, events)
         within, drops = samples.measured(taken, events), nic_drops.parse(output.stdout)
         metrics, unmeasured = host_sampler.metrics(within, drops.statistics), {}
         if not drops.is_whole:
@@ -27,4 +29,6 @@ class HostSampler(ScriptSampler):
             unmeasured["cpu_percent"] = TOO_SHORT
         elif "iommu_pages" not in metrics:
             unmeasured["iommu_pages"] = "this kernel has no nr_iommu_pages"
+        if execution.is_counted:
+            metrics.pop("cpu_percent", None)  # the emulator knows it by the wall clock
         return Reading(metrics, unmeasured, {"host": host_sampler.series(taken)})

@@ -10,6 +10,7 @@ from iommulab.model.reading import TOO_SHORT, Reading
 from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
 from iommulab.samplers.base import Abilities, Pass, Sampler
+from iommulab.virt import counting
 from iommulab.virt.base import setting_of
 
 _PERIOD_SECONDS = 0.5
@@ -25,7 +26,7 @@ class HypervisorCounters(Sampler[list[Sample]]):
 
     def watch(self, variables: Variables) -> AbstractContextManager[list[Sample]]:
         assert self.machine.hypervisor
-        return self.machine.hypervisor.sampling(_PERIOD_SECONDS)
+        return self.machine.hypervisor.sampling(None if counting.is_asked(variables) else _PERIOD_SECONDS)
 
     def read(self, taken: list[Sample], done: Pass) -> Reading:
         add(done.reading, taken, done.execution)  # in place, since it replaces one of the DUT's metrics
@@ -35,6 +36,9 @@ class HypervisorCounters(Sampler[list[Sample]]):
 def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> None:
     """Under Xen, `cpu_percent` becomes that of all domains."""
     taken = [replace(sample, arrived=sample.arrived - execution.began) for sample in sampled]
+    if execution.is_counted:
+        taken = samples.at_ends_of_load(taken, execution.events)
+    has_idle_time = "idle_ns" in taken[0].counters and not execution.is_counted
     first, last = taken[0].counters, taken[-1].counters
     reading.series["hypervisor"] = samples.series(taken)
     for name in (name for name in _OF_THE_NIC if name in first):
@@ -42,11 +46,11 @@ def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> No
         reading.add({name: total})
         if payload := reading.metrics.get("payload_bytes"):
             reading.add({f"{name}_per_mib": total / (payload / _MIB)})
-    if "idle_ns" in first and "cpu_percent" in reading.metrics:
+    if has_idle_time and "cpu_percent" in reading.metrics:
         reading.add({"domain_cpu_percent": reading.metrics.pop("cpu_percent")})
     inside = samples.measured(taken, execution.events)
     if len(inside) < 2:
-        reading.unmeasured["cpu_percent" if "idle_ns" in first else "vm_exits_per_s"] = TOO_SHORT
+        reading.unmeasured["cpu_percent" if has_idle_time else "vm_exits_per_s"] = TOO_SHORT
         return
     seconds = inside[-1].taken - inside[0].taken
     rates = {
@@ -59,6 +63,6 @@ def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> No
         useful, asleep = (rates[f"sidecore_{state}_ns"] / 1e7 for state in ("busy", "asleep"))
         reading.add({"sidecore_useful_percent": useful, "sidecore_asleep_percent": asleep})
         reading.add({"sidecore_idle_percent": 100 - useful})
-    if "idle_ns" in rates:
+    if has_idle_time:
         reading.unmeasured.pop("cpu_percent", None)
         reading.add({"cpu_percent": 100 - rates["idle_ns"] / 1e7 / first["cpus"]})

@@ -3,32 +3,43 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from iommulab.counters.iotlb_replay import DEFAULT_ENTRIES
+from iommulab.counters import iotlb_replay, walk_replay
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import IotlbCounts, Reading
 from iommulab.samplers import iotlb
 from iommulab.samplers.base import Abilities, Pass, Sampler
 from iommulab.support import values
+from iommulab.virt.base import boot_config
+
+_ENTRIES = Variable(values.whole_number(1, 65536))
 
 
-class IotlbTrace(Sampler[tuple[IotlbCounts, int]]):
-    variables = {**iotlb.VARIABLES, "IOTLB_ENTRIES": Variable(values.whole_number(1, 65536))}
+class IotlbTrace(Sampler[tuple[IotlbCounts, dict[str, int]]]):
+    variables = {**iotlb.VARIABLES, "IOTLB_ENTRIES": _ENTRIES, "WALK_CACHE_ENTRIES": _ENTRIES}
     own_pass = "traced"
 
     @classmethod
     def applies(cls, variables: Variables, testbed: Abilities) -> bool:
         return iotlb.is_asked(variables) and testbed.traces_iotlb
 
-    @contextmanager
-    def watch(self, variables: Variables) -> Iterator[tuple[IotlbCounts, int]]:
-        assert self.machine.trace_iotlb
-        entries = int(variables.get("IOTLB_ENTRIES", DEFAULT_ENTRIES))
-        with self.machine.trace_iotlb(self.machine.pci, entries) as counts:
-            yield counts, entries
+    @classmethod
+    def pass_for(cls, variables: Variables) -> str:
+        """A trace with no line in it slows nothing."""
+        config = boot_config(variables)
+        is_silent = config.variant.group_type in ("none", "identity") and not config.hypervisor
+        return "" if is_silent else cls.own_pass
 
-    def read(self, taken: tuple[IotlbCounts, int], done: Pass) -> Reading:
-        counts, entries = taken
-        done.proof |= {"iotlb_source": counts.source, "iotlb_replay_entries": entries}
+    @contextmanager
+    def watch(self, variables: Variables) -> Iterator[tuple[IotlbCounts, dict[str, int]]]:
+        assert self.machine.trace_iotlb
+        entries = int(variables.get("IOTLB_ENTRIES", iotlb_replay.DEFAULT_ENTRIES))
+        above = int(variables.get("WALK_CACHE_ENTRIES", walk_replay.DEFAULT_ENTRIES))
+        with self.machine.trace_iotlb(self.machine.pci, entries, above) as counts:
+            yield counts, {"iotlb_replay_entries": entries, "walk_cache_entries": above}
+
+    def read(self, taken: tuple[IotlbCounts, dict[str, int]], done: Pass) -> Reading:
+        counts, sizes = taken
+        done.proof |= {"iotlb_source": counts.source, **sizes}
         reading = iotlb.iotlb_metrics(counts, done.reading)
         reading.series["iotlb"] = counts.series(done.execution.began)
         if payload := done.reading.metrics.get("payload_bytes"):

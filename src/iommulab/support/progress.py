@@ -104,7 +104,11 @@ class Progress:
 
 def _outcome(run: Run) -> str:
     parts = [run.status.replace("_", " ") + (f": {run.reason}" if run.reason else "")]
-    if "throughput_bps" in run.metrics:
+    if cost := run.metrics.get("instructions_per_transaction"):
+        parts.append(f"{cost:,.0f} instructions/transaction emulated")
+    elif cost := run.metrics.get("instructions_per_mib"):
+        parts.append(f"{cost:,.0f} instructions/MiB emulated")
+    elif "throughput_bps" in run.metrics:
         parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
     if "iotlb_misses_per_mib" in run.metrics:
         parts.append(f"{run.metrics['iotlb_misses_per_mib']:,.0f} misses/MiB")

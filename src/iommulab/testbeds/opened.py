@@ -8,13 +8,14 @@ from typing import Any
 
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.point import Variables
-from iommulab.model.reading import IotlbCounts
+from iommulab.model.reading import Effort, IotlbCounts
 from iommulab.remote.ssh import Endpoint
 from iommulab.testbeds.unopened import Testbed
 from iommulab.virt.base import BootConfig
 
-# Counts one device's IOTLB events while its context lasts. It takes the PCI address and the replay's entries.
-Tracer = Callable[[str, int], AbstractContextManager[IotlbCounts]]
+# Counts one device's IOTLB events while its context lasts. It takes the PCI address, and the entries of the
+# replayed IOTLB and of each cache above it.
+Tracer = Callable[[str, int, int], AbstractContextManager[IotlbCounts]]
 
 
 class Builds(ABC):
@@ -103,6 +104,10 @@ class OpenTestbed(ABC):
 
     def tracer(self) -> Tracer | None:
         """The emulator's count of IOTLB events, or None unless the testbed `traces_iotlb`."""
+        return None
+
+    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
+        """Waits for a counted DUT to have nothing to do. None if it stays busy."""
         return None
 
     @abstractmethod

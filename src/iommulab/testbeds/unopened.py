@@ -52,6 +52,7 @@ class Testbed(ABC):
     guest_memory_mib: int
     guest_disk: str | None = None
     traces_iotlb = False  # whether its emulator can count IOTLB events
+    counts_instructions = False
     samples_iotlb = False  # whether the DUT may have hardware counters for them
     # Where the controller cannot build beside a measurement, the first round's other points come first.
     measures_before_building = False

@@ -5,6 +5,7 @@ from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT, Variant
 from iommulab.support.errors import InputError
 from iommulab.variables import known
+from iommulab.virt import counting
 from iommulab.virt.base import NATIVE, Setting, setting_of
 from iommulab_analysis.records import Value
 
@@ -14,8 +15,11 @@ _LARGEST_PERCPU_QUEUE = 511
 _OF_PATCHED_DRIVERS = {"RX_REMAP": "off", "RX_LAYOUT": "own"}
 
 
-def complete(variables: Variables, place: str) -> dict[str, Value]:
-    """One point's variables, checked, in one spelling, and with the boot variables filled in."""
+def complete(variables: Variables, place: str, may_count: bool = False) -> dict[str, Value]:
+    """One point's variables, checked, in one spelling, and with the boot variables filled in.
+
+    `may_count` says whether its testbed counts instructions.
+    """
     for name in variables:
         if name != name.upper() and name.upper() in known.APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
@@ -45,6 +49,8 @@ def complete(variables: Variables, place: str) -> dict[str, Value]:
         point["KERNEL"] = CURRENT
     if point["KERNEL"] not in kernels.PATCHED:
         point = {name: value for name, value in point.items() if name not in _OF_PATCHED_DRIVERS}
+    if not may_count or counting.obstacle(point):
+        point.pop(counting.NAME, None)
     if contradiction := _contradiction(point, variant, setting):
         raise InputError(f"{place}: {contradiction}")
     return point

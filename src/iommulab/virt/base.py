@@ -26,6 +26,7 @@ class BootConfig:
     cores: int = 1  # of each guest or domain
     sidecore_cpu: Value = "near"
     sidecore_sleep_us: int = 0
+    is_counted: bool = False  # whether an emulator counts the machine's instructions
 
     @property
     def rules(self) -> "Setting":
@@ -53,7 +54,9 @@ class BootConfig:
         """Configurations that share this can follow each other with no reboot. None if it needs its own."""
         has_iommu = self.variant.group_type not in (None, "none")
         is_read_at_boot = ("DEFER_IN_CACHING_MODE", "on") in self.variant.tunables
-        return self.kernel if has_iommu and not self.hypervisor and not is_read_at_boot else None
+        if not has_iommu or self.hypervisor or is_read_at_boot:
+            return None
+        return f"{self.kernel}, counted" if self.is_counted else self.kernel
 
     @property
     def seen_by_linux(self) -> Variant:
@@ -64,12 +67,13 @@ class BootConfig:
         """The variant, and whatever differs from the defaults."""
         usual_tunables = variants.catalogue()[self.variant.name].tunables
         changed = [tunable for tunable in self.variant.tunables if tunable not in usual_tunables]
-        usual = vars(type(self)(self.variant, self.kernel, NATIVE))
+        usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
         changed += [(name.upper(), value) for name, value in vars(self).items() if value != usual[name]]
         return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
 
     def __str__(self) -> str:
-        return self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"
+        named = self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"
+        return f"{named} (counted)" if self.is_counted else named
 
 
 class Setting:
@@ -80,6 +84,7 @@ class Setting:
     has_guest = False  # if not, the DUT is the system that the machine boots
     has_poller = False
     keeps_host = False  # whether the next guest can start without a boot of the machine
+    counted_cpus = 1  # of a machine whose instructions are counted
     variables: Mapping[str, Variable] = {}  # its own, which the points of other settings do not have
     defaults: Mapping[str, Value] = {}  # of its own variables, and of tunables
 
@@ -127,4 +132,6 @@ def setting_of(variables: Variables) -> Setting:
 def boot_config(variables: Variables) -> BootConfig:
     variant = variants.catalogue()[str(variables["VARIANT"])].tuned(variables)
     setting = setting_of(variables)
-    return setting.configure(BootConfig(variant, str(variables["KERNEL"]), setting.name), variables)
+    is_counted = variables.get("COUNT_INSTRUCTIONS") == "on"
+    config = BootConfig(variant, str(variables["KERNEL"]), setting.name, is_counted=is_counted)
+    return setting.configure(config, variables)

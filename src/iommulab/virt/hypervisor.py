@@ -41,8 +41,8 @@ class Hypervisor:
         return [f"host: {line}" for line in new]
 
     @contextmanager
-    def sampling(self, period: float) -> Iterator[list[Sample]]:
-        """From before the context until after it. Arrivals are by time.monotonic."""
+    def sampling(self, period: float | None) -> Iterator[list[Sample]]:
+        """Before the context, after it, and in each period of it. Arrivals are by time.monotonic."""
         taken: list[Sample] = []
         ended = threading.Event()
 

@@ -3,9 +3,10 @@
 import asyncio
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from qemu.qmp import QMPClient, QMPError
 
@@ -111,17 +112,18 @@ class Guest:
 
     def monitor(self, *commands: str) -> str:
         """Run commands in QEMU's human monitor."""
+        return "".join(self.ask("human-monitor-command", {"command-line": own}) for own in commands)
 
-        async def converse() -> str:
+    def ask(self, command: str, arguments: Mapping[str, object] | None = None) -> Any:
+        """QEMU's answer to a command of QMP."""
+
+        async def converse() -> object:
             client = QMPClient()
             await client.connect(str(self._folder / "monitor"))
             try:
-                replies = [
-                    await client.execute("human-monitor-command", {"command-line": c}) for c in commands
-                ]
+                return await client.execute(command, arguments)
             finally:
                 await client.disconnect()
-            return "".join(map(str, replies))
 
         try:
             return asyncio.run(asyncio.wait_for(converse(), 30))

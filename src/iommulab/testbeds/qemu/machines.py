@@ -1,6 +1,6 @@
 """The two emulated machines that an inventory asks for, as QEMU's options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from iommulab.hardware.architecture import Architecture
@@ -27,6 +27,7 @@ class Machines:
     caching_mode: bool
     cpus: dict[str, int]  # by role
     memory_mib: dict[str, int]
+    dut_options: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, inventory: Inventory, architecture: Architecture) -> "Machines":
@@ -38,6 +39,11 @@ class Machines:
             cpus={host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts},
             memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
         )
+
+    def counting(self, dut_cpus: int) -> "Machines":
+        """With a DUT whose instructions are counted. Each takes a nanosecond of its clock."""
+        cpus = self.cpus | {"dut": min(dut_cpus, self.cpus["dut"])}
+        return replace(self, cpus=cpus, dut_options=("-icount", "shift=0,sleep=on"))
 
     @property
     def dut_nic_pci(self) -> str:
@@ -67,6 +73,7 @@ class Machines:
             *("-device", self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode)),
             *("-D", str(trace_fifo)),
             *own,
+            *self.dut_options,
             *_test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link),
         ]
 

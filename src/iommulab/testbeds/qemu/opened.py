@@ -8,15 +8,16 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from iommulab.counters import walk_replay
 from iommulab.inventory import provision
 from iommulab.model import kernels
 from iommulab.model.kernel_identity import Kernel
-from iommulab.model.reading import IotlbCounts
+from iommulab.model.reading import Effort, IotlbCounts
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import cache
 from iommulab.support.errors import LabError
 from iommulab.testbeds.opened import OpenTestbed, Tracer
-from iommulab.testbeds.qemu import accelerator, link, trace
+from iommulab.testbeds.qemu import accelerator, counting, link, trace
 from iommulab.testbeds.qemu.building import GuestBuilds
 from iommulab.testbeds.qemu.guest import Guest
 from iommulab.testbeds.qemu.machines import Machines
@@ -81,14 +82,17 @@ class OpenGuests(OpenTestbed):
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
         dut, generator, links = self._guests["dut"], self._guests["generator"], self._link.descriptors
         kernel, guest_memory_mib = self._kernel(config.kernel)[0], self.unopened.guest_memory_mib
-        machine = self._machines.dut(
-            self._accelerator, self._link, self._trace_fifo, guest_memory_mib if config.hypervisor else 0
+        machines, own_accelerator = self._machines, self._accelerator
+        parameters = list(config.variant.parameters_for(machines.dut_nic_pci))
+        if config.is_counted:
+            machines, own_accelerator = machines.counting(config.rules.counted_cpus), "tcg"
+            parameters += machines.architecture.counted_parameters
+        machine = machines.dut(
+            own_accelerator, self._link, self._trace_fifo, guest_memory_mib if config.hypervisor else 0
         )
         xen = config.rules.xen_parameters(config, guest_memory_mib)
         dut.flush_disk()
-        dut.start(
-            machine, kernel, config.variant.parameters_for(self._machines.dut_nic_pci), links["dut"], xen
-        )
+        dut.start(machine, kernel, parameters, links["dut"], xen)
         if not generator.is_up():
             machine = self._machines.generator(self._accelerator, self._link)
             generator.start(machine, self._image, (), links["generator"])
@@ -120,12 +124,14 @@ class OpenGuests(OpenTestbed):
         return self.trace_iotlb if self.unopened.traces_iotlb else None
 
     @contextmanager
-    def trace_iotlb(self, pci_address: str, replay_entries: int) -> Iterator[IotlbCounts]:
+    def trace_iotlb(
+        self, pci_address: str, replay_entries: int, walk_entries: int = walk_replay.DEFAULT_ENTRIES
+    ) -> Iterator[IotlbCounts]:
         counts, form = (
             IotlbCounts("qemu-trace"),
             self._machines.architecture.traces[self._machines.iommu_vendor],
         )
-        self._trace.begin(trace.source_id(pci_address), replay_entries, form)
+        self._trace.begin(trace.source_id(pci_address), replay_entries, form, walk_entries)
         # A QEMU without these events would otherwise seem to translate nothing.
         if refusal := self.monitor(*(f"trace-event {event} on" for event in form.events)).strip():
             raise LabError(f"QEMU cannot trace its IOMMU: {refusal}")
@@ -135,6 +141,9 @@ class OpenGuests(OpenTestbed):
             if self._guests["dut"].is_up():
                 self.monitor(*(f"trace-event {event} off" for event in form.events))
             self._trace.end(counts)
+
+    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
+        return counting.at_rest(self._guests["dut"], patience_seconds)
 
     def close(self) -> None:
         self._undo.close()

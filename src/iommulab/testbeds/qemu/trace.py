@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from iommulab.counters import iotlb_replay
+from iommulab.counters import iotlb_replay, walk_replay
 from iommulab.hardware.architecture import TraceFormat
 from iommulab.hardware.x86 import VT_D_TRACE
 from iommulab.model.reading import IotlbCounts
@@ -26,7 +26,11 @@ class TraceCounter:
     """An invalidation names only a domain. The device's translations say which domain is its own."""
 
     def __init__(
-        self, device: int, entries: int = iotlb_replay.DEFAULT_ENTRIES, form: TraceFormat = VT_D_TRACE
+        self,
+        device: int,
+        entries: int = iotlb_replay.DEFAULT_ENTRIES,
+        form: TraceFormat = VT_D_TRACE,
+        walk_entries: int = walk_replay.DEFAULT_ENTRIES,
     ) -> None:
         self._form = form
         self._device, self._entries = b"%x" % device, entries
@@ -35,23 +39,40 @@ class TraceCounter:
         self._translations: Counter[bytes] = Counter()
         self._invalidations: Counter[bytes] = Counter()
         self._replay = iotlb_replay.Replay(max(entries, *iotlb_replay.CURVE_ENTRIES))
+        self._walks = walk_replay.WalkCaches(walk_entries)
+        self._is_for_leaves = False  # the next invalidation
 
     def feed(self, chunk: bytes) -> None:
         lines, _, self._rest = (self._rest + chunk).rpartition(b"\n")
-        for event, device, iova, entry, domain, flushed, address, mask in self._form.pattern.findall(lines):
+        for event, device, iova, entry, domain, *invalidation, descriptor in self._form.pattern.findall(
+            lines
+        ):
             if device == self._device:
-                huge = bool(int(entry, 16) & self._form.huge_page_bit)
-                self._translations[event] += 1
-                if huge:
-                    self._translations[b"huge"] += 1
                 self._domains.add(domain)
-                self._replay.translate(int(iova, 16), huge)
+                self._translate(event, int(iova, 16), bool(int(entry, 16) & self._form.huge_page_bit))
+            elif descriptor:
+                self._is_for_leaves = bool(int(descriptor, 16) & self._form.leaves_only_bit)
             elif not device:
-                self._invalidations[flushed] += 1
-                if flushed in self._domains and address:
-                    self._replay.invalidate(int(address, 16), int(mask, 16))
-                elif flushed in self._domains:
-                    self._replay.flush()
+                self._invalidate(*invalidation)
+
+    def _translate(self, event: bytes, address: int, huge: bool) -> None:
+        self._translations[event] += 1
+        if huge:
+            self._translations[b"huge"] += 1
+        if self._replay.translate(address, huge) >= self._entries:
+            self._walks.walk(address, huge)
+
+    def _invalidate(self, domain: bytes, address: bytes, mask: bytes) -> None:
+        self._invalidations[domain] += 1
+        if domain not in self._domains:
+            return
+        if not address:
+            self._replay.flush()
+            self._walks.flush()
+            return
+        self._replay.invalidate(int(address, 16), int(mask, 16))
+        if not self._is_for_leaves:
+            self._walks.invalidate(int(address, 16), int(mask, 16))
 
     def totals(self) -> dict[str, int]:
         return {
@@ -60,6 +81,7 @@ class TraceCounter:
             "invalidations": sum(self._invalidations[domain] for domain in self._domains),
             "huge_translations": self._translations[b"huge"],
             "replay_misses": self._replay.misses(self._entries),
+            "replay_walk_reads": self._walks.reads,
         }
 
     def misses_by_size(self) -> dict[int, int]:
@@ -81,10 +103,16 @@ class TraceReader:
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
-    def begin(self, device: int, entries: int, form: TraceFormat = VT_D_TRACE) -> None:
+    def begin(
+        self,
+        device: int,
+        entries: int,
+        form: TraceFormat = VT_D_TRACE,
+        walk_entries: int = walk_replay.DEFAULT_ENTRIES,
+    ) -> None:
         with self._lock:
             self._drain()
-            self._counter = TraceCounter(device, entries, form)
+            self._counter = TraceCounter(device, entries, form, walk_entries)
             self._samples = [(time.monotonic(), self._counter.totals())]
 
     def end(self, counts: IotlbCounts) -> None:

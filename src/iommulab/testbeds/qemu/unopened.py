@@ -33,6 +33,7 @@ class QemuTestbed(Testbed):
     guest_run_overhead_seconds = 2
     guest_disk = "/dev/vdb"
     measures_before_building = True
+    counts_instructions = True
 
     def __init__(self, inventory: Inventory) -> None:
         super().__init__(inventory)

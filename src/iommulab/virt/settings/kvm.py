@@ -34,7 +34,9 @@ class Samecore(Hosted):
 
     def machine(self, config: BootConfig) -> BootConfig:
         """All KVM guests have the same host."""
-        return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name)
+        return BootConfig(
+            variants.catalogue()["strict"], "distro", Samecore.name, is_counted=config.is_counted
+        )
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
         may_defer = (

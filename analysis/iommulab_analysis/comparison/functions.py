@@ -1,0 +1,43 @@
+"""The functions whose cost differs most between two profiled sides."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from iommulab_analysis import counted, profiles
+from iommulab_analysis.results import Results
+
+_MOST_FUNCTIONS = 8
+_BUSY = "percent_of_busy_time"  # where a point has no cost
+# A point's whole cost is the first of these that both sides have. Profiles share it out.
+_COSTS = (counted.PER_TRANSACTION, counted.PER_MIB, "cpu_percent_per_ktps", "cpu_percent_per_gbps")
+
+
+@dataclass(frozen=True)
+class Change:
+    experiment: str
+    point: str
+    function: str
+    metric: str  # the unit of the next two
+    base: float
+    candidate: float
+    percent: float  # of the base's whole cost
+
+
+def changes(where: tuple[str, str], *sides: tuple[Results, pd.DataFrame]) -> list[Change]:
+    """`where` is the experiment and the point, and the base is the first side. The greatest comes first."""
+    if any(profiles.among(runs).empty for _, runs in sides):
+        return []
+    metric = next((own for own in _COSTS if all(_cost(runs, own) > 0 for _, runs in sides)), _BUSY)
+    totals = [100 if metric == _BUSY else _cost(runs, metric) for _, runs in sides]
+    shares = pd.DataFrame([profiles.by_function(profiles.folded(*side)) for side in sides]).fillna(0)
+    base, candidate = (shares.iloc[index] * total for index, total in enumerate(totals))
+    percents = 100 * (candidate - base) / totals[0]
+    return [
+        Change(*where, str(name), metric, base[name], candidate[name], percents[name])
+        for name in percents.abs().nlargest(_MOST_FUNCTIONS).index
+    ]
+
+
+def _cost(runs: pd.DataFrame, metric: str) -> float:
+    return float(runs.reindex(columns=[metric])[metric].median())

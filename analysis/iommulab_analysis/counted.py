@@ -1,0 +1,44 @@
+"""Where an emulated DUT's instructions were counted, they stand in for its rates and its CPU."""
+
+import re
+
+import pandas as pd
+
+VARIABLE = "COUNT_INSTRUCTIONS"
+PER_MIB, PER_TRANSACTION = "instructions_per_mib", "instructions_per_transaction"
+# What is free under emulation, and therefore shown beside a count.
+BESIDE = ("iotlb_invalidations_per_mib", "iotlb_misses_per_mib")
+WAIT_LEFT_OUT = "the waits for invalidations and misses take no instruction, and are left out"
+
+_STAND_INS = {
+    "throughput_bps": "bits_per_instruction",
+    "transactions_per_s": "transactions_per_million_instructions",
+    "latency_s": PER_TRANSACTION,
+    "cpu_percent_per_gbps": PER_MIB,
+    "cpu_percent_per_ktps": PER_TRANSACTION,
+}
+# The DUT takes these by its own clock, on which a cycle or a nanosecond is then one instruction.
+_BY_ITS_CLOCK = re.compile(r"cycles|^(un)?map_latency_s$|^page_(allocation|cost)_s$|^pages_percent$")
+
+
+def among(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[runs[VARIABLE] == "on"] if VARIABLE in runs else runs.iloc[:0]
+
+
+def cost(runs: pd.DataFrame) -> str:
+    """The metric of these runs' instructions."""
+    return PER_TRANSACTION if PER_TRANSACTION in runs and runs[PER_TRANSACTION].notna().any() else PER_MIB
+
+
+def is_time(metric: str) -> bool:
+    """Whether counted runs and timed ones would give it in different units."""
+    return metric in (*_STAND_INS, "cpu_percent", PER_MIB, PER_TRANSACTION) or bool(
+        _BY_ITS_CLOCK.search(metric)
+    )
+
+
+def stand_in(runs: pd.DataFrame, metric: str) -> str:
+    """The metric that takes this one's place, if any of the runs is counted."""
+    if among(runs).empty:
+        return metric
+    return cost(runs) if metric == "cpu_percent" else _STAND_INS.get(metric, metric)

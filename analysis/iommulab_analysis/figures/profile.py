@@ -1,0 +1,118 @@
+"""Where the DUT's CPU time goes."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.patches import Patch
+
+from iommulab_analysis import counted, profiles, stacks, style
+from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, CaptionedFigure
+from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.results import Results, Selection, having
+
+_COLOURS = dict(zip(stacks.PARTS, style.PARTS, strict=False))
+# Most of a NIC's work is done there, on top of whatever was interrupted.
+_SOFTIRQ = re.compile(r".*;(handle_softirqs|__do_softirq)(?=;|$)")
+_NARROWEST = 0.004  # of the whole width
+_WIDTH_INCHES, _ROW_INCHES, _CHARACTER_INCHES = 9.2, 0.125, 0.057
+
+
+def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
+    selection = results.select(experiment, ["VARIANT"], PROFILE="on", **fixed)
+    runs = profiles.among(selection.runs)
+    if len(runs):
+        return replace(selection, runs=runs)
+    why = f"None of its runs has a profile: iommulab run {experiment} --set PROFILE=on"
+    return replace(selection, runs=runs, why_empty=why, untried_on=None)
+
+
+def shares(results: Results, experiment: str = "mainline/modes") -> Chart:
+    """Each part of the kernel, as a share and, where instructions were counted, as a share of those."""
+    selection = _profiled(results, experiment)
+    is_counted = len(counted.among(selection.runs)) > 0
+    chart = Chart("mainline-profile", selection, panels=1 + is_counted, inches=(4.6, 4))
+    runs = chart.runs
+    chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
+    if is_counted:
+        cost = counted.cost(runs)
+        parts = {f"{name.removesuffix('_percent')}_{cost}": own for name, own in stacks.METRICS.items()}
+        each = {
+            part: runs[share] / 100 * runs[cost] for part, share in zip(parts, stacks.METRICS, strict=True)
+        }
+        chart.stacks("VARIANT", cost, parts, runs.assign(**each))
+    return chart
+
+
+class _Frame(NamedTuple):
+    stack: str
+    depth: int
+    left: float
+    width: float
+
+
+def _frames(folded: dict[str, float]) -> Iterator[_Frame]:
+    """Stacks that begin alike share their frames."""
+    ordered = sorted((_SOFTIRQ.sub("[softirq]", stack).split(";"), share) for stack, share in folded.items())
+    for depth in range(max(len(names) for names, _ in ordered)):
+        left = 0.0
+        for names, alike in itertools.groupby(ordered, key=lambda own: own[0][: depth + 1]):
+            width = sum(share for _, share in alike)
+            if len(names) > depth and width >= _NARROWEST:
+                yield _Frame(";".join(names), depth, left, width)
+            left += width
+
+
+class Flames(CaptionedFigure):
+    """A flame graph of one variant's runs. Its CSV has every stack."""
+
+    def __init__(self, results: Results, experiment: str = "mainline/modes", variant: str = "strict") -> None:
+        selection = _profiled(results, experiment)
+        if len(own := having(selection.runs, {"VARIANT": variant})):
+            selection = replace(selection, runs=own)
+        super().__init__("mainline-flames", selection)
+        if self.runs.empty:
+            self._say_why_empty()
+            return
+        self.runs = having(self.runs, {"VARIANT": self.runs.VARIANT.iloc[-1]})
+        first, folded = self.runs.iloc[0], profiles.folded(results, self.runs)
+        frames = list(_frames(folded))
+        rows = 1 + max(frame.depth for frame in frames)
+        self.figure.set_size_inches(_WIDTH_INCHES, 1.4 + _ROW_INCHES * rows)
+        axes = self.figure.subplots()
+        _draw(axes, frames)
+        axes.set(xlim=(0, 100), ylim=(-0.5, rows - 0.5), yticks=[], xlabel="Share of the busy time (%)")
+        axes.grid(visible=False)
+        handles = [Patch(color=_COLOURS[part], alpha=0.55, label=name) for part, name in stacks.PARTS.items()]
+        self.figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
+        stored = {"panel": "a", "series": first.VARIANT, "x_name": "stack", "metric": "busy_percent"}
+        values = {"x": list(folded), "value": [100 * share for share in folded.values()]}
+        self._drawn = [pd.DataFrame(stored | values | first[ORIGIN].to_dict(), columns=COLUMNS)]
+        self._is_counted = len(counted.among(self.runs)) > 0
+        self._write_caption(
+            f"{self.caption} Under {first.VARIANT}; profiles pooled: {len(self.runs)}. Each function lies on "
+            f"its caller. Those below {_NARROWEST:.1%} are not drawn."
+        )
+
+
+def _draw(axes: Any, frames: list[_Frame]) -> None:
+    depths, lefts, widths = (
+        [getattr(frame, name) for frame in frames] for name in ("depth", "left", "width")
+    )
+    axes.barh(
+        depths,
+        [100 * width for width in widths],
+        height=1,
+        left=[100 * left for left in lefts],
+        color=[_COLOURS[stacks.part_of(frame.stack)] for frame in frames],
+        alpha=0.55,
+        linewidth=0.3,
+    )
+    for frame in frames:
+        name, room = frame.stack.rpartition(";")[2], int(frame.width * _WIDTH_INCHES / _CHARACTER_INCHES) - 1
+        if room >= 4:
+            label = name if len(name) <= room else f"{name[: room - 1]}\N{HORIZONTAL ELLIPSIS}"
+            axes.text(100 * frame.left + 0.15, frame.depth, label, va="center", size=6).set_in_layout(False)

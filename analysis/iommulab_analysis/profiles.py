@@ -1,0 +1,31 @@
+"""The stored stacks of profiled runs, pooled."""
+
+from collections import Counter
+
+import pandas as pd
+
+from iommulab_analysis import stacks
+from iommulab_analysis.results import Results
+
+
+def among(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.reindex(columns=runs.columns.union(list(stacks.METRICS), sort=False)).dropna(
+        subset=list(stacks.METRICS)
+    )
+
+
+def folded(results: Results, runs: pd.DataFrame) -> dict[str, float]:
+    """Each stack's mean share of the busy time. A stack is `program;caller;callee`."""
+    profiled, found = among(runs), Counter[str]()
+    for run in profiled.itertuples():
+        stored = results.raw(run.campaign, run.id)[stacks.PASS]["series"][stacks.SERIES]
+        found.update(stacks.busy(dict(zip(stored["stack"], stored["weight"], strict=True))))
+    return {stack: total / len(profiled) for stack, total in sorted(found.items())}
+
+
+def by_function(shares: dict[str, float]) -> dict[str, float]:
+    """The share that each function spent itself."""
+    found = Counter[str]()
+    for stack, share in shares.items():
+        found.update({stacks.function_of(stack): share})
+    return dict(found)

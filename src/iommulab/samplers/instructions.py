@@ -1,0 +1,66 @@
+"""The instructions that an emulated DUT executes for a load. docs/counting.md has the method."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from iommulab.model.execution import Edge
+from iommulab.model.point import Variables
+from iommulab.model.reading import Effort, Reading
+from iommulab.samplers.base import Abilities, Pass, Sampler
+from iommulab.virt import counting
+
+_MIB = 2**20
+# After `Edge.CONNECTED` the load starts by itself, a second later.
+_PATIENCE_SECONDS = {Edge.LISTENING: 10, Edge.CONNECTED: 0.6, Edge.ENDED: 10}
+
+Efforts = dict[Edge, Effort | None]
+
+
+class Instructions(Sampler[Efforts]):
+    variables = counting.VARIABLES
+    follows_edges = True
+
+    @classmethod
+    def applies(cls, variables: Variables, testbed: Abilities) -> bool:
+        return testbed.counts_instructions and counting.is_asked(variables)
+
+    @contextmanager
+    def watch(self, variables: Variables) -> Iterator[Efforts]:
+        yield {}
+
+    def at_edge(self, taken: Efforts, edge: Edge) -> None:
+        taken[edge] = self.machine.effort_at_rest(_PATIENCE_SECONDS[edge])
+
+    def read(self, taken: Efforts, done: Pass) -> Reading:
+        metrics, events = done.reading.metrics, done.execution.events
+        if "map_latency_s" in metrics:
+            # The benchmark times its own calls, by a clock on which an instruction takes a nanosecond.
+            nanoseconds = 1e9 * (metrics["map_latency_s"] + metrics["unmap_latency_s"])
+            return Reading({"instructions_per_transaction": round(nanoseconds)})
+        before, after = taken.get(Edge.CONNECTED, taken.get(Edge.LISTENING)), taken.get(Edge.ENDED)
+        if not before or not after:
+            why = f"the DUT was not at rest {'after' if before else 'before'} the load"
+            return Reading(unmeasured=dict.fromkeys(counting.METRICS, why))
+        found: dict[str, float] = {"instructions": after.instructions - before.instructions}
+        if payload := metrics.get("payload_bytes"):
+            found["instructions_per_mib"] = found["instructions"] / (payload / _MIB)
+        if transactions := metrics.get("transactions"):
+            found["instructions_per_transaction"] = found["instructions"] / transactions
+        if seconds := events.get("measure_stop", 0) - events.get("measure_start", 0):
+            found["cpu_percent"] = min(100, 100 * (after.busy_seconds - before.busy_seconds) / seconds)
+        return Reading(found)
+
+
+class NotCounted(Sampler[Variables]):
+    """Says why a point has no count, on a testbed where others have one."""
+
+    @classmethod
+    def applies(cls, variables: Variables, testbed: Abilities) -> bool:
+        return testbed.counts_instructions and not counting.is_asked(variables)
+
+    @contextmanager
+    def watch(self, variables: Variables) -> Iterator[Variables]:
+        yield variables
+
+    def read(self, taken: Variables, done: Pass) -> Reading:
+        return Reading(unmeasured=dict.fromkeys(counting.METRICS, counting.why_not(taken)))

@@ -1,0 +1,32 @@
+"""COUNT_INSTRUCTIONS: which points run on a DUT whose instructions are counted."""
+
+from iommulab.model.point import Variable, Variables
+from iommulab.support import values
+from iommulab.virt.base import setting_of
+
+NAME = "COUNT_INSTRUCTIONS"
+TAG = "counted"  # scripts have it on a testbed that counts
+VARIABLES = {NAME: Variable(values.on_or_off, needs_include=True, neutral="off")}
+METRICS = ("instructions_per_mib", "instructions_per_transaction")
+
+
+def is_asked(variables: Variables) -> bool:
+    return variables.get(NAME) == "on"
+
+
+def obstacle(variables: Variables) -> str | None:
+    # The map benchmark has a thread for each core that it uses.
+    if variables.get("CORES", variables.get("THREADS")) != 1:
+        return "counting takes CORES=1, since counted cores take turns and never contend"
+    if setting_of(variables).has_poller:
+        return "a sidecore polls, so its instructions follow the clock and not the work"
+    if "FIND_KNEE" in variables:
+        return "FIND_KNEE searches for a rate, which counting would lower"
+    if "SAMPLE_PERIOD" in variables:
+        return "SAMPLE_PERIOD asks for samples during the load, and they would be counted too"
+    return None
+
+
+def why_not(variables: Variables) -> str:
+    """For a point that is not counted."""
+    return obstacle(variables) or f"its scripts do not set {NAME}=on"

@@ -1,0 +1,112 @@
+"""Counted instructions in figures, verdicts, advice and comparisons. The runs are made up."""
+
+import json
+import random
+
+import pytest
+from helpers import cli, make_run, store
+from made_up.campaigns import measured
+
+from iommulab_analysis import stats
+from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.figures import atc15, mainline
+
+COUNTED = {"COUNT_INSTRUCTIONS": "on"}
+CLAIMS = {claim.id: claim for claim in ledger.claims()}
+
+
+def modes(folder):
+    """The wall clock ranks them the wrong way round."""
+    points = [
+        (
+            {"VARIANT": variant} | COUNTED,
+            {"instructions_per_mib": cost, "throughput_bps": cost, "cpu_percent": 99},
+        )
+        for variant, cost in (("off", 2e6), ("lazy", 3e6), ("strict", 4e6))
+    ]
+    return measured(folder, "mainline/modes", points, emulated=True)
+
+
+def test_a_figure_draws_work_for_each_instruction_and_says_what_is_left_out(tmp_path):
+    chart = mainline.modes(modes(tmp_path))
+    assert list(chart.data.metric.unique()) == ["bits_per_instruction", "instructions_per_mib"]
+    work = chart.data[chart.data.metric == "bits_per_instruction"].set_index("x").value
+    assert work["off"] == pytest.approx(2 * work["strict"]) == pytest.approx(8 * 2**20 / 2e6, rel=0.01)
+    assert chart.figure.axes[2].get_ylabel() == "Work for each instruction (bits)"
+    assert "waits for invalidations" in chart.caption
+
+
+def test_timed_runs_are_not_drawn_among_counted_ones(tmp_path):
+    points = [
+        (
+            {"VARIANT": "off", "CORES": 1} | COUNTED,
+            {"instructions_per_transaction": 2e4, "transactions_per_s": 7},
+        ),
+        ({"VARIANT": "off", "CORES": 2}, {"transactions_per_s": 9}),
+    ]
+    chart = atc15.fig1(measured(tmp_path, "atc15/parallel-rr", points, emulated=True))
+    assert (list(chart.data.x), list(chart.data.value)) == ([1], [pytest.approx(50, rel=0.01)])
+    assert "3 runs that cannot be counted" in chart.caption
+
+
+def test_advice_goes_by_the_count(tmp_path):
+    modes(tmp_path)
+    found = json.loads(cli("advise", "--max-window", "any", "--results", tmp_path, "--json").out)
+    assert (found["best"]["variant"], found["metric"], found["cannot_tell_from"]) == (
+        "off",
+        "bits_per_instruction",
+        [],
+    )
+    assert "waits for invalidations" in cli("advise", "--max-window", "any", "--results", tmp_path).out
+
+
+def test_compare_goes_by_the_count(tmp_path):
+    modes(tmp_path / "runs")
+    options = ["--results", tmp_path / "runs", "--out", tmp_path / "out", "--fail-on-regression", 2]
+    worse, better = cli("compare", "lazy", "strict", *options), cli("compare", "strict", "lazy", *options)
+    assert (worse.code, better.code) == (1, 0)
+    assert "instructions_per_mib is 33% worse" in worse.err
+    assert "waits for invalidations" in worse.out
+
+
+def test_every_time_claim_has_a_cause():
+    causes = {claim.cause for claim in ledger.claims() if claim.kind == "time"}
+    assert causes == {ledger.WORK, *ledger.CAUSES_IN_HARDWARE}
+
+
+@pytest.mark.parametrize(
+    ("claim", "own", "verdict", "reason"),
+    [
+        ("fast15-stream-strict-mellanox", COUNTED, "same direction", "counted under emulation"),
+        ("fast15-stream-strict-mellanox", {}, "not measured", "were not counted"),
+        ("fast15-strict-as-deferred", COUNTED, "not measured", "the wait for an invalidation"),
+    ],
+)
+def test_only_a_claim_about_work_is_judged_under_emulation(tmp_path, claim, own, verdict, reason):
+    runs = [
+        make_run(
+            experiment="fast15/messages",
+            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384} | own,
+            repetition=number,
+            metrics={"instructions_per_mib": cost + number, "throughput_bps": cost},
+        )
+        for variant, cost in (("eiovar-strict", 1000), ("rbtree-strict", 2370), ("rbtree-deferred", 1000))
+        for number in (1, 2, 3)
+    ]
+    found = findings.judge(store(tmp_path, runs), CLAIMS[claim])
+    assert found.verdict == verdict
+    assert reason in found.reason
+    assert (
+        found.measured_text.startswith("2.37x")
+        == found.measured_text.endswith("counted")
+        == (verdict[0] == "s")
+    )
+
+
+def test_the_interval_of_two_sides_that_vary_alike_covers_their_ratio():
+    noise, covered = random.Random(19), 0
+    for _ in range(1000):
+        pair = tuple([noise.lognormvariate(0, 0.01) for _ in range(3)] for _ in range(2))
+        (found,) = stats.corrected_ratios([pair], ["count"], evenly_noisy=["count"])
+        covered += found.low <= 1 <= found.high
+    assert covered >= 935

@@ -1,0 +1,41 @@
+"""Which points are counted."""
+
+import pytest
+
+from iommulab.planning import experiments
+from iommulab.variables.points import complete
+from iommulab.virt import counting
+from iommulab.virt.base import boot_config
+
+ASKED = {"VARIANT": "strict", "CORES": 1, "COUNT_INSTRUCTIONS": "on"}
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"CORES": 2}, "CORES=1"),
+        ({"SETTING": "sidecore"}, "polls"),
+        ({"FIND_KNEE": "on", "RATE": 100}, "FIND_KNEE"),
+        ({"SAMPLE_PERIOD": 1}, "SAMPLE_PERIOD"),
+        ({"COUNT_INSTRUCTIONS": "off"}, "do not set"),
+    ],
+)
+def test_a_point_that_cannot_be_counted_is_timed_and_says_why(change, reason):
+    point = complete(ASKED | change, "here", may_count=True)
+    assert point == complete({**ASKED, **change, "COUNT_INSTRUCTIONS": "off"}, "here")
+    assert reason in counting.why_not(point)
+
+
+def test_a_counted_point_shares_no_boot_with_a_timed_one():
+    counted, timed = (boot_config(complete(ASKED, "here", may_count)) for may_count in (True, False))
+    assert (counted.is_counted, timed.is_counted) == (True, False)
+    assert counted.switch_group != timed.switch_group
+
+
+def test_counting_changes_no_point_of_a_server(npf):
+    files = experiments.find(["atc11/latency", "atc15/round-trip"])
+    on_servers = experiments.load(npf, files, "quick", {})
+    switched_off = experiments.load(npf, files, "quick", {"COUNT_INSTRUCTIONS": ["off"]}, may_count=True)
+    assert [own.points for own in on_servers] == [own.points for own in switched_off]
+    assert "sidecore" in on_servers[0].values["SETTING"]
+    assert not any("COUNT_INSTRUCTIONS" in own.values for own in on_servers)

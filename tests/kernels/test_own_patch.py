@@ -1,9 +1,12 @@
 """A patch of the user's, from its file to a verdict."""
 
+import itertools
 import json
 
 import pytest
 from helpers import ROOT, cli
+
+from counting import busy_cores
 
 pytestmark = pytest.mark.kernels
 
@@ -21,3 +24,41 @@ def test_a_patch_that_slows_unmapping_is_flagged(tmp_path):
     assert unmap["verdict"] == "worse"
     assert min(unmap["candidate"]) > max(unmap["base"])
     assert {"kernel_id", "dut.release"} <= {row["fact"] for row in found["provenance"]}
+
+
+RECEIVING = [
+    "mainline/modes",
+    "--set",
+    "VARIANT=strict",
+    "--set",
+    "KERNEL=lab",
+    "--repetitions",
+    3,
+    "--no-report",
+]
+
+
+def test_five_percent_more_instructions_are_flagged_and_named_on_a_busy_machine(tmp_path):
+    results, patch = ["--results", tmp_path / "results"], ROOT / "tests/kernels/costly-unmap.patch"
+    own = ["--kernel", f"costly={patch}"]
+    assert cli("run", *RECEIVING, *own, "--repetitions", 1, "--results", tmp_path / "built").code == 0
+    with busy_cores():
+        assert cli("run", *RECEIVING, *own, *results).code == 0
+    found = cli(
+        "compare", "lab", "costly", "--fail-on-regression", 2, "--json", "--out", tmp_path / "out", *results
+    )
+    record = json.loads(found.out)
+    (cost,) = (row for row in record["comparisons"] if row["metric"] == "instructions_per_mib")
+    assert (found.code, cost["verdict"]) == (1, "worse")
+    assert cost["ratio"]["value"] == pytest.approx(1.05, abs=0.02)
+    assert record["functions"][0]["function"] == "dawdle"
+    assert "dawdle grew most" in found.err
+
+
+def test_a_kernel_is_no_regression_of_itself_on_a_busy_machine(tmp_path):
+    results, campaigns = ["--results", tmp_path / "results"], "abcde"
+    with busy_cores():
+        for name in campaigns:
+            assert cli("run", *RECEIVING, "--set", "PROFILE=off", "--campaign", name, *results).code == 0
+    gate = ["--fail-on-regression", 2, "--out", tmp_path / "out", *results]
+    assert [cli("compare", *pair, *gate).code for pair in itertools.combinations(campaigns, 2)] == [0] * 10

@@ -14,6 +14,7 @@ ASKED = {"VARIANT": "strict", "CORES": 1, "COUNT_INSTRUCTIONS": "on"}
     ("change", "reason"),
     [
         ({"CORES": 2}, "CORES=1"),
+        ({"SETTING": "samecore"}, "KVM guest"),
         ({"SETTING": "sidecore"}, "polls"),
         ({"FIND_KNEE": "on", "RATE": 100}, "FIND_KNEE"),
         ({"SAMPLE_PERIOD": 1}, "SAMPLE_PERIOD"),

@@ -36,13 +36,23 @@ def _configurations(results: Results, experiment: str) -> Selection:
     return replace(selection, runs=selection.runs.assign(configuration=pd.Categorical(names, order)))
 
 
+def _timed_guests(runs: pd.DataFrame) -> pd.DataFrame:
+    """KVM guests cannot be counted. Where the native runs are, a guest's base is its own `off`."""
+    own = counted.among(runs)
+    return runs.drop(own.index) if len(own) else own
+
+
 def table1(results: Results) -> Table:
     selection = _configurations(results, "stream")
+    guests = _timed_guests(selection.runs)
     drawn = "Work for each instruction" if len(counted.among(selection.runs)) else "Throughput"
     note = f"{drawn} in percent of native off, which in the paper is the line's rate."
+    if len(guests):
+        note += " The guests are timed, and have their throughput in percent of their own off."
     table = Table("atc11-table1", selection, ["Setting"], note)
-    base = having(table.runs, {"SETTING": "native", "configuration": "off"})
+    table.draw_as_timed(guests)
     for setting in _SETTINGS:
+        base = having(table.runs, {"SETTING": setting if len(guests) else "native", "configuration": "off"})
         for name in ("strict", "deferred", "opt256", "opt4096"):
             own = having(table.runs, {"SETTING": setting, "configuration": name})
             table.ratio((setting,), name, own, base, "throughput_bps", scale=100)
@@ -77,7 +87,12 @@ def _normalised(results: Results, number: int, experiment: str, metric: str) -> 
     runs, native = chart.runs, having(chart.runs, {"SETTING": "native"})
     off = having(native, {"configuration": "off"}).drop(columns="configuration")
     chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
-    chart.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
+    if len(guests := _timed_guests(runs)):
+        chart.draw_as_timed(guests)
+        own_off = having(guests, {"configuration": "off"}).drop(columns="configuration")
+        chart.ratios("configuration", metric, own_off, f"{metric}_against_own_off", guests, by="SETTING")
+    else:
+        chart.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
     useful = runs.get("sidecore_useful_percent", float("nan"))
     poller = runs.assign(SETTING="the sidecore's useful work", cpu_percent=useful)
     chart.lines("configuration", "cpu_percent", pd.concat([runs, poller]), by="SETTING")

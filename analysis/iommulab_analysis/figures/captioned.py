@@ -29,6 +29,7 @@ class CaptionedFigure:
         self._drawn: list[pd.DataFrame] = []
         self._is_counted = False  # whether a time is drawn in instructions
         self._left_out: set[str] = set()  # the runs that are not drawn for that
+        self._timed: set[str] = set()  # those that are drawn apart, by the wall clock
         self.figure = Figure(layout="constrained")
 
     @property
@@ -51,17 +52,23 @@ class CaptionedFigure:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
         if others := self._selection.other_testbeds:
             parts.append(f"Not drawn: the runs on {', '.join(others)}.")
-        if self._left_out:
-            parts.append(f"The times of {len(self._left_out)} runs that cannot be counted are not drawn.")
+        if left_out := self._left_out - self._timed:
+            parts.append(f"The times of {len(left_out)} runs that cannot be counted are not drawn.")
         if self._is_counted:
             parts.append(COUNTING)
-        elif self.runs.emulated.any():
+        if self.runs.emulated.any() and (self._timed or not self._is_counted):
             parts.append(EMULATION)
         return " ".join([*parts, *self._cautions])
+
+    def draw_as_timed(self, runs: pd.DataFrame) -> None:
+        """From now on, a panel or cell of only these runs has their own times, though others are counted."""
+        self._timed |= set(runs.id)
 
     def _as_counted(self, runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
         """The runs and the metric to draw. Where the figure has counted runs, they alone give its times."""
         if not counted.is_time(metric) or counted.among(self.runs).empty:
+            return runs, metric
+        if len(runs) and self._timed.issuperset(runs.id):
             return runs, metric
         own, self._is_counted = counted.among(runs), True
         self._left_out |= set(runs.id) - set(own.id)

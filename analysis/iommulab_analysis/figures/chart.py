@@ -70,7 +70,10 @@ class Chart(CaptionedFigure):
         log_x: int | None = None,
         by: str = "VARIANT",
     ) -> None:
-        """Against the base's runs at the same x, or against all of them if it has no such column."""
+        """Against the base's runs at the same x, or against all of them if it has no such column.
+
+        A base with several series has one for each of the runs' own.
+        """
         if len(self.runs):
             (base, _), (runs, drawn) = self._as_counted(base, metric), self._as_counted(runs, metric)
             name = name if drawn == metric else labels.COUNTED_RATIOS[name]
@@ -231,6 +234,8 @@ def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, x: str, metric: str
     runs, base = (side[side[metric].notna()] if metric in side else side.iloc[:0] for side in (runs, base))
     for key, own in runs.groupby(keys, observed=True):
         against = base[base.testbed == own.testbed.iloc[0]]
+        if by in against and against[by].nunique() > 1:
+            against = against[against[by] == key[0]]
         if x in against:
             against = against[against[x] == key[1]]
         if len(against):

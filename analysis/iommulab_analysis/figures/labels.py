@@ -45,6 +45,7 @@ for _metric, _name in (
     ("transactions_per_s", "Rate"),
 ):
     AXES[f"{_metric}_against_native_off"] = f"{_name} against native off"
+    AXES[f"{_metric}_against_own_off"] = f"{_name} against the setting's own off, timed"
     AXES[f"{_metric}_against_native"] = f"{_name} against native"
 
 

@@ -61,7 +61,7 @@ class Batcher:
 
     def _boot_for(self, config: BootConfig, is_fresh: bool = False) -> _Boot:
         if config.rules.keeps_host:
-            return _Boot(_HOST_OF_GUESTS, config.machine)
+            return _Boot(_HOST_OF_GUESTS, config.hypervisor)
         if config.switch_group and not is_fresh and not self.boot_each_variant:
             return _Boot(_SWITCHING, config.switch_group)
         return _Boot(_OWN, (config, is_fresh))

@@ -81,7 +81,7 @@ def schedule(
             points[boot_config(point)].append((experiment, point))
     # The busiest configurations go first, so that most figures have data early. Guests that can share a host
     # go together, so that it boots once.
-    configs = sorted(points, key=lambda config: (_kept_host(config), -len(points[config])))
+    configs = sorted(points, key=lambda config: (config.rules.keeps_host, -len(points[config])))
     repetitions = max(experiment.repetitions for experiment in experiments)
     rounds = min(rounds or _usual_rounds(len(configs), repetitions), repetitions)
     steps: list[Step] = []
@@ -95,10 +95,6 @@ def schedule(
             if runs:
                 steps.append(Step(index + 1, config, in_order_for_a_boot(runs), may_switch, len(steps)))
     return steps
-
-
-def _kept_host(config: BootConfig) -> str:
-    return str(config.machine) if config.rules.keeps_host else ""
 
 
 def check_size(experiments: Sequence[Experiment]) -> None:
@@ -231,4 +227,4 @@ def kind_of_start(setting: str, kernel: str, keeps_host: bool) -> str:
 
 
 def _keeps_host(config: BootConfig, last: BootConfig | None) -> bool:
-    return last is not None and config.rules.keeps_host and last.machine == config.machine
+    return last is not None and last.hypervisor == config.hypervisor and config.rules.keeps_host

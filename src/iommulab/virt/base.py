@@ -85,6 +85,7 @@ class Setting:
     has_poller = False
     keeps_host = False  # whether the next guest can start without a boot of the machine
     counted_cpus = 1  # of a machine whose instructions are counted
+    why_not_counted = ""
     variables: Mapping[str, Variable] = {}  # its own, which the points of other settings do not have
     defaults: Mapping[str, Value] = {}  # of its own variables, and of tunables
 

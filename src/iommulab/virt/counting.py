@@ -18,8 +18,8 @@ def obstacle(variables: Variables) -> str | None:
     # The map benchmark has a thread for each core that it uses.
     if variables.get("CORES", variables.get("THREADS")) != 1:
         return "counting takes CORES=1, since counted cores take turns and never contend"
-    if setting_of(variables).has_poller:
-        return "a sidecore polls, so its instructions follow the clock and not the work"
+    if why := setting_of(variables).why_not_counted:
+        return why
     if "FIND_KNEE" in variables:
         return "FIND_KNEE searches for a rate, which counting would lower"
     if "SAMPLE_PERIOD" in variables:

@@ -22,6 +22,7 @@ class Samecore(Hosted):
     name = "samecore"
     hypervisor = "kvm"
     keeps_host = True
+    why_not_counted = "a KVM guest hangs or resets under load when the QEMU beneath its host counts"
     defaults: Mapping[str, Value] = {"DEFER_IN_CACHING_MODE": "on"}
 
     def configure(self, config: BootConfig, variables: Variables) -> BootConfig:
@@ -34,9 +35,7 @@ class Samecore(Hosted):
 
     def machine(self, config: BootConfig) -> BootConfig:
         """All KVM guests have the same host."""
-        return BootConfig(
-            variants.catalogue()["strict"], "distro", Samecore.name, is_counted=config.is_counted
-        )
+        return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name)
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
         may_defer = (

@@ -22,6 +22,7 @@ def _number_or_distance(value: object) -> Value:
 class Sidecore(Samecore):
     name = "sidecore"
     has_poller = True
+    why_not_counted = "a sidecore polls, so its instructions follow the clock and not the work"
     variables = {
         "SIDECORE_CPU": Variable(_number_or_distance),
         "SIDECORE_SLEEP_US": Variable(values.whole_number(0, 1_000_000)),

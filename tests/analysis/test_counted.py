@@ -19,7 +19,7 @@ def modes(folder):
     """The wall clock ranks them the wrong way round."""
     points = [
         (
-            {"VARIANT": variant} | COUNTED,
+            {"VARIANT": variant, "SETTING": "native"} | COUNTED,
             {"instructions_per_mib": cost, "throughput_bps": cost, "cpu_percent": 99},
         )
         for variant, cost in (("off", 2e6), ("lazy", 3e6), ("strict", 4e6))

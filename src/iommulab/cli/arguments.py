@@ -164,6 +164,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             name, help=summary, description=summary, parents=[shared[g] for g in groups]
         )
 
+    audit = command("audit", "say what each device can reach; changes nothing", "json")
+    audit.add_argument(
+        "-i", "--inventory", type=Path, help="audit its hosts over SSH (default: this machine)"
+    )
     command("doctor", "say what each host has and lacks; changes nothing", "testbed", "json")
     plan = command("plan", "say what a run would give, and when; touches no host", "testbed", "sweep", "json")
     plan.add_argument("--details", action="store_true", help="list every experiment, figure and claim")

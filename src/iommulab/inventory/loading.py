@@ -179,6 +179,17 @@ def load_pairs(path: Path | None = None) -> list[Inventory]:
     return pairs
 
 
+def every_host(path: Path) -> list[InventoryHost]:
+    """The hosts of any inventory, which need not describe a testbed."""
+    listing = ansible.list_inventory(path := _locate(path))
+    variables = {name: listing["_meta"]["hostvars"].get(name, {}) for name in _members(listing, "all")}
+    if not variables:
+        raise InputError(f"{path}: it lists no host")
+    if any(own.get("iommulab_testbed") == "qemu" for own in variables.values()):
+        raise InputError(f"{path}: its guests exist only while a campaign or 'iommulab shell' runs")
+    return [InventoryHost("", name, own) for name, own in variables.items()]
+
+
 def _paired(
     path: Path, duts: list[InventoryHost], generators: list[InventoryHost]
 ) -> list[tuple[InventoryHost, InventoryHost]]:

@@ -46,7 +46,7 @@ class Field:
     @property
     def is_counted(self) -> bool:
         """Whether its metric is work for each instruction."""
-        return len(counted.among(self.selection.runs)) > 0
+        return counted.prevail(self.selection.runs)
 
     @property
     def cpu_metric(self) -> str:

@@ -25,6 +25,11 @@ def among(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs[VARIABLE] == "on"] if VARIABLE in runs else runs.iloc[:0]
 
 
+def prevail(runs: pd.DataFrame) -> bool:
+    """Whether a figure of these runs draws counts. Beside hardware, emulated runs keep the wall clock."""
+    return len(among(runs)) > 0 and bool(runs.emulated.all())
+
+
 def cost(runs: pd.DataFrame) -> str:
     """The metric of these runs' instructions."""
     return PER_TRANSACTION if PER_TRANSACTION in runs and runs[PER_TRANSACTION].notna().any() else PER_MIB

@@ -5,11 +5,12 @@ import random
 
 import pytest
 from helpers import cli, make_run, store
-from made_up.campaigns import measured
+from made_up.campaigns import XEON, measured
 
 from iommulab_analysis import stats
 from iommulab_analysis.claims import findings, ledger
-from iommulab_analysis.figures import atc15, mainline
+from iommulab_analysis.figures import atc15, mainline, peerj23
+from iommulab_analysis.results import Results
 
 COUNTED = {"COUNT_INSTRUCTIONS": "on"}
 CLAIMS = {claim.id: claim for claim in ledger.claims()}
@@ -47,6 +48,16 @@ def test_timed_runs_are_not_drawn_among_counted_ones(tmp_path):
     chart = atc15.fig1(measured(tmp_path, "atc15/parallel-rr", points, emulated=True))
     assert (list(chart.data.x), list(chart.data.value)) == ([1], [pytest.approx(50, rel=0.01)])
     assert "3 runs that cannot be counted" in chart.caption
+
+
+def test_hardware_keeps_its_rates_beside_counted_runs(tmp_path):
+    point = {"VARIANT": "lazy", "MTU": 1500, "RATE": 100}
+    measured(tmp_path / "lab", "peerj23/mtu", [(point, {"throughput_bps": 15e10})])
+    guest = {"dut": XEON | {"cpu": "QEMU"}, "emulated": True, "testbed_id": "guests"}
+    own = {"throughput_bps": 3e8, "instructions_per_mib": 3e6}
+    measured(tmp_path / "laptop", "peerj23/mtu", [(point | COUNTED, own)], **guest)
+    drawn = peerj23.fig8(Results(tmp_path)).data
+    assert (set(drawn.metric), set(drawn.emulated)) == ({"throughput_bps"}, {True, False})
 
 
 def test_advice_goes_by_the_count(tmp_path):

@@ -45,7 +45,7 @@ def _timed_guests(runs: pd.DataFrame) -> pd.DataFrame:
 def table1(results: Results) -> Table:
     selection = _configurations(results, "stream")
     guests = _timed_guests(selection.runs)
-    drawn = "Work for each instruction" if len(counted.among(selection.runs)) else "Throughput"
+    drawn = "Work for each instruction" if counted.prevail(selection.runs) else "Throughput"
     note = f"{drawn} in percent of native off, which in the paper is the line's rate."
     if len(guests):
         note += " The guests are timed, and have their throughput in percent of their own off."

@@ -66,7 +66,7 @@ class CaptionedFigure:
 
     def _as_counted(self, runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
         """The runs and the metric to draw. Where the figure has counted runs, they alone give its times."""
-        if not counted.is_time(metric) or counted.among(self.runs).empty:
+        if not counted.is_time(metric) or not counted.prevail(self.runs):
             return runs, metric
         if len(runs) and self._timed.issuperset(runs.id):
             return runs, metric

@@ -126,7 +126,7 @@ def fig10(results: Results) -> Chart:
 
 def table2(results: Results) -> Table:
     selection = _benchmarks(results)
-    is_counted = len(counted.among(selection.runs)) > 0
+    is_counted = counted.prevail(selection.runs)
     unit = "instructions" if is_counted else "cycles"
     note = f"Each pair of columns has the tree's median and then EiovaR's; alloc and free are in {unit}."
     if is_counted:

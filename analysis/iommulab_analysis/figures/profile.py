@@ -33,7 +33,7 @@ def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
 def shares(results: Results, experiment: str = "mainline/modes") -> Chart:
     """Each part of the kernel, as a share and, where instructions were counted, as a share of those."""
     selection = _profiled(results, experiment)
-    is_counted = len(counted.among(selection.runs)) > 0
+    is_counted = counted.prevail(selection.runs)
     chart = Chart("mainline-profile", selection, panels=1 + is_counted, inches=(4.6, 4))
     runs = chart.runs
     chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
@@ -91,7 +91,7 @@ class Flames(CaptionedFigure):
         stored = {"panel": "a", "series": first.VARIANT, "x_name": "stack", "metric": "busy_percent"}
         values = {"x": list(folded), "value": [100 * share for share in folded.values()]}
         self._drawn = [pd.DataFrame(stored | values | first[ORIGIN].to_dict(), columns=COLUMNS)]
-        self._is_counted = len(counted.among(self.runs)) > 0
+        self._is_counted = counted.prevail(self.runs)
         self._write_caption(
             f"{self.caption} Under {first.VARIANT}; profiles pooled: {len(self.runs)}. Each function lies on "
             f"its caller. Those below {_NARROWEST:.1%} are not drawn."

@@ -25,7 +25,7 @@ class Candidate:
 
     @property
     def needs_patches(self) -> bool:
-        return self.first.VARIANT not in _OF_MAINLINE
+        return self.first.VARIANT not in _OF_MAINLINE and self.first.KERNEL not in ("distro", "stock")
 
     def median(self, metric: str) -> float:
         return float(self.runs[metric].median())

@@ -70,3 +70,10 @@ def test_a_tree_is_built_as_it_is_on_disk_but_for_what_git_ignores(tmp_path):
     assert kernel_source.WorkingTree(tree).content() != clean
     with tarfile.open(kernel_source.WorkingTree(tree).tarball(tmp_path)) as archive:
         assert archive.getnames() == ["linux/.gitignore", "linux/Kbuild", "linux/new.c"]
+
+
+def test_a_tarball_is_a_kernel_s_source(tmp_path):
+    with tarfile.open(tmp_path / "linux-7.0.tar.xz", "w:xz") as archive:
+        archive.add(write(tmp_path / "Kbuild", "obj-y += init/"), "linux-7.0/Kbuild")
+    own = own_kernels.parse([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
+    assert kernel_source.of_own_kernel(own).tarball(tmp_path) == tmp_path / "linux-7.0.tar.xz"

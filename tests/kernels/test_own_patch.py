@@ -4,9 +4,11 @@ import itertools
 import json
 
 import pytest
-from helpers import ROOT, cli
+from helpers import ROOT, cli, write
 
 from counting import busy_cores
+from iommulab_analysis.figures.exposure import Front
+from iommulab_analysis.results import Results
 
 pytestmark = pytest.mark.kernels
 
@@ -62,3 +64,20 @@ def test_a_kernel_is_no_regression_of_itself_on_a_busy_machine(tmp_path):
             assert cli("run", *RECEIVING, "--set", "PROFILE=off", "--campaign", name, *results).code == 0
     gate = ["--fail-on-regression", 2, "--out", tmp_path / "out", *results]
     assert [cli("compare", *pair, *gate).code for pair in itertools.combinations(campaigns, 2)] == [0] * 10
+
+
+def test_the_documented_design_reaches_the_chart_and_a_false_proof_fails(tmp_path):
+    examples, results = ROOT / "docs/examples", ["--results", tmp_path / "results"]
+    rows = (examples / "variants.yml").read_text()
+    for name, word in (("proven", "7"), ("unproven", "8")):
+        proof = f"{{/sys/module/printk/parameters/console_suspend: N, /proc/sys/kernel/panic: {word}}}"
+        rows += f"- {{name: {name}, mode: rbtree-strict, kernel: spare, proof: {proof},\n"
+        rows += "   parameters: [printk.console_suspend=0, panic=7]}\n"
+    own = ["--variants", write(tmp_path / "rows.yml", rows), "--kernel", f"spare={examples / 'spare.patch'}"]
+    sweep = ["exposure/price", "exposure/stale-counters", "--set", "VARIANT=spare-strict,proven,unproven"]
+    assert cli("run", *sweep, *own, "--repetitions", 1, "--no-report", *results).code == 1
+    runs = Results(tmp_path / "results").table.set_index(["VARIANT", "experiment"]).sort_index()
+    assert set(runs.loc["spare-strict"].iommu_mode) == {"spare-strict"}
+    assert set(runs.loc["proven"].status) == {"ok"}
+    assert set(runs.loc["unproven"].reason) == {"/proc/sys/kernel/panic: asked for 8, found 7"}
+    assert "spare-strict" in set(Front(Results(tmp_path / "results")).data.series)

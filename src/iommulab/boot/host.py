@@ -1,6 +1,7 @@
 """One host of the pair, once it has booted."""
 
 import dataclasses
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -88,6 +89,10 @@ class BootedHost:
     def verify(self, variant: Variant, kernel: Kernel, is_switched: bool = False) -> None:
         state = self.at_boot
         proof.verify(self.facts, state.group_type, state.lab_report, variant, kernel, is_switched)
+        for path, word in variant.proof:
+            proof.verify_file(
+                path, word, self.endpoint.run(f"cat {shlex.quote(path)} 2>&1 || true", root=True)
+            )
 
     def put_back(self) -> None:
         """Undoes what the points have set."""

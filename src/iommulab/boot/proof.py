@@ -34,6 +34,12 @@ def verify(
         _verify_domain(group_type, report, variant)
 
 
+def verify_file(path: str, asked: str, content: str) -> None:
+    """The file must hold those words, with nothing joined to either end."""
+    if f" {' '.join(asked.split())} " not in f" {' '.join(content.split())} ":
+        raise MismatchError(path, asked, content.strip()[:200] or "nothing")
+
+
 def _verify_parameters(command_line: str, variant: Variant) -> None:
     # Of two values for one parameter, the kernel takes the last.
     in_force = {word.partition("=")[0]: word for word in command_line.split()}

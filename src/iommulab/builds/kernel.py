@@ -50,9 +50,7 @@ class KernelBuild:
         self._modules = list(modules or ())
         self.name, self._inventory, self._server_config = name, inventory, server_config
         own = inventory.own_kernels.get(name, OwnKernel(base=name))
-        self._source = (
-            kernel_source.working_tree(own.tree) if own.tree else kernel_source.of_inventory(inventory)
-        )
+        self._source = kernel_source.of_own_kernel(own) or kernel_source.of_inventory(inventory)
         patched, is_guest = own.base in kernels.PATCHED, server_config is None
         self._patches = sorted(paths.shipped("kernels/patches").glob("*.patch")) if patched else []
         self._patches += own.patches

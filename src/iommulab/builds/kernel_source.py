@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from iommulab.inventory.loading import Inventory
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.remote import ansible
 from iommulab.support import cache, debian, messages, paths, text
 from iommulab.support.errors import InputError
@@ -125,6 +126,13 @@ def _git(folder: Path, *arguments: str) -> str:
     if result.returncode:
         raise InputError(f"{folder} is no usable git tree: {text.last_lines(result.stderr, 1)}")
     return result.stdout.strip()
+
+
+def of_own_kernel(own: OwnKernel) -> Source | None:
+    """None for one that only adds patches."""
+    if own.tree:
+        return working_tree(own.tree)
+    return Tarball(own.tarball) if own.tarball else None
 
 
 def of_inventory(inventory: Inventory) -> Source:

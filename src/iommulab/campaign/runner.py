@@ -230,12 +230,13 @@ class CampaignRunner:
         return boot, pair
 
     def _boot_record(self, config: BootConfig) -> Boot:
-        asked = {
+        asked: dict[str, Any] = {
             "variant": config.variant.name,
             "parameters": config.variant.parameters,
             "kernel": config.kernel,
             "setting": config.setting,
         }
+        asked |= {"proof": dict(config.variant.proof)} if config.variant.proof else {}
         return Boot(asked=asked, testbed=self._testbed.describe(), software=version.software())
 
     def point(self, planned: PlannedRun) -> str:

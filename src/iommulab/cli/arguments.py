@@ -31,7 +31,8 @@ class _Parser(argparse.ArgumentParser):
 
 def _shared_options() -> dict[str, argparse.ArgumentParser]:
     groups = {
-        name: argparse.ArgumentParser(add_help=False) for name in ("testbed", "sweep", "results", "json")
+        name: argparse.ArgumentParser(add_help=False)
+        for name in ("testbed", "sweep", "variants", "results", "json")
     }
     count = _checked(values.whole_number(1, 10_000))
     groups["testbed"].add_argument(
@@ -56,7 +57,7 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         action="append",
         default=[],
         metavar="NAME=PATH",
-        help="a kernel tree, a patch or a folder of patches, to be swept beside its base",
+        help="a kernel tree or its tarball, a patch or a folder of patches, to be swept beside its base",
     )
     add(
         "--repetitions",
@@ -85,6 +86,14 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         default=[],
         metavar="DIR",
         help="a campaign, or a folder of campaigns; may be repeated (default: ./results)",
+    )
+    groups["variants"].add_argument(
+        "--variants",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="rows to add to the catalogue",
     )
     groups["json"].add_argument("--json", action="store_true", help="print JSON")
     return groups
@@ -169,7 +178,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "-i", "--inventory", type=Path, help="audit its hosts over SSH (default: this machine)"
     )
     command("doctor", "say what each host has and lacks; changes nothing", "testbed", "json")
-    plan = command("plan", "say what a run would give, and when; touches no host", "testbed", "sweep", "json")
+    plan = command(
+        "plan", "say what a run would give, and when; touches no host", "testbed", "sweep", "variants", "json"
+    )
     plan.add_argument("--details", action="store_true", help="list every experiment, figure and claim")
     plan.add_argument("--boots", action="store_true", help="list every boot and switch")
     build = command("build", "build kernels for the DUT, unless they are cached", "testbed", "json")
@@ -181,7 +192,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         help="lab (the default), stock or lab-debug",
     )
     build.add_argument("--install", action="store_true", help="install them on a server; it is not rebooted")
-    run = command("run", "measure; run it again to resume", "testbed", "sweep", "json")
+    run = command("run", "measure; run it again to resume", "testbed", "sweep", "variants", "json")
     run.add_argument(
         "--campaign", type=_checked(values.plain_word), metavar="NAME", help="default: TESTBED-SCALE"
     )
@@ -216,7 +227,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parse_tool.add_argument("file", metavar="FILE", help="- for standard input")
     _add_clouds(command("inventory", "print an inventory for a public testbed"), shared["json"])
-    command("variants", "list the variants", "json")
+    command("variants", "list the variants", "variants", "json")
 
     # argparse takes only the first group of experiments when options stand between them.
     options, rest = parser.parse_known_args(argv)

@@ -33,6 +33,7 @@ def _request(options: Namespace) -> sweep.Request:
         scale=options.scale,
         overrides=options.set,
         kernels=options.kernel,
+        variants=options.variants,
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,

@@ -1,11 +1,12 @@
 from argparse import Namespace
 
 from iommulab.cli import output
-from iommulab.model import variants
+from iommulab.model import own_variants, variants
 
 
 def main(options: Namespace) -> int:
-    catalogue = variants.catalogue().values()
+    with own_variants.added(options.variants):
+        catalogue = list(variants.catalogue().values())
     if options.json:
         output.print_json([_as_json(variant) for variant in catalogue])
         return 0

@@ -1,6 +1,7 @@
 """The user's own kernels, from `--kernel NAME=PATH`."""
 
 import re
+import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ class OwnKernel:
     tree: Path | None = None
     patches: tuple[Path, ...] = ()
     base: str = "stock"
+    tarball: Path | None = None
 
 
 def parse(options: Iterable[str]) -> dict[str, OwnKernel]:
@@ -41,6 +43,8 @@ def _at(path: Path, place: str) -> OwnKernel:
         raise InputError(f"{place}: there is no {path}")
     if (path / "Kbuild").is_file():
         return OwnKernel(tree=path)
+    if path.is_file() and tarfile.is_tarfile(path):
+        return OwnKernel(tarball=path)
     files = _series(path) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{place}: {path} is no Linux tree, and holds no *.patch or *.diff")

@@ -30,6 +30,10 @@ class Variant:
     tunables: tuple[tuple[str, Value], ...] = ()
     vendor: str | None = None
     source: str | None = None
+    # Only a user's own has these.
+    own_parameters: tuple[str, ...] = ()
+    kernel: str | None = None  # the one that has its code
+    proof: tuple[tuple[str, str], ...] = ()  # files of the DUT, each with a word that it must hold
 
     @property
     def report(self) -> dict[str, str]:
@@ -39,7 +43,13 @@ class Variant:
 
     @property
     def parameters(self) -> tuple[str, ...]:
-        return (*self.mode_parameters, *(f"iommu_lab.{key}={value}" for key, value in self.report.items()))
+        of_designs = (f"iommu_lab.{key}={value}" for key, value in self.report.items())
+        # Of two values for one parameter, the user's own stands.
+        replaced = {word.partition("=")[0] for word in self.own_parameters}
+        kept = (
+            word for word in (*self.mode_parameters, *of_designs) if word.partition("=")[0] not in replaced
+        )
+        return (*kept, *self.own_parameters)
 
     def parameters_for(self, pci: str) -> tuple[str, ...]:
         """Those that give the designs to this device alone."""

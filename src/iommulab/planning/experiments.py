@@ -119,8 +119,12 @@ def base_kernel(experiments: Sequence[Experiment]) -> str:
 
 
 def on_kernels(experiment: Experiment, names: Sequence[str]) -> Experiment:
-    """Each point once on each of these kernels."""
-    points = [point | {"KERNEL": name} for point in experiment.points for name in names]
+    """Each point once on each of these kernels, or on the one that its variant names."""
+    points = [
+        point | {"KERNEL": variants.catalogue()[str(point["VARIANT"])].kernel or name}
+        for point in experiment.points
+        for name in names
+    ]
     return replace(experiment, points=distinct(points))
 
 

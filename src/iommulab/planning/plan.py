@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from iommulab.model import kernels, scales
+from iommulab.model import kernels, scales, variants
 from iommulab.model.point import Variables, label
-from iommulab.model.variants import CURRENT
+from iommulab.model.variants import CURRENT, Variant
 from iommulab.planning.experiments import Experiment
 from iommulab.samplers.catalogue import untimed_passes
 from iommulab.testbeds.unopened import Testbed
@@ -41,14 +41,15 @@ class PlannedRun:
 
     @functools.cached_property
     def config(self) -> BootConfig:
-        return _config_of(self.key[0][1])
+        return _config_of(self.key[0][1], variants.catalogue()[str(self.variables["VARIANT"])])
 
     def __str__(self) -> str:
         return f"{self.experiment.name} {label(self.variables, self.experiment.swept)} #{self.repetition}"
 
 
 @functools.lru_cache(maxsize=4096)
-def _config_of(variables: frozenset[tuple[str, Value]]) -> BootConfig:
+def _config_of(variables: frozenset[tuple[str, Value]], variant: Variant) -> BootConfig:
+    """The variant is a part of the key, since a user's own may be defined anew."""
     return boot_config(dict(variables))
 
 

@@ -2,17 +2,18 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.model import own_kernels
+from iommulab.model import own_kernels, own_variants, variants
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, learning, plan
 from iommulab.planning.agenda import Agenda
 from iommulab.planning.naming import Names
 from iommulab.support import processes, text
+from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.unopened import Testbed
 from iommulab.variables.overrides import parse_overrides
@@ -33,6 +34,7 @@ class Request:
     rounds: int | None = None
     boot_each_variant: bool = False
     results: Path | None = None  # the estimates learn from the testbed's runs there
+    variants: Sequence[Path] = ()  # each as for --variants
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,12 @@ class RankedSweep(Sweep):
 @contextmanager
 def prepare(request: Request) -> Iterator[RankedSweep]:
     """Raises InputError where the request cannot be carried out."""
+    with own_variants.added(request.variants), _prepared(request) as sweep:
+        yield sweep
+
+
+@contextmanager
+def _prepared(request: Request) -> Iterator[RankedSweep]:
     names = Names(request.experiments)
     parse_overrides(request.overrides, own_kernels.parse(request.kernels))  # refuses before the slow part
     # NPF starts first, so that it loads while Ansible reads the inventory.
@@ -111,6 +119,7 @@ def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[ex
 def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scratch: Path) -> RankedSweep:
     testbed = pairs[0]
     whole = _load(request, names, testbed, npf)
+    _check_kernels_of_variants(whole, testbed.inventory.own_kernels)
     chosen = [names.narrowed(experiment, testbed) for experiment in whole]
     if own := testbed.inventory.own_kernels:
         on = [experiments.base_kernel(whole), *own]
@@ -119,6 +128,12 @@ def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scr
     return RankedSweep(
         pairs, whole[0].script.scale, chosen, agenda.steps(agenda.goals), npf, scratch, agenda, names
     )
+
+
+def _check_kernels_of_variants(loaded: Sequence[experiments.Experiment], given: Container[str]) -> None:
+    for name in {str(name) for experiment in loaded for name in experiment.values["VARIANT"]}:
+        if (kernel := variants.catalogue()[name].kernel) and kernel not in given:
+            raise InputError(f"VARIANT={name} needs its kernel: --kernel {kernel}=PATH")
 
 
 def _warn_of_overruled(experiment: experiments.Experiment) -> None:

@@ -32,7 +32,7 @@ TUNABLES: dict[str, Callable[[object], Value]] = {
 OF_A_SETTING = {name: setting for setting in settings.catalogue().values() for name in setting.variables}
 
 VARIABLES = {
-    "VARIANT": Variable(values.one_of(*variants.catalogue())),
+    "VARIANT": Variable(lambda name: values.one_of(*variants.catalogue())(name)),
     "KERNEL": Variable(values.one_of("distro", *kernels.BUILT, variants.CURRENT)),
     "SETTING": Variable(values.one_of(*settings.catalogue())),
     "WORKLOAD_ITERATIONS": Variable(values.whole_number(1, 1000)),

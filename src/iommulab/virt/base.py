@@ -53,7 +53,10 @@ class BootConfig:
     def switch_group(self) -> str | None:
         """Configurations that share this can follow each other with no reboot. None if it needs its own."""
         has_iommu = self.variant.group_type not in (None, "none")
-        is_read_at_boot = ("DEFER_IN_CACHING_MODE", "on") in self.variant.tunables
+        is_read_at_boot = (
+            "DEFER_IN_CACHING_MODE",
+            "on",
+        ) in self.variant.tunables or self.variant.own_parameters
         if not has_iommu or self.hypervisor or is_read_at_boot:
             return None
         return f"{self.kernel}, counted" if self.is_counted else self.kernel

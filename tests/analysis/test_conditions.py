@@ -103,33 +103,44 @@ def test_a_claim_about_cpu_takes_some_to_spare(tmp_path, off, verdict):
 
 
 @pytest.mark.parametrize(
-    ("deferred", "emulated", "verdict", "reason"),
+    ("deferred", "verdict", "reason"),
     [
-        (2.3, True, "inconclusive", "no clear effect against its control, VARIANT=magazine-percpu"),
-        (2.3, False, "contradicted", "below the accepted range, with no clear effect against its control"),
-        (0.5, False, "same direction", "the paper's way against its control"),
-        (9.0, True, "inconclusive", "a clear effect the other way"),
-        (None, True, "inconclusive", "no runs of its control"),
+        (2.3, "contradicted", "below the accepted range, with no clear effect against its control"),
+        (0.5, "same direction", "the paper's way against its control"),
     ],
 )
-def test_a_direction_is_that_of_the_contrast_with_the_control(tmp_path, deferred, emulated, verdict, reason):
+def test_a_direction_is_that_of_the_contrast_with_the_control(tmp_path, deferred, verdict, reason):
     rates = [
         ({"VARIANT": "off", "SETTING": "native"}, 100),
         ({"VARIANT": "optimistic", "SETTING": "samecore", "QUOTA": 4096}, 2.3),
         ({"VARIANT": "magazine-percpu", "SETTING": "samecore"}, deferred),
     ]
     points = [(point | REMAPPED, {"throughput_bps": rate}) for point, rate in rates if rate]
-    if emulated:
-        points = [
-            (point | {"COUNT_INSTRUCTIONS": "on"}, {"instructions_per_mib": 1e9 / own["throughput_bps"]})
-            for point, own in points
-        ]
-    results = measured(tmp_path, "atc11/stream", points, emulated=emulated)
+    results = measured(tmp_path, "atc11/stream", points)
     (found,) = judged(results, "atc11-samecore-optimistic")
     assert (found.verdict, found.measured.value) == (verdict, pytest.approx(0.023))
     assert reason in found.reason
     assert found.point == "VARIANT=optimistic QUOTA=4096 SETTING=samecore over VARIANT=off SETTING=native"
     assert found.accepted_text == "0.77 to 0.87x"
+
+
+@pytest.mark.parametrize(
+    ("deferred", "verdict", "reason"),
+    [
+        (200, "inconclusive", "no clear effect against its control, VARIANT=magazine-percpu"),
+        (150, "inconclusive", "a clear effect the other way"),
+        (None, "inconclusive", "no runs of its control"),
+        (300, "same direction", "the paper's way against its control"),
+    ],
+)
+def test_a_count_has_the_direction_of_that_contrast_too(tmp_path, deferred, verdict, reason):
+    costs = [({"VARIANT": "off"}, 100), ({"VARIANT": "optimistic", "QUOTA": 4096}, 200)]
+    costs.append(({"VARIANT": "magazine-percpu"}, deferred))
+    shared = REMAPPED | {"SETTING": "native", "COUNT_INSTRUCTIONS": "on"}
+    points = [(point | shared, {"instructions_per_mib": cost}) for point, cost in costs if cost]
+    (found,) = judged(measured(tmp_path, "atc11/stream", points, emulated=True), "atc11-native-optimistic")
+    assert (found.verdict, found.measured.value) == (verdict, pytest.approx(0.5))
+    assert reason in found.reason
 
 
 @pytest.mark.parametrize(("speed_up", "verdict"), [(14, "contradicted"), (8, "same direction")])

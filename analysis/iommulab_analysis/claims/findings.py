@@ -121,7 +121,8 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
     if emulated and claim.kind == "time":
         if len(counted.among(runs)) < len(runs):
-            return replace(unjudged, reason=_why_uncounted(claim, runs))
+            why = f"it takes hardware or a count, and its runs were not counted (iommulab run {claim.id})"
+            return replace(unjudged, reason=why)
         claim = _as_counted(claim, runs)
         unjudged = replace(unjudged, counted_metric=claim.metric)
     sides = measuring.sides(results, claim, runs)
@@ -145,12 +146,6 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
     reason = "; ".join([reason, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
-
-
-def _why_uncounted(claim: Claim, runs: pd.DataFrame) -> str:
-    if "SETTING" in runs and runs.SETTING.isin(["samecore", "sidecore"]).any():
-        return "it takes hardware, since the instructions of a KVM guest cannot be counted"
-    return f"it takes hardware or a count, and its runs were not counted (iommulab run {claim.id})"
 
 
 def _as_counted(claim: Claim, runs: pd.DataFrame) -> Claim:

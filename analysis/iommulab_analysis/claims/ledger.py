@@ -29,6 +29,7 @@ CAUSES_IN_HARDWARE = {
     "sidecore": "one core's wait for another",
     "timer": "the wait for a timer",
 }
+_UNDER_KVM = ("samecore", "sidecore")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +63,12 @@ class Claim:
     @property
     def why_not_emulated(self) -> str:
         """Empty where an emulated testbed can judge it."""
-        if self.kind == "count" or self.cause == WORK:
+        if self.kind == "count":
             return ""
-        return f"it takes hardware to show {CAUSES_IN_HARDWARE[self.cause]}"
+        if self.cause != WORK:
+            return f"it takes hardware to show {CAUSES_IN_HARDWARE[self.cause]}"
+        has_guest = any(point.get("SETTING") in _UNDER_KVM for point in self.points)
+        return "it takes hardware, since a KVM guest's instructions cannot be counted" if has_guest else ""
 
     @property
     def conditions_when_counted(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from helpers import cli, write
+from helpers import cli, fixture, write
 from made_up.sysfs import MadeUpMachine
 
 from iommulab.audit import machine, parameters, verdict
@@ -52,7 +52,8 @@ def test_a_shared_group_names_the_others_that_do_dma(tmp_path):
     [
         ({}, {"kind": "identity"}, "passthrough", "Partly"),
         ({}, {"group": None}, "off", "Partly"),
-        ({}, {"virtio0/features": "0" * 64}, "bypass", "Partly"),
+        ({}, {"virtio0/features": "1" + "0" * 63}, "bypass", "Partly"),
+        ({}, {"virtio0/features": "0" * 64}, "unknown", "Not known"),
         ({}, {"virtio0/features": "0" * 33 + "1" + "0" * 30}, "strict", "Protected"),
         ({}, {"driver": "vfio-pci", "kind": "identity"}, "assigned", "Protected"),
         ({}, {"kind": "unknown"}, "unknown", "Not known"),
@@ -117,6 +118,12 @@ def test_the_parameters_for_each_mode_are_this_machine_s_own(tmp_path):
         "iommu.passthrough=0 iommu.strict=1",
     )
     assert list(arm.parameters) == ["passthrough", "strict", "lazy"]
+
+
+def test_an_arm_guest_is_strict_whatever_x86_s_parameter_says():
+    found = verdict.of("arm", machine.parse(fixture("audit-arm64.txt")))
+    assert (found.iommu, found.devices[0].names, found.devices[0].mode) == ("arm", ["nvme0"], "strict")
+    assert found.findings == ["The boot parameter iommu=pt does nothing: write iommu.passthrough=1."]
 
 
 def test_what_only_root_can_see_is_named(tmp_path):

@@ -69,8 +69,9 @@ def _mode(machine: Machine, lines: Lines) -> str:
     kind = lines.first("type")
     if not lines["group"]:
         return "xen" if machine.is_xen_dom0 else "off"
-    if any(features[_ACCESS_PLATFORM : _ACCESS_PLATFORM + 1] != "1" for features in lines["virtio_features"]):
-        return "bypass"
+    features = lines.first("virtio_features")
+    if features and features[_ACCESS_PLATFORM] != "1":
+        return "bypass" if "1" in features else "unknown"  # they are agreed once a driver takes it
     if "vfio" in lines.first("driver") or kind == "unmanaged":
         # Without an IOMMU, VFIO makes up a group, which has no domain.
         return "assigned" if machine.facts["unit"] else "off"

@@ -21,7 +21,7 @@ each() {
 
 device() {
     printf 'device %s\n' "${1##*/}"
-    for file in class vendor removable; do show $file "$1/$file"; done
+    for file in class removable; do show $file "$1/$file"; done
     name driver "$1/driver"
     name group "$1/iommu_group" && {
         show type type

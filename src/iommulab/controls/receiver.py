@@ -50,7 +50,8 @@ class Receiver(Control[Receiving, Maps]):
         return {"link": self.device.show_link(), "receiver": f"[ ! -e {_FILE} ] || {report}"}
 
     def parse(self, answers: Answers) -> Maps:
-        report = dict(line.split() for line in answers["receiver"].splitlines())
+        does_dma = bool(self.host.facts.pci_id)  # a paravirtual NIC does none
+        report = dict(line.split() for line in answers["receiver"].splitlines() if does_dma)
         return Maps(report, ip_link.parse(answers["link"]).received_packets)
 
     def comparisons(self) -> Comparisons:
@@ -97,9 +98,7 @@ class Receiver(Control[Receiving, Maps]):
 
     def _commands(self) -> list[str]:
         report = self.found.receiver
-        if not report or not self.host.facts.pci_id:  # a paravirtual NIC does no DMA
-            return []
-        if (report["device"], self._in_force()) == (self.device.pci, self.wanted):
+        if not report or (report["device"], self._in_force()) == (self.device.pci, self.wanted):
             return []
         remap = 1 if self.wanted.remap == "on" else 0
         return [f"echo {self.device.pci} {remap} {self.wanted.layout} >{_FILE}"]

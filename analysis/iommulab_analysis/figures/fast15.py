@@ -117,6 +117,8 @@ def fig10(results: Results) -> Chart:
     nics = _nics(selection.runs)
     chart = Chart("fast15-fig10", selection, len(nics) * len(_BENCHMARKS), len(_BENCHMARKS), (2.5, 2.7))
     for nic in nics:
+        if counted.among(own := having(chart.runs, {"subject": nic})).empty:
+            chart.draw_as_timed(own)
         for name, (_, _, metric) in _BENCHMARKS.items():
             runs = having(chart.runs, {"subject": nic, "benchmark": name})
             chart.bars(metric, runs, title=f"{name}\n{nic}")

@@ -35,11 +35,13 @@ def cost(runs: pd.DataFrame) -> str:
     return PER_TRANSACTION if PER_TRANSACTION in runs and runs[PER_TRANSACTION].notna().any() else PER_MIB
 
 
+def is_by_its_clock(metric: str) -> bool:
+    return bool(_BY_ITS_CLOCK.search(metric))
+
+
 def is_time(metric: str) -> bool:
     """Whether counted runs and timed ones would give it in different units."""
-    return metric in (*_STAND_INS, "cpu_percent", PER_MIB, PER_TRANSACTION) or bool(
-        _BY_ITS_CLOCK.search(metric)
-    )
+    return metric in (*_STAND_INS, "cpu_percent", PER_MIB, PER_TRANSACTION) or is_by_its_clock(metric)
 
 
 def stand_in(runs: pd.DataFrame, metric: str) -> str:

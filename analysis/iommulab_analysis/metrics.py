@@ -152,10 +152,7 @@ _DERIVED = [
     Metric("cpu_percent_per_ktps", "%/(1000/s)", "DUT CPU for 1,000 transactions a second (%)"),
     Metric("bits_per_instruction", "b", "Work for each instruction (bits)", more_is_better=True),
     Metric(
-        "transactions_per_million_instructions",
-        "",
-        "Work: transactions per million instructions",
-        more_is_better=True,
+        "transactions_per_million_instructions", "", "Transactions per 10⁶ instructions", more_is_better=True
     ),
     Metric("map_cycles", "cycles", "Cycles for each map"),
     Metric("unmap_cycles", "cycles", "Cycles for each unmap"),

@@ -9,7 +9,7 @@ from made_up.campaigns import XEON, measured
 
 from iommulab_analysis import stats
 from iommulab_analysis.claims import findings, ledger
-from iommulab_analysis.figures import atc15, mainline, peerj23
+from iommulab_analysis.figures import atc11, atc15, mainline, peerj23
 from iommulab_analysis.results import Results
 
 COUNTED = {"COUNT_INSTRUCTIONS": "on"}
@@ -47,7 +47,26 @@ def test_timed_runs_are_not_drawn_among_counted_ones(tmp_path):
     ]
     chart = atc15.fig1(measured(tmp_path, "atc15/parallel-rr", points, emulated=True))
     assert (list(chart.data.x), list(chart.data.value)) == ([1], [pytest.approx(50, rel=0.01)])
-    assert "3 runs that cannot be counted" in chart.caption
+    assert "3 runs that were not counted" in chart.caption
+
+
+def test_timed_guests_stand_against_their_own_off_beside_counted_native_runs(tmp_path):
+    points = []
+    for variant, slowness in (("off", 1), ("magazine-strict", 4)):
+        native = {"instructions_per_mib": 1e6 * (1 + slowness) / 2, "throughput_bps": 7e8}
+        points.append(({"VARIANT": variant, "SETTING": "native"} | COUNTED, native))
+        for setting, rate in (("samecore", 1e8), ("sidecore", 2e8)):
+            points.append(({"VARIANT": variant, "SETTING": setting}, {"throughput_bps": rate / slowness}))
+    results = measured(tmp_path, "atc11/stream", points, emulated=True)
+    chart, table = atc11.fig3(results), atc11.table1(results)
+    strict = chart.data[(chart.data.x == "strict") & (chart.data.panel != "c")]
+    assert {(row.series, row.metric): round(row.value, 2) for row in strict.itertuples()} == {
+        ("native", "work_against_native_off"): 0.4,
+        ("samecore", "throughput_bps_against_own_off"): 0.25,
+        ("sidecore", "throughput_bps_against_own_off"): 0.25,
+    }
+    assert list(table.data.value) == pytest.approx([0.4, 0.25, 0.25])
+    assert "guests are timed" in table.caption
 
 
 def test_hardware_keeps_its_rates_beside_counted_runs(tmp_path):

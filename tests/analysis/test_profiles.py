@@ -100,3 +100,9 @@ def test_the_figures_draw_the_stored_stacks(profiled):
         "[softirq]",
         "igb_poll",
     }
+
+
+def test_one_figure_finds_the_raw_output_in_a_folder_given_by_its_relative_path(profiled, monkeypatch):
+    monkeypatch.chdir(profiled.parent)
+    assert cli("report", "mainline-flames", "--results", profiled.name).code == 0
+    assert "dawdle" in (profiled.parent / "report/figures/mainline-flames.csv").read_text()

@@ -53,7 +53,7 @@ class CaptionedFigure:
         if others := self._selection.other_testbeds:
             parts.append(f"Not drawn: the runs on {', '.join(others)}.")
         if left_out := self._left_out - self._timed:
-            parts.append(f"The times of {len(left_out)} runs that cannot be counted are not drawn.")
+            parts.append(f"The times of {len(left_out)} runs that were not counted are not drawn.")
         if self._is_counted:
             parts.append(COUNTING)
         if self.runs.emulated.any() and (self._timed or not self._is_counted):

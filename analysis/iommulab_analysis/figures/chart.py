@@ -156,7 +156,7 @@ class Chart(CaptionedFigure):
         return labels.in_instructions(label) if self._is_counted else label
 
     def _scaled(self, summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
-        factor, label = labels.unit(metric, summary.value)
+        factor, label = labels.unit(metric, summary.value, self._is_counted)
         scaled = {name: summary[name] / factor for name in ("value", "low", "high")}
         return summary.assign(**scaled), self._worded(label)
 
@@ -202,7 +202,7 @@ class Chart(CaptionedFigure):
             return
         summary, y_label = self._scaled(summary, metric)
         is_named = isinstance(summary[x].dtype, pd.CategoricalDtype)
-        x_factor, x_label = (1, labels.AXES[x]) if is_named else labels.unit(x, summary[x])
+        x_factor, x_label = (1, labels.AXES[x]) if is_named else labels.unit(x, summary[x], self._is_counted)
         summary["x"] = summary[x] if is_named else summary[x] / x_factor
         kinds = sorted(set(map(tuple, (summary if coloured is None else coloured)[keys[1:]].to_numpy())))
         each = sorted(summary.groupby(keys), key=lambda item: style.variant_order(item[0][0]))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 from matplotlib.transforms import offset_copy
 
 from iommulab_analysis import style, table
@@ -145,6 +145,9 @@ def number_positions(axes: Any, positions: list[float], log_base: int | None) ->
     if log_base:
         axes.set_xscale("log", base=log_base)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())  # matplotlib's own are TeX, which is not parsed here
+        if log_base == 10 and max(positions) < 100 * min(positions):
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         if log_base == 2 and len(positions) <= 6:
             axes.set_xticks(positions)
             axes.xaxis.set_minor_locator(NullLocator())

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from iommulab_analysis import metrics, table
+from iommulab_analysis import counted, metrics, table
 
 AXES = {
     **{name: metric.label for name, metric in metrics.DECLARED.items()},
@@ -72,11 +72,13 @@ def in_instructions(label: str) -> str:
     return label.replace("Cycles", "Instructions").replace("cycles", "instructions")
 
 
-def unit(column: str, values: pd.Series) -> tuple[float, str]:
+def unit(column: str, values: pd.Series, is_counted: bool = False) -> tuple[float, str]:
     """The divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
     label, base_unit = AXES[column], metrics.named(column).unit
     if base_unit == metrics.BITS_PER_SECOND:
         return (1e9, f"{label} (Gb/s)") if values.max() >= 2e9 else (1e6, f"{label} (Mb/s)")
+    if base_unit == metrics.SECONDS and is_counted and counted.is_by_its_clock(column):
+        return 1e-9, f"{label} (instructions)"
     if base_unit == metrics.SECONDS:
         return (1e-3, f"{label} (ms)") if values.median() >= 1e-3 else (1e-6, f"{label} (µs)")
     return 1, label

@@ -27,7 +27,7 @@ def _draw(options: Namespace) -> int:
     for name in options.figures:
         if name not in entries:
             raise unknown("figure", name, entries)
-    stored = Results(results.locate_all(options.results))
+    stored = Results([own.absolute() for own in results.locate_all(options.results)])
     # As the notebooks do, from whose folder a table finds the patches.
     with contextlib.chdir(paths.shipped("notebooks")):
         drawn = [entries[name].function(stored) for name in options.figures]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 import yaml
@@ -53,8 +53,7 @@ def added(files: Sequence[Path]) -> Iterator[None]:
 
 def _rows(file: Path) -> list[_Row]:
     try:
-        listed: Any = words.load(text.read(file).expandtabs(2))
-        return msgspec.convert(listed, Annotated[list[_Row], msgspec.Meta(min_length=1)])
+        return msgspec.convert(words.load(text.read(file).expandtabs(2)), list[_Row])
     except (yaml.YAMLError, msgspec.ValidationError) as error:
         cause = re.sub(
             r"`\$\[(\d+)\]", lambda place: f"row {int(place[1]) + 1}`", " ".join(str(error).split())

@@ -15,12 +15,15 @@ def among(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def folded(results: Results, runs: pd.DataFrame) -> dict[str, float]:
-    """Each stack's mean share of the busy time. A stack is `program;caller;callee`."""
-    profiled, found = among(runs), Counter[str]()
-    for run in profiled.itertuples():
-        stored = results.raw(run.campaign, run.id)[stacks.PASS]["series"][stacks.SERIES]
+    """Each stack's mean share of the busy time. A stack is `program;caller;callee`.
+
+    It is empty where the runs' raw output is not at hand.
+    """
+    passes = (results.raw(run.campaign, run.id).get(stacks.PASS) for run in among(runs).itertuples())
+    each, found = [own["series"][stacks.SERIES] for own in passes if own], Counter[str]()
+    for stored in each:
         found.update(stacks.busy(dict(zip(stored["stack"], stored["weight"], strict=True))))
-    return {stack: total / len(profiled) for stack, total in sorted(found.items())}
+    return {stack: total / len(each) for stack, total in sorted(found.items())}
 
 
 def by_function(shares: dict[str, float]) -> dict[str, float]:

@@ -94,7 +94,7 @@ def test_variants_pair_on_one_kernel_where_they_can_and_campaigns_across_testbed
 
 
 @pytest.mark.parametrize(
-    "experiment", ["mainline/modes", "peerj23/rate", "designs/map-benchmark", "designs/nextfit"]
+    "experiment", ["mainline/modes", "peerj23/rate", "designs/map-benchmark", "designs/reuse"]
 )
 def test_resampled_identical_data_raises_a_false_alarm_in_at_most_one_trial_in_twenty(experiment):
     same = Side("", Results(REFERENCE), {"experiment": experiment})

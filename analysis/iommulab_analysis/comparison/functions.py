@@ -26,11 +26,12 @@ class Change:
 
 def changes(where: tuple[str, str], *sides: tuple[Results, pd.DataFrame]) -> list[Change]:
     """`where` is the experiment and the point, and the base is the first side. The greatest comes first."""
-    if any(profiles.among(runs).empty for _, runs in sides):
+    folded = [profiles.folded(*side) for side in sides]
+    if not all(folded):
         return []
     metric = next((own for own in _COSTS if all(_cost(runs, own) > 0 for _, runs in sides)), _BUSY)
     totals = [100 if metric == _BUSY else _cost(runs, metric) for _, runs in sides]
-    shares = pd.DataFrame([profiles.by_function(profiles.folded(*side)) for side in sides]).fillna(0)
+    shares = pd.DataFrame(map(profiles.by_function, folded)).fillna(0)
     base, candidate = (shares.iloc[index] * total for index, total in enumerate(totals))
     percents = 100 * (candidate - base) / totals[0]
     return [

@@ -22,7 +22,7 @@ _USUAL = (
     ("unmap_latency_s",),
 )
 _COUNTED_COSTS = (counted.PER_TRANSACTION, counted.PER_MIB)
-_USUAL_WHEN_COUNTED = (_COUNTED_COSTS, ("iotlb_misses_per_mib",))
+_USUAL_WHEN_COUNTED = (_COUNTED_COSTS, *_USUAL[2:])  # in place of the rate and the CPU
 # A timer sets how many a deferring variant makes, so they follow the machine's load.
 _INVALIDATIONS, _NO_RATIO = "iotlb_invalidations_per_mib", stats.Estimate(math.nan, math.nan, math.nan)
 

@@ -67,18 +67,21 @@ def _frames(folded: dict[str, float]) -> Iterator[_Frame]:
 
 
 class Flames(CaptionedFigure):
-    """A flame graph of one variant's runs. Its CSV has every stack."""
+    """A flame graph of one variant's runs, or of another's if that has none. Its CSV has every stack."""
 
     def __init__(self, results: Results, experiment: str = "mainline/modes", variant: str = "strict") -> None:
         selection = _profiled(results, experiment)
-        if len(own := having(selection.runs, {"VARIANT": variant})):
-            selection = replace(selection, runs=own)
-        super().__init__("mainline-flames", selection)
-        if self.runs.empty:
+        variants = list(selection.runs.VARIANT)
+        runs = having(
+            selection.runs, {"VARIANT": variants[-1] if variants and variant not in variants else variant}
+        )
+        folded = profiles.folded(results, runs)
+        why_empty = selection.why_empty or "The raw output of its runs is missing."
+        super().__init__("mainline-flames", replace(selection, runs=runs, why_empty=why_empty))
+        if not folded:
             self._say_why_empty()
             return
-        self.runs = having(self.runs, {"VARIANT": self.runs.VARIANT.iloc[-1]})
-        first, folded = self.runs.iloc[0], profiles.folded(results, self.runs)
+        first = runs.iloc[0]
         frames = list(_frames(folded))
         rows = 1 + max(frame.depth for frame in frames)
         self.figure.set_size_inches(_WIDTH_INCHES, 1.4 + _ROW_INCHES * rows)

@@ -25,16 +25,19 @@ def read(
     if execution.failure:
         raise LabError(execution.failure)
     printed = "\n".join(_whole_lines(output) for output in execution.outputs)
-    reading = _reported(execution, printed, summed_results)
-    if wanted := asked.parse(printed):
+    reading, wanted = _reported(execution, printed, summed_results), asked.parse(printed)
+    if wanted:
         start, stop = load.interval(wanted, execution.events)
         if payload := reading.metrics.get("payload_bytes"):
             reading.metrics |= load.rate(wanted, payload, stop - start)
         if execution.is_counted:
             execution.events["measure_stop"] = load.own_stop(reading.metrics, start, stop)
-        elif host := _sampled(execution, cpus).series.get("host"):
-            execution.events |= load.steady_part(wanted, start, stop, host)
-    reading.merge(_sampled(execution, cpus))
+    sampled = _sampled(execution, cpus)
+    host = None if execution.is_counted else sampled.series.get("host")
+    if wanted and host and (steady := load.steady_part(wanted, start, stop, host)):
+        execution.events |= steady
+        sampled = _sampled(execution, cpus)
+    reading.merge(sampled)
     if reading.tools and (reason := witness.disagreement(reading.metrics, duration)):
         raise ToolError(reason)
     return reading

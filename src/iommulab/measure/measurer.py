@@ -21,7 +21,7 @@ from iommulab.samplers.base import Machine
 from iommulab.samplers.catalogue import SAMPLERS
 from iommulab.support.errors import LabError, NotMeasurableError
 from iommulab.testbeds.opened import OpenTestbed
-from iommulab.virt import hosted
+from iommulab.virt import counting, hosted
 from iommulab.virt.base import boot_config
 from iommulab_analysis.records import Run
 
@@ -91,12 +91,12 @@ class Measurer:
     def _passes(self, planned: PlannedRun, wanted: Mapping[str, Wanted], raw: dict[str, Any]) -> Passes:
         dut, variables = self._pair.dut, planned.variables
         targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator)}
+        # Where the point lacks a variable, NPF would give a script the value that it declares.
+        for_scripts = {counting.NAME: "off", **variables, "LINK_BPS": self._link_bps or 0}
         return Passes(
             npf=self._npf,
             planned=planned,
-            request=Execute(
-                planned.experiment.script, variables | {"LINK_BPS": self._link_bps or 0}, targets
-            ),
+            request=Execute(planned.experiment.script, for_scripts, targets),
             cpus=wanted["dut"].of(Cores),
             samplers=[own for own in self._samplers if own.applies(variables, self._testbed.unopened)],
             check=lambda reading: dut.controls.check_pass(_share(self._pair, dut, variables), reading),

@@ -10,7 +10,7 @@ class Edge(StrEnum):
 
     LISTENING = "listening"  # the server is ready, and the scripts that wait for it are held
     CONNECTED = "all_connected"  # the clients are ready, and rest for a second
-    ENDED = "ended"  # the last script that ends by itself has done so, and the others still run
+    ENDED = "the end"  # of the scripts that end by themselves, while the others still run
 
 
 @dataclass

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from helpers import cli, fixture, write
+from helpers import ROOT, cli, write
 from made_up.sysfs import MadeUpMachine
 
 from iommulab.audit import machine, parameters, verdict
@@ -121,7 +121,8 @@ def test_the_parameters_for_each_mode_are_this_machine_s_own(tmp_path):
 
 
 def test_an_arm_guest_is_strict_whatever_x86_s_parameter_says():
-    found = verdict.of("arm", machine.parse(fixture("audit-arm64.txt")))
+    """The script printed that under BusyBox, in a guest with an SMMUv3."""
+    found = verdict.of("arm", machine.parse((ROOT / "tests/audit/arm64-guest.txt").read_text()))
     assert (found.iommu, found.devices[0].names, found.devices[0].mode) == ("arm", ["nvme0"], "strict")
     assert found.findings == ["The boot parameter iommu=pt does nothing: write iommu.passthrough=1."]
 

@@ -18,7 +18,7 @@ ASKED = {"VARIANT": "strict", "CORES": 1, "COUNT_INSTRUCTIONS": "on"}
         ({"SETTING": "sidecore"}, "polls"),
         ({"FIND_KNEE": "on", "RATE": 100}, "FIND_KNEE"),
         ({"SAMPLE_PERIOD": 1}, "SAMPLE_PERIOD"),
-        ({"COUNT_INSTRUCTIONS": "off"}, "do not set"),
+        ({"COUNT_INSTRUCTIONS": "off"}, "is off"),
     ],
 )
 def test_a_point_that_cannot_be_counted_is_timed_and_says_why(change, reason):

@@ -55,9 +55,8 @@ def _rows(file: Path) -> list[_Row]:
     try:
         return msgspec.convert(words.load(text.read(file).expandtabs(2)), list[_Row])
     except (yaml.YAMLError, msgspec.ValidationError) as error:
-        cause = re.sub(
-            r"`\$\[(\d+)\]", lambda place: f"row {int(place[1]) + 1}`", " ".join(str(error).split())
-        )
+        said = " ".join(str(error).split())
+        cause = re.sub(r"`\$\[(\d+)\]\.?(\S*)`", lambda at: f"row {int(at[1]) + 1} {at[2]}".strip(), said)
         raise InputError(f"{file}: it must be a list of variants: {cause}") from None
 
 

@@ -29,4 +29,4 @@ def obstacle(variables: Variables) -> str | None:
 
 def why_not(variables: Variables) -> str:
     """For a point that is not counted."""
-    return obstacle(variables) or f"its scripts do not set {NAME}=on"
+    return obstacle(variables) or f"{NAME} is off, or its workload does not declare it"

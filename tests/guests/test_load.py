@@ -32,7 +32,8 @@ SPOILT = {
     "netperf-tcp-rr": (
         "generator",
         "netperf",
-        "mkdir late 2>/dev/null && set -- $(sed 's/-s 1/-s 4/' <<<$*)",
+        # netserver hangs up 4 s after the test's length, so the rest must be shorter than that.
+        "mkdir late 2>/dev/null && set -- $(sed 's/-s 1/-s 3/' <<<$*)",
         r"transactions a second, \d+% more than the NIC's",
     ),
     "memslap": ("generator", "memcaslap", SHORTER.format("--concurrency 8"), "reported 8 of 16 clients"),

@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OPTIONS = $(if $(INVENTORY),-i "$(INVENTORY)") $(if $(RESULTS),--results "$(RESULTS)")
-PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors --ignore tests/arm
 
-.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt lint constraints system kernel-tools loopback-tools test-tools
+.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt test-arm arm-tools lint constraints system kernel-tools loopback-tools test-tools
 
 reproduce: kernel-tools .venv/installed
 	$(BIN)/iommulab run $(OPTIONS) $(if $(SCALE),--scale "$(SCALE)") $(ARGS)
@@ -30,7 +30,7 @@ test: test-tools
 	$(PYTEST) $(ARGS)
 
 test-kernels: kernel-tools loopback-tools .venv/installed-dev
-	@scripts/install-system-packages git
+	@scripts/install-system-packages cpio git kmod
 	$(BIN)/pytest tests/kernels -m kernels $(ARGS)
 
 test-kernels-debug: kernel-tools .venv/installed-dev
@@ -42,6 +42,9 @@ test-lab: kernel-tools .venv/installed-dev
 
 test-virt: kernel-tools .venv/installed-dev
 	$(BIN)/pytest tests/hypervisors $(ARGS)
+
+test-arm: arm-tools .venv/installed-dev
+	$(BIN)/pytest tests/arm $(ARGS)
 
 lint: .venv/installed-dev
 	@scripts/install-system-packages shellcheck
@@ -68,11 +71,15 @@ system:
 kernel-tools:
 	@scripts/install-system-packages $$(sed -n 's/^kernel_build.*packages: //p' roles/kernel_build/defaults/main.yml | tr -d '[],')
 
+# The Arm guests' image is built under qemu-user, which binfmt starts.
+arm-tools: kernel-tools
+	@scripts/install-system-packages arch-test binfmt-support gcc-aarch64-linux-gnu qemu-system-arm qemu-user-static
+
 loopback-tools:
 	@scripts/install-system-packages ethtool openssh-server procps
 
 test-tools: loopback-tools .venv/installed-dev
-	@scripts/install-system-packages grub-common iperf iproute2 iptables nftables
+	@scripts/install-system-packages fio grub-common iperf iproute2 iptables nftables
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON")'

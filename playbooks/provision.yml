@@ -1,8 +1,9 @@
 ---
-- name: Prepare the DUT and the generator
+- name: Prepare the DUT and any generator
   hosts: dut:generator
   gather_facts: false
   any_errors_fatal: true
   roles:
     - tools
-    - link
+    - role: link
+      when: link_nic != ''

@@ -1,5 +1,5 @@
 ---
-- name: Prepare two servers, so that all but the packages can be undone
+- name: Prepare the servers, so that all but the packages can be undone
   hosts: dut:generator
   gather_facts: false
   any_errors_fatal: true
@@ -7,6 +7,8 @@
     - role: tools
       tools_installs_workloads: true
     - journal
-    - takeover
-    - link
+    - role: takeover
+      when: link_nic != ''
+    - role: link
+      when: link_nic != ''
     - tuning

@@ -6,10 +6,12 @@
     - name: Take the test NIC
       ansible.builtin.import_role:
         name: takeover
+      when: link_nic | default('unnamed') != ''
     - name: Bring the link up
       ansible.builtin.import_role:
         name: link
         tasks_from: up
+      when: link_nic | default('unnamed') != ''
     - name: Tune them
       ansible.builtin.import_role:
         name: tuning

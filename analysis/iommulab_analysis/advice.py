@@ -27,6 +27,13 @@ class Candidate:
     def needs_patches(self) -> bool:
         return self.first.VARIANT not in _OF_MAINLINE and self.first.KERNEL not in ("distro", "stock")
 
+    @property
+    def parameters(self) -> str:
+        """Every boot has those of x86, which do nothing elsewhere."""
+        words = self.first.parameters.split()
+        is_arm = self.first.dut_iommu == "arm"
+        return " ".join(word for word in words if not (is_arm and word.startswith(("intel_", "amd_"))))
+
     def median(self, metric: str) -> float:
         return float(self.runs[metric].median())
 
@@ -60,8 +67,14 @@ class Advice:
     ties: list[Candidate]  # within the limit, and not shown to be slower
     excluded: list[Candidate]  # faster, but not known to be within the limit
 
-    def against_off(self, candidate: Candidate, metric: str) -> stats.Estimate | None:
-        off = next((own for own in self.field.candidates if own.first.VARIANT == "off"), None)
+    @property
+    def base(self) -> str:
+        """An Arm server has no `off`, and neither has a DUT that may not reboot."""
+        measured = {own.first.VARIANT for own in self.field.candidates}
+        return "passthrough" if "passthrough" in measured and "off" not in measured else "off"
+
+    def against_off(self, candidate: Candidate, metric: str, base: str = "off") -> stats.Estimate | None:
+        off = next((own for own in self.field.candidates if base == own.first.VARIANT), None)
         if off is None or any(own.runs[metric].isna().any() for own in (off, candidate)):
             return None
         if caveats.different_cpus(pd.concat([off.runs, candidate.runs])):
@@ -90,21 +103,29 @@ class Advice:
 
     def _record_of(self, candidate: Candidate) -> dict[str, Any]:
         seconds, runs = candidate.window.seconds, candidate.runs
-        rate = "transactions_per_s" if runs.transactions_per_s.notna().any() else "throughput_bps"
-        metrics = (self.field.metric, self.field.cpu_metric, rate, "cpu_percent")
-        ratios = {metric: self.against_off(candidate, metric) for metric in metrics}
+        metrics = (self.field.metric, self.field.cpu_metric, _rate(runs), "cpu_percent")
+
+        def against(base: str) -> dict[str, Any]:
+            ratios = {metric: self.against_off(candidate, metric, base) for metric in metrics}
+            return {metric: ratio and ratio.as_record() for metric, ratio in ratios.items()}
+
         return {
             "variant": candidate.first.VARIANT,
             "label": candidate.label,
             "runs": len(candidate.runs),
             **{metric: table.finite(candidate.median(metric)) for metric in (*metrics, *counted.BESIDE)},
-            "against_off": {metric: ratio and ratio.as_record() for metric, ratio in ratios.items()},
+            **{f"against_{base}": against(base) for base in ("off", self.base)},
             "window": str(candidate.window),
             "stale_window_s": table.finite(seconds),
             "window_source": candidate.window.source,
             "needs_patches": candidate.needs_patches,
-            "boot_parameters": candidate.first.parameters,
+            "boot_parameters": candidate.parameters,
         }
+
+
+def _rate(runs: pd.DataFrame) -> str:
+    rates = ("iops", "transactions_per_s")
+    return next((name for name in rates if name in runs and runs[name].notna().any()), "throughput_bps")
 
 
 def field_of(results: Results, experiment: str, fixed: Mapping[str, object]) -> Field:
@@ -112,8 +133,7 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object]) -> 
     own = ["KERNEL", *results.table.attrs["tunables"]]
     selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *own], **fixed)
     runs = selection.runs
-    metric = "transactions_per_s" if runs.transactions_per_s.notna().any() else "throughput_bps"
-    metric = counted.stand_in(runs, metric)
+    metric = counted.stand_in(runs, _rate(runs))
     if len(runs) and (runs := runs.dropna(subset=metric)).empty:
         selection = replace(selection, runs=runs, why_empty=f"{experiment} measures no rate")
     by_label: dict[str, Candidate] = {}

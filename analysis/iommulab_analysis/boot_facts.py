@@ -48,4 +48,4 @@ def _facts(boot: Boot) -> dict[str, object]:
 
 def _iommu_vendor(boot: Boot) -> str | None:
     name = str(boot.testbed.get("iommu") or machine(boot).get("cpu")).lower()
-    return next((vendor for vendor in ("intel", "amd") if vendor in name), None)
+    return next((vendor for vendor in ("intel", "amd", "arm") if vendor in name), None)

@@ -5,7 +5,12 @@ import re
 import pandas as pd
 
 VARIABLE = "COUNT_INSTRUCTIONS"
-PER_MIB, PER_TRANSACTION = "instructions_per_mib", "instructions_per_transaction"
+PER_MIB, PER_TRANSACTION, PER_IO = (
+    "instructions_per_mib",
+    "instructions_per_transaction",
+    "instructions_per_io",
+)
+COSTS = (PER_IO, PER_TRANSACTION, PER_MIB)  # a run that has several is judged by the first
 # What is free under emulation, and therefore shown beside a count.
 BESIDE = ("iotlb_invalidations_per_mib", "iotlb_misses_per_mib")
 WAIT_LEFT_OUT = "the waits for invalidations and misses take no instruction, and are left out"
@@ -13,6 +18,8 @@ WAIT_LEFT_OUT = "the waits for invalidations and misses take no instruction, and
 _STAND_INS = {
     "throughput_bps": "bits_per_instruction",
     "transactions_per_s": "transactions_per_million_instructions",
+    "iops": "ios_per_million_instructions",
+    "cpu_percent_per_kiops": PER_IO,
     "latency_s": PER_TRANSACTION,
     "cpu_percent_per_gbps": PER_MIB,
     "cpu_percent_per_ktps": PER_TRANSACTION,
@@ -32,7 +39,7 @@ def prevail(runs: pd.DataFrame) -> bool:
 
 def cost(runs: pd.DataFrame) -> str:
     """The metric of these runs' instructions."""
-    return PER_TRANSACTION if PER_TRANSACTION in runs and runs[PER_TRANSACTION].notna().any() else PER_MIB
+    return next((name for name in COSTS if name in runs and runs[name].notna().any()), PER_MIB)
 
 
 def is_by_its_clock(metric: str) -> bool:
@@ -41,7 +48,7 @@ def is_by_its_clock(metric: str) -> bool:
 
 def is_time(metric: str) -> bool:
     """Whether counted runs and timed ones would give it in different units."""
-    return metric in (*_STAND_INS, "cpu_percent", PER_MIB, PER_TRANSACTION) or is_by_its_clock(metric)
+    return metric in (*_STAND_INS, "cpu_percent", *COSTS) or is_by_its_clock(metric)
 
 
 def stand_in(runs: pd.DataFrame, metric: str) -> str:

@@ -9,6 +9,7 @@ from iommulab_analysis import receive_buffers, table
 from iommulab_analysis.results import Results
 
 SELF_TEST, COUNTED, PRICE = "exposure/self-test", "exposure/stale-counters", "exposure/price"
+DISK_PRICE = "disk/variants"
 # Mainline's modes have no counters. These are the same mechanisms with them.
 COUNTING_TWINS = {"strict": "magazine-strict", "lazy": "magazine-percpu"}
 _OF_RECEIVING = ("PAGE_POOL", "RX_REMAP", "RX_LAYOUT")
@@ -73,6 +74,8 @@ def _why_kept_mapped(runs: pd.DataFrame, run: pd.Series) -> str:
 
     Only the lab kernel counts maps, so another kernel's run goes by its runs that receive in the same way.
     """
+    if run.get("DEVICE") == "disk":
+        return ""  # NVMe's driver unmaps each request
     if run.get("PAGE_POOL") == "on" and run.get("RX_REMAP") != "on":
         return "page_pool keeps receive buffers mapped"
     seen = runs.dropna(subset="maps_per_packet") if "maps_per_packet" in runs else runs.iloc[:0]

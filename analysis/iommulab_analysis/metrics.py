@@ -23,11 +23,20 @@ def _also_per_mib(name: str, label: str, more_is_better: bool = False) -> list[M
     return [Metric(name, "", label, more_is_better), per_mib]
 
 
+def _also_per_io(name: str, label: str, more_is_better: bool = False) -> list[Metric]:
+    per_io = Metric(f"{name}_per_io", "", f"{label} per read", more_is_better)
+    return [*_also_per_mib(name, label, more_is_better), per_io]
+
+
 _OF_WORKLOADS = [
     Metric("throughput_bps", BITS_PER_SECOND, "Throughput", more_is_better=True),
     Metric("transactions_per_s", "1/s", "Transactions per second", more_is_better=True),
     Metric("transactions", "", "Transactions", more_is_better=True),
     Metric("latency_s", SECONDS, "Round trip"),
+    Metric("iops", "1/s", "Reads per second", more_is_better=True),
+    Metric("ios", "", "Reads", more_is_better=True),
+    Metric("latency_p50_s", SECONDS, "Median latency"),
+    Metric("latency_p99_s", SECONDS, "99th percentile of latency"),
     Metric("payload_bytes", "B", "Payload (bytes)", more_is_better=True),
     Metric("overrun_percent", "%", "Time beyond that asked for (%)"),
     Metric("get_miss_percent", "%", "Gets that missed (%)"),
@@ -48,7 +57,7 @@ _OF_THE_HOSTS = [
     Metric("sampled_s", SECONDS, "Measured interval"),
     Metric("cpu_percent", "%", "DUT CPU (% of its cores in use)"),
     Metric("cycles_per_s", "1/s", "Cycles per second"),
-    Metric("device_bytes", "B", "Bytes that the NIC carried", more_is_better=True),
+    Metric("device_bytes", "B", "Bytes that the device carried", more_is_better=True),
     Metric("rx_bps", BITS_PER_SECOND, "Received rate", more_is_better=True),
     Metric("tx_bps", BITS_PER_SECOND, "Sent rate", more_is_better=True),
     Metric("rx_packets_per_s", "1/s", "Packets received per second", more_is_better=True),
@@ -66,15 +75,16 @@ _OF_THE_HOSTS = [
 _OF_A_COUNTED_DUT = [
     *_also_per_mib("instructions", "Instructions"),
     Metric("instructions_per_transaction", "", "Instructions per transaction"),
+    Metric("instructions_per_io", "", "Instructions per read"),
 ]
 _OF_PROFILES = [Metric(name, "%", f"CPU time in {part} (%)") for name, part in stacks.METRICS.items()]
 _OF_THE_IOTLB = [
-    *_also_per_mib("iotlb_misses", "IOTLB misses"),
-    *_also_per_mib("iotlb_hits", "IOTLB hits", more_is_better=True),
-    *_also_per_mib("iotlb_invalidations", "IOTLB invalidations"),
-    *_also_per_mib("iotlb_replay_misses", "Replayed misses"),
-    *_also_per_mib("iotlb_walk_reads", "Memory reads of page walks"),
-    *_also_per_mib("iotlb_replay_walk_reads", "Replayed memory reads of page walks"),
+    *_also_per_io("iotlb_misses", "IOTLB misses"),
+    *_also_per_io("iotlb_hits", "IOTLB hits", more_is_better=True),
+    *_also_per_io("iotlb_invalidations", "IOTLB invalidations"),
+    *_also_per_io("iotlb_replay_misses", "Replayed misses"),
+    *_also_per_io("iotlb_walk_reads", "Memory reads of page walks"),
+    *_also_per_io("iotlb_replay_walk_reads", "Replayed memory reads of page walks"),
     Metric("huge_translations_percent", "%", "Translations through huge pages (%)", more_is_better=True),
     Metric("traced_payload_bytes", "B", "Payload of the traced pass (bytes)", more_is_better=True),
 ]
@@ -150,6 +160,8 @@ _DERIVED = [
     Metric("forwarded_percent", "%", "DUT: forwarded of the rate offered (%)", more_is_better=True),
     Metric("cpu_percent_per_gbps", "%/(Gb/s)", "DUT CPU for each Gb/s (% of its cores in use)"),
     Metric("cpu_percent_per_ktps", "%/(1000/s)", "DUT CPU for 1,000 transactions a second (%)"),
+    Metric("cpu_percent_per_kiops", "%/(1000/s)", "DUT CPU for 1,000 reads a second (%)"),
+    Metric("ios_per_million_instructions", "", "Reads per 10⁶ instructions", more_is_better=True),
     Metric("bits_per_instruction", "b", "Work for each instruction (bits)", more_is_better=True),
     Metric(
         "transactions_per_million_instructions", "", "Transactions per 10⁶ instructions", more_is_better=True

@@ -23,7 +23,7 @@ _FUNCTIONS = {
         (intel_|amd_)?iommu_(map|unmap|pgsize|iova_to_phys) iommu_v\d_ domain_(mapping|unmap) pfn_to_dma_pte
         dma_pte_ arm_lpae arm_smmu_(map|unmap) lab_(set|clear)_entries identity_(map|clear)""",
     "dma_api": "dma_(direct|map|unmap|sync)_ iommu_dma_ iommu_lab_ queue_iova fq_(flush|ring) swiotlb_",
-    "driver": "(vmxnet3|e1000e?|igb|ixgbe|i40e|ice|mlx[45]e?|bnxt|bnx2x|virtnet|virtqueue|xennet)_",
+    "driver": "(vmxnet3|e1000e?|igb|ixgbe|i40e|ice|mlx[45]e?|bnxt|bnx2x|virtnet|virtqueue|xennet|nvme)_",
     "stack": """
         (tcp|udp|ip|ipv4|inet|skb|sock|sk|net|netif|napi|dev|eth|neigh|page_pool|xdp|nf)_
         (alloc|kfree|consume|build)_skb (release|lock)_sock""",

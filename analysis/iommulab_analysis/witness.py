@@ -11,7 +11,7 @@ def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
     if payload is None:
         return ""  # its traffic is not the link's
     if carried is not None and payload > (1 + TOLERANCE) * carried:
-        return _excess("bytes", payload, carried)
+        return _excess("bytes", payload, carried, device="disk" if "ios" in metrics else "NIC")
     if not (sampled := metrics.get("sampled_s")) or "rx_bps" not in metrics or "tx_bps" not in metrics:
         return ""
     if throughput := metrics.get("throughput_bps"):
@@ -28,6 +28,8 @@ def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
     return ""
 
 
-def _excess(unit: str, reported: float, counted: float, counted_unit: str = "") -> str:
+def _excess(unit: str, reported: float, counted: float, counted_unit: str = "", device: str = "NIC") -> str:
     by = f"{reported / counted - 1:.0%} more than" if counted else "against"
-    return f"the tool reports {reported:,.0f} {unit}, {by} the NIC's {counted:,.0f} {counted_unit}".strip()
+    return (
+        f"the tool reports {reported:,.0f} {unit}, {by} the {device}'s {counted:,.0f} {counted_unit}".strip()
+    )

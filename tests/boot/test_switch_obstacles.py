@@ -88,10 +88,10 @@ def test_nor_may_one_that_something_else_rests_on(host, path, content, reason):
 
 def test_nor_one_that_shares_its_group_with_a_disk(host):
     add_member(host, MATE, NVME)
-    assert switcher.obstacles(host, PCI) == [f"{MATE} shares the NIC's IOMMU group"]
+    assert switcher.obstacles(host, PCI) == [f"{MATE} shares the test device's IOMMU group"]
 
 
 def test_nor_one_whose_other_port_has_an_address(host):
     add_member(host, MATE, ETHERNET, "ens2")
     host.put("addresses", "4: ens2 inet 198.51.100.1/24")
-    assert switcher.obstacles(host, PCI) == ["ens2 shares the NIC's IOMMU group, and has an address"]
+    assert switcher.obstacles(host, PCI) == ["ens2 shares the test device's IOMMU group, and has an address"]

@@ -5,8 +5,10 @@ import tarfile
 import pytest
 from helpers import cli, write
 
-from iommulab.builds import kernel_source
+from iommulab.builds import kernel_source, packaged_kernel
+from iommulab.hardware.x86 import X86
 from iommulab.model import own_kernels
+from iommulab.support.errors import InputError
 
 PATCH = "--- a/README\n+++ b/README\n@@ -1 +1 @@\n-old\n+new\n"
 
@@ -77,3 +79,37 @@ def test_a_tarball_is_a_kernel_s_source(tmp_path):
         archive.add(write(tmp_path / "Kbuild", "obj-y += init/"), "linux-7.0/Kbuild")
     own = own_kernels.parse([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
     assert kernel_source.of_own_kernel(own).tarball(tmp_path) == tmp_path / "linux-7.0.tar.xz"
+
+
+def package(folder, *files):
+    write(folder / "made/DEBIAN/control", "Package: p\nVersion: 1\nArchitecture: all\n")
+    for file in files:
+        write(folder / "made" / file, "no kernel")
+    subprocess.run(
+        ["dpkg-deb", "--build", folder / "made", folder / "p.deb"], check=True, capture_output=True
+    )
+    return folder / "p.deb"
+
+
+def test_ready_made_kernels_run_beside_the_dut_s_own_with_no_build(tmp_path):
+    server = write(tmp_path / "one.ini", "[dut]\none iommulab_disk=S64 iommulab_reboot=true\n")
+    own = [f"--kernel=new={package(tmp_path)}", "--kernel=old=6.1.0-37-amd64"]
+    planned = json.loads(cli("plan", "disk/reads", "-i", server, *own, "--json").out)
+    assert planned["experiments"][0]["sweep"]["KERNEL"] == ["distro", "new", "old"]
+    assert (planned["builds"], planned["build_seconds"]) == ([], 0)
+    assert "has only mainline's modes" in cli("plan", "disk/variants", "-i", server, *own).err
+    assert "needs the kernel's .deb" in cli("plan", "disk/reads", "-i", "qemu-nvme", *own).err
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (["usr/share/doc/p"], "has no /boot/vmlinuz"),
+        (["boot/vmlinuz-6.8.0"], "lacks its modules"),
+        (["boot/vmlinuz-6.8.0", "boot/config-6.8.0"], "it is no kernel for x86"),
+    ],
+)
+def test_a_package_that_cannot_boot_is_refused(tmp_path, files, cause):
+    with pytest.raises(InputError, match=cause):
+        packaged_kernel.extract_image(package(tmp_path, *files), tmp_path)
+        packaged_kernel.check_image("new", tmp_path, X86())

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.counters import perf_counter, probing
+from iommulab.counters import perf_counter, probing, smmu_counter
 from iommulab.counters.base import Sample
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
@@ -164,3 +164,18 @@ def test_the_stack_is_found_in_another_pci_domain_and_where_root_ports_are_blank
 def test_of_two_unnamed_stacks_with_the_traffic_neither_is_guessed():
     with pytest.raises(ToolError, match="each moved enough bytes"):
         pcm_misses([f"Socket{n},        ,IIO Stack 1,Part0,{MIB},0,9,5" for n in (0, 1)], ["0000:4a:02.0"])
+
+
+def test_an_smmu_s_misses_are_those_of_its_own_tlbs():
+    units = ["smmu3.0x0000000040000000", "smmu3.0x0000000042000000"]
+    walker, *tlbs = (f"smmuv3_pmcg_{page}" for page in ("40002", "40042", "40062"))
+    pmus, walkers = [walker, *tlbs, "smmuv3_pmcg_42002", "armv8_pmuv3_0"], [walker, "smmuv3_pmcg_42002"]
+    counter = next(smmu_counter.candidates("perf", units[0], units, pmus, walkers))
+    counts = {f"{pmu}/tlb_miss/": 10 for pmu in tlbs} | {f"{pmu}/transaction/": 50 for pmu in tlbs}
+    counts[f"{walker}/trans_table_walk_access/"] = 25
+    assert re.findall(r"-e (\S+)", counter.command) == list(counts)
+    rows = [f'"$n.000000000;{count};;{event};1000000000;100.00;;"' for event, count in counts.items()]
+    found = read(sampled(counter, rows)).metrics
+    assert found["iotlb_hits"] / 80 == found["iotlb_misses"] / 20 == found["iotlb_walk_reads"] / 25 > 0
+    # An SMMU with one PMU has all three there.
+    assert next(smmu_counter.candidates("perf", units[1], units, pmus, walkers)).command.count("42002") == 3

@@ -73,7 +73,15 @@ def test_a_tab_among_blanks_and_a_suffix_in_capitals_are_read(tmp_path):
 
 def test_the_shipped_inventories_name_their_testbeds():
     names = [testbeds.for_inventory(loading.load(path)).name for path in (ROOT / "inventories").glob("*.yml")]
-    assert sorted(names) == ["lab", "qemu-e1000e", "qemu-virtio-net", "qemu-vmxnet3"]
+    assert sorted(names) == [
+        "lab",
+        "qemu-e1000e",
+        "qemu-nvme",
+        "qemu-virtio-net",
+        "qemu-vmxnet3",
+        "qemu-vmxnet3-arm",
+        "this-machine",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_each_variant_is_switched_to_in_random_order_with_no_loss_warning_or_lea
         dut, generator = pair.dut.endpoint, pair.generator.endpoint
         put(generator, "/tmp/echo.py", ECHO)
         generator.run("setsid python3 /tmp/echo.py &>/dev/null </dev/null &")
-        put(dut, "/tmp/switch.sh", (ROOT / "src/iommulab/boot/switch_domain.sh").read_text())
+        put(dut, "/tmp/switch.sh", (ROOT / "src/iommulab/hosts/switch_domain.sh").read_text())
         put(dut, "/tmp/switching.py", (ROOT / "tests/kernels/switching.py").read_text())
         put(dut, "/tmp/steps", json.dumps([step_for(variant, chance) for variant in order]))
         hosts = f"{pair.dut.facts.pci} {inventory.generator.address.ip} {inventory.dut.address}"

@@ -50,7 +50,8 @@ PACK_UEFI = """
 
 def bios():
     """This machine's Debian release, claiming a small kernel configuration."""
-    config = "".join(f.read_text() for f in (ROOT / "kernels/config/guest.config", SETUP / "small.config"))
+    fragments = [ROOT / f"kernels/config/{part}.config" for part in ("guest", "x86_64/guest")]
+    config = "".join(file.read_text() for file in (*fragments, SETUP / "small.config"))
 
     def build(folder):
         shutil.copytree(SETUP, folder / "setup")

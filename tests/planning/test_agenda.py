@@ -122,7 +122,10 @@ def test_any_prefix_of_any_plan_and_then_a_resume_measure_each_run_once(
     rounds, boot_each = data.draw(st.none() | st.integers(1, 3)), data.draw(st.booleans())
     stored = []
     opened = SimpleNamespace(
-        unopened=servers, describe=dict, kernel=lambda config: Kernel(config.kernel, "", "")
+        unopened=servers,
+        describe=dict,
+        obstacle=servers.obstacle,
+        kernel=lambda config: Kernel(config.kernel, "", ""),
     )
     store = SimpleNamespace(finished=lambda: set(stored))
     runner = CampaignRunner(opened, npf, store, Progress(), tmp_path_factory.getbasetemp())

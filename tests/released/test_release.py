@@ -74,6 +74,7 @@ def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, tmp_
     boot, run = next(iter(campaign.boots())), next(iter(campaign.runs()))
     kernel = Kernel(run.kernel_id, "", "")
     testbed = SimpleNamespace(unopened=None, describe=lambda: boot.testbed, kernel=lambda config: kernel)
+    testbed.obstacle = lambda variables: None
     steps = plan.schedule(experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", overrides))
     pending = CampaignRunner(testbed, npf, campaign, Progress(), tmp_path).pending(steps)
     assert (plan.count(steps).total(), plan.count(pending).total()) == (4, left)

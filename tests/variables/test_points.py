@@ -75,12 +75,20 @@ def test_async_is_refused_on_amd_before_anything_is_built_or_booted(tmp_path, mo
 @pytest.mark.parametrize(
     ("asked", "change", "message"),
     [
-        ("optimistic", {"quota": "16"}, "quota of the NIC's domain: asked for 256, found 16"),
-        ("optimistic", {"reuse": "none"}, "reuse of the NIC's domain: asked for optimistic, found none"),
+        ("optimistic", {"quota": "16"}, "quota of the test device's domain: asked for 256, found 16"),
+        (
+            "optimistic",
+            {"reuse": "none"},
+            "reuse of the test device's domain: asked for optimistic, found none",
+        ),
         ("optimistic", None, "asked for optimistic, found lazy"),
         ("lazy", variants.catalogue()["nextfit"].report, "asked for lazy, found nextfit"),
-        ("magazine-percpu", {"buffers": "huge"}, "buffers of the NIC's domain: asked for none, found huge"),
-        ("hugepage", {"huge_pool": "4"}, "huge_pool of the NIC's domain: asked for 0, found 4"),
+        (
+            "magazine-percpu",
+            {"buffers": "huge"},
+            "buffers of the test device's domain: asked for none, found huge",
+        ),
+        ("hugepage", {"huge_pool": "4"}, "huge_pool of the test device's domain: asked for 0, found 4"),
     ],
 )
 def test_the_kernel_s_report_counts_and_not_the_command_line(asked, change, message):

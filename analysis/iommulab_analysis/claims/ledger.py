@@ -22,6 +22,7 @@ FEWEST_RUNS = 3  # on each side of a claim, for an interval
 WORK = "work"
 CAUSES_IN_HARDWARE = {
     "contention": "cores that run at once",
+    "disk": "the limit of a disk",
     "invalidation": "the wait for an invalidation",
     "link": "the limit of a link",
     "misses": "the device's wait for IOTLB misses",

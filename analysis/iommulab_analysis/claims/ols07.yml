@@ -14,6 +14,19 @@
     - {id: native-cpu, figure: fig3, statement: "Native: CPU with the IOMMU is usually 30% higher, at most 60%",
        metric: cpu_percent, published: [1.3, 1.6]}
 
+# The paper says only that its disk's results were comparable to the network's, so these are the two above.
+- figure: fig2
+  section: 2.1
+  kind: time
+  experiment: disk/variants
+  of: {VARIANT: nextfit}
+  over: {VARIANT: "off"}
+  conditions: {spare_cpu: true}
+  claims:
+    - {id: disk-throughput, statement: "Disk, like the network: the IOMMU leaves throughput unchanged",
+       metric: throughput_bps, published: 1, cause: disk}
+    - {id: disk-cpu, figure: fig3, statement: "Disk, like the network: CPU with the IOMMU is 30 to 60% higher",
+       metric: cpu_percent, published: [1.3, 1.6], cause: work}
 - section: 2.1
   kind: time
   experiment: ols07/dom0

@@ -10,7 +10,7 @@ from iommulab_analysis.results import Results
 _MOST_FUNCTIONS = 8
 _BUSY = "percent_of_busy_time"  # where a point has no cost
 # A point's whole cost is the first of these that both sides have. Profiles share it out.
-_COSTS = (counted.PER_TRANSACTION, counted.PER_MIB, "cpu_percent_per_ktps", "cpu_percent_per_gbps")
+_COSTS = (*counted.COSTS, "cpu_percent_per_kiops", "cpu_percent_per_ktps", "cpu_percent_per_gbps")
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,13 @@ from iommulab_analysis.metrics import named as metric_named
 
 # Of each group, the first that a point has. Every further comparison widens all intervals.
 _USUAL = (
-    ("transactions_per_s", "throughput_bps", "latency_s"),
-    ("cpu_percent_per_ktps", "cpu_percent_per_gbps"),
+    ("iops", "transactions_per_s", "throughput_bps", "latency_s"),
+    ("cpu_percent_per_kiops", "cpu_percent_per_ktps", "cpu_percent_per_gbps"),
     ("iotlb_misses_per_mib",),
     ("map_latency_s",),
     ("unmap_latency_s",),
 )
-_COUNTED_COSTS = (counted.PER_TRANSACTION, counted.PER_MIB)
-_USUAL_WHEN_COUNTED = (_COUNTED_COSTS, *_USUAL[2:])  # in place of the rate and the CPU
+_USUAL_WHEN_COUNTED = (counted.COSTS, *_USUAL[2:])  # in place of the rate and the CPU
 # A timer sets how many a deferring variant makes, so they follow the machine's load.
 _INVALIDATIONS, _NO_RATIO = "iotlb_invalidations_per_mib", stats.Estimate(math.nan, math.nan, math.nan)
 
@@ -66,7 +65,7 @@ class Comparison:
 
     @property
     def is_counted(self) -> bool:
-        return any(row.metric in _COUNTED_COSTS for row in self.rows)
+        return any(row.metric in counted.COSTS for row in self.rows)
 
     @property
     def intervals(self) -> int:
@@ -131,7 +130,7 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
                 cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
                 boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
                 comparable.append(is_comparable)
-    ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=_COUNTED_COSTS)
+    ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=counted.COSTS)
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
     rows = [Row(*cell, ratio, fair) for cell, ratio, fair in zip(cells, ratios, comparable, strict=True)]

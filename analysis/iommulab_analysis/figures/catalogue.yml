@@ -11,6 +11,11 @@
 - {id: exposure-self-test, experiments: [exposure/self-test, exposure/stale-counters], drawn_by: exposure.self_test,
    needs_emulation: true}
 
+- {id: disk-modes, experiments: disk/reads, first: 1}
+- {id: disk-blocks, experiments: disk/blocks}
+- {id: disk-depths, experiments: disk/depths}
+- {id: disk-jobs, experiments: disk/jobs}
+- {id: disk-front, experiments: [disk/variants, disk/windows], drawn_by: disk.Front}
 - {id: peerj23-fig1, experiments: peerj23/rate, only: {MTU: 1500}, first: 2}
 - {id: peerj23-fig2, experiments: peerj23/rate, only: {MTU: 1500}}
 - {id: peerj23-fig3, experiments: peerj23/rate, only: {MTU: 3690}}

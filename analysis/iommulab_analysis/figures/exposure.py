@@ -59,16 +59,19 @@ def on_front(windows: pd.Series, merits: pd.Series) -> pd.Series:
 class Front(CaptionedFigure):
     """Throughput and CPU against exposure."""
 
+    identifier, experiment = "exposure-front", exposure.PRICE
+    rate_and_cost = ("throughput_bps", "cpu_percent_per_gbps")
+
     def __init__(self, results: Results) -> None:
-        field = advice.field_of(results, exposure.PRICE, {})
-        super().__init__("exposure-front", field.selection)
+        field = advice.field_of(results, self.experiment, {})
+        super().__init__(self.identifier, field.selection)
         known = [own for own in field.candidates if not math.isnan(own.window.seconds)]
         if not known:
             self._say_why_empty()
             return
         runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in known)
         self.figure.set_size_inches(9.2, 5)
-        metrics = [self._as_counted(runs, name)[1] for name in ("throughput_bps", "cpu_percent_per_gbps")]
+        metrics = [self._as_counted(runs, name)[1] for name in self.rate_and_cost]
         panels = zip("ab", self.figure.subplots(1, 2), metrics, strict=True)
         for letter, axes, metric in panels:
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)

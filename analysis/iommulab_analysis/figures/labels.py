@@ -16,6 +16,8 @@ AXES = {
     "pages_percent": "Pages that cost less (%)",
     "elapsed": "Time (s)",
     "MESSAGE_BYTES": "Message (bytes)",
+    "BLOCK_BYTES": "Size of a read (bytes)",
+    "QUEUE_DEPTH": "Reads at once",
     "CLIENTS": "Requests at once",
     "k": "Capacity k of the free lists",
     "SETTING": "Setting",

@@ -14,10 +14,11 @@
     guest_image_command:
       - mmdebstrap
       - --variant=apt
-      - --architectures=amd64
+      - --architectures={{ guest_image_architecture }}
       - --components=main,non-free
       - >-
         --include={{ (guest_image_base_packages + [guest_image_kernels[guest_image_release]]
+                      + (guest_image_xen_packages if guest_image_architecture == 'amd64' else [])
                       + guest_image_packages) | join(',') }}
       - --dpkgopt=force-unsafe-io
       - --dpkgopt=path-exclude=/usr/share/doc/*

@@ -5,7 +5,6 @@ from typing import Any
 
 from ansible.module_utils import iommulab_grub, iommulab_host, iommulab_translation
 from ansible.module_utils.iommulab_journal import Journal
-from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_shell import HostError, serve
 
 
@@ -25,7 +24,7 @@ def restore(finder: str) -> dict[str, Any]:
     except HostError as error:
         refusals.append(str(error))
     try:
-        nic = Nic(journal.content["nic"], finder)
+        nic = iommulab_host.nic_at(journal.content["nic"], finder)
     except HostError as error:
         refusals.append(f"the test NIC ({error})")
     old = journal.old_values()

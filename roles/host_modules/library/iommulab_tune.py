@@ -4,13 +4,12 @@ from typing import Any
 
 from ansible.module_utils import iommulab_host, iommulab_tuning
 from ansible.module_utils.iommulab_journal import Journal
-from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_shell import HostError, serve
 
 
 def tune(choices: dict[str, object], required: list[str], finder: str) -> dict[str, Any]:
     journal = Journal().require()
-    nic = Nic(journal.content["nic"], finder)
+    nic = iommulab_host.nic_at(journal.content["nic"], finder)
     groups = iommulab_host.groups(nic)
     journal.record_values(iommulab_host.read_all(nic))
 
@@ -22,7 +21,7 @@ def tune(choices: dict[str, object], required: list[str], finder: str) -> dict[s
     changed, outcomes = False, {}
     for name in (name for name in iommulab_tuning.ORDER if name in choices):
         choice = {"True": "on", "False": "off"}.get(str(choices[name]), str(choices[name]))
-        if name == "pause":
+        if nic and name == "pause":
             nic.await_carrier()  # a negotiation that is still under way would turn it back on
         keys, refusals = 0, list[str]()
         for group, values in iommulab_tuning.wanted(name, choice, read, nic):

@@ -47,7 +47,12 @@ def groups(nic: Nic | None) -> dict[str, Group]:
     }
 
 
-def read_all(nic: Nic) -> Values:
+def nic_at(address: str, finder: str) -> Nic | None:
+    """A DUT alone has no test link, and gives no address."""
+    return Nic(address, finder) if address else None
+
+
+def read_all(nic: Nic | None) -> Values:
     return {name: group.read() for name, group in groups(nic).items()}
 
 

@@ -1,11 +1,14 @@
-"""Takes a NIC out of IOMMU translation without a reboot, and puts it back.
+"""Takes a NIC out of IOMMU translation without a reboot, and puts any device's mode back.
 
 A group takes another type only while none of its devices has a driver.
 """
 
 import json
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ansible.module_utils.iommulab_journal import Journal
 from ansible.module_utils.iommulab_settings import read_file
@@ -21,16 +24,40 @@ def stop(journal: Journal, device: Path, interface: str) -> bool:
         return False
     if reasons := list(_reasons_to_refuse(device, interface)):
         raise HostError(f"{interface} cannot leave translation: {reasons[0]}; unset iommulab_passthrough")
-    drivers = {str(member): str((member / "driver").resolve()) for member in _driven(device)}
-    journal.content.setdefault("translation", {"device": str(device), "type": found, "drivers": drivers})
+    state = _state(device)
+    journal.content.setdefault("translation", state)
     journal.save()
-    _switch(device, "identity", drivers)
+    _switch(device, "identity", state["drivers"])
     return True
 
 
+def record(journal: Journal, device: Path) -> None:
+    """Of a device that the controller is going to switch."""
+    if (device / "iommu_group").exists():
+        journal.content.setdefault("groups", {}).setdefault(device.name, _state(device))
+        journal.save()
+
+
 def restore(journal: Journal) -> None:
-    if before := journal.content.get("translation"):
+    for before in filter(
+        None, [journal.content.get("translation"), *journal.content.get("groups", {}).values()]
+    ):
         _switch(Path(before["device"]), before["type"], before["drivers"])
+
+
+def _state(device: Path) -> dict[str, Any]:
+    drivers = {str(member): str((member / "driver").resolve()) for member in _driven(device)}
+    return {"device": str(device), "type": read_file(device / "iommu_group/type"), "drivers": drivers}
+
+
+def _refuse_if_a_disk_in_use(device: Path) -> None:
+    """Someone may have mounted it since a campaign was killed. Mounts, swap and volumes all hold it alone."""
+    for namespace in device.glob("nvme/nvme*/nvme*n[0-9]*"):
+        node = Path("/dev", re.sub(r"c\d+", "", namespace.name))
+        try:
+            os.close(os.open(node, os.O_RDONLY | os.O_EXCL))
+        except OSError as error:
+            raise HostError(f"the mode of {device.name}, since {node} is in use ({error.strerror})") from None
 
 
 def _switch(device: Path, wanted: str, drivers: dict[str, str]) -> None:
@@ -38,6 +65,8 @@ def _switch(device: Path, wanted: str, drivers: dict[str, str]) -> None:
     members = {Path(member): Path(driver) for member, driver in drivers.items()}
     try:
         if read_file(device / "iommu_group/type") != wanted:
+            for member in members:
+                _refuse_if_a_disk_in_use(member)
             for member in members:
                 if (member / "driver").exists():
                     (member / "driver/unbind").write_text(member.name)

@@ -26,7 +26,7 @@ _Keys = dict[str, str]
 
 
 def wanted(
-    name: str, choice: str, read: Callable[[str], _Keys], nic: Nic, cpu: Path = CPU
+    name: str, choice: str, read: Callable[[str], _Keys], nic: Nic | None, cpu: Path = CPU
 ) -> Iterator[tuple[str, _Keys]]:
     """Each group that the choice touches, with values for the keys that this host has."""
     group = _GROUP_OF.get(name, name)
@@ -35,7 +35,7 @@ def wanted(
         yield group, {key: _frequency(choice, cpu / key, "cpuinfo_max_freq") for key in found}
         if choice == "max":
             yield "uncore", {key: _frequency(choice, cpu / key, "max_freq_khz") for key in read("uncore")}
-    elif name in ("queues", "interrupts"):
+    elif nic and name in ("queues", "interrupts"):
         if name == "queues":
             yield "rdma", dict.fromkeys(read("rdma"), "off")  # ice keeps its queues while irdma is bound
         yield group, _placement(name, choice, found, nic)

@@ -5,3 +5,4 @@
     nic: "{{ journal_nic }}"
     finder: "{{ host_modules_nic_finder }}"
     paths: "{{ journal_paths }}"
+    devices: "{{ journal_devices }}"

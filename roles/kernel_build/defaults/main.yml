@@ -10,6 +10,8 @@ kernel_build_modules: []
 # On the controller: an existing folder that receives vmlinuz, config and, if asked for, linux-image.deb.
 kernel_build_output: "{{ undef(hint='Set kernel_build_output') }}"
 kernel_build_deb: false
+# The machine that is to boot it, as uname -m names it: x86_64 or aarch64.
+kernel_build_architecture: x86_64
 # Appended to the kernel's release.
 kernel_build_suffix: -iommulab
 

@@ -1,7 +1,9 @@
 ---
 - name: Compile the kernel
   ansible.builtin.script:
-    cmd: compile {{ kernel_build_suffix | quote }} {{ 'bindeb-pkg' if kernel_build_deb else 'bzImage' }}
+    cmd: >-
+      compile {{ kernel_build_suffix | quote }}
+      {{ 'bindeb-pkg' if kernel_build_deb else kernel_build_target.image | basename }} {{ kernel_build_target.image }}
     chdir: "{{ kernel_build_work.path }}/linux"
     creates: "{{ kernel_build_work.path }}/vmlinuz"
   environment:

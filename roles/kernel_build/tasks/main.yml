@@ -5,7 +5,7 @@
     apply:
       become: "{{ ansible_user | default('') != 'root' }}"
   vars:
-    tools_packages: "{{ kernel_build_packages }}"
+    tools_packages: "{{ kernel_build_packages + kernel_build_target.packages }}"
     tools_extra_packages: "{{ kernel_build_deb_packages if kernel_build_deb else [] }}"
   when: kernel_build_installs_tools
 
@@ -24,6 +24,9 @@
   register: kernel_build_work
 
 - name: Build
+  environment:
+    ARCH: "{{ kernel_build_target.arch }}"
+    CROSS_COMPILE: "{{ kernel_build_target.compiler_prefix }}"
   block:
     - name: Prepare the tree
       ansible.builtin.import_tasks: prepare.yml

@@ -12,10 +12,17 @@ tools_packages:
 tools_workload_packages:
   - apache2-bin
   - apache2-utils # for ab
+  - fio
+  - iperf3
   - mariadb-client-core
   - mariadb-server-core
   - netperf
   - nfs-kernel-server
   - sysbench
+# What a DUT with no generator needs, in place of both lists.
+tools_alone_packages:
+  - fio
+  - iproute2
+  - procps
 # What the user's own experiments need.
 tools_extra_packages: "{{ iommulab_packages | default([]) }}"

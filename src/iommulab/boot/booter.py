@@ -55,7 +55,7 @@ class Booter:
             self._pair = self._start_on(spare or self._boot_host(config), config)
             return self._pair
         endpoints = self._testbed.boot(config)
-        return BootedPair(self._testbed, endpoints, self._testbed.prepare(endpoints))
+        return BootedPair(self._testbed, endpoints, self._testbed.prepare(endpoints), device=config.device)
 
     def explain(self, reason: str) -> str:
         """Adds what a host or guest that has died left on its console."""
@@ -105,6 +105,6 @@ class Booter:
             folder = builds.guest_kernel(name) if kernels.is_built(name) else builds.guest_image()
             self._guest_kernels[name] = (
                 folder,
-                self._testbed.unopened.architecture.identify(folder / "vmlinuz"),
+                self._testbed.architecture.identify(folder / "vmlinuz"),
             )
         return self._guest_kernels[name]

@@ -12,6 +12,7 @@ from iommulab.controls.domain import Booted, Domain
 from iommulab.hosts import facts
 from iommulab.inventory import provision
 from iommulab.inventory.loading import InventoryHost
+from iommulab.model import devices
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.variants import Variant
 from iommulab.npf.messages import Target
@@ -25,11 +26,16 @@ class BootedHost:
     """One host on one boot, with its open shell and its controls."""
 
     def __init__(
-        self, listed: InventoryHost, endpoint: Endpoint, tuning: Mapping[str, str] | None = None
+        self,
+        listed: InventoryHost,
+        endpoint: Endpoint,
+        tuning: Mapping[str, str] | None = None,
+        device: str = devices.NIC,
+        device_address: str = "",
     ) -> None:
         self._tuning = dict(tuning or {})
-        self.role, self.endpoint, self._address = listed.role, endpoint, listed.address
-        self.facts = facts.read(endpoint, provision.packages(listed))
+        self.role, self.endpoint, self.address = listed.role, endpoint, listed.address
+        self.facts = facts.read(endpoint, provision.packages(listed), device, device_address)
         self.shell = Shell(endpoint)
         self.take_as_found()
         self.workspace = Workspace(endpoint)
@@ -70,8 +76,8 @@ class BootedHost:
     def target(self, settings: Wanted) -> Target:
         """The host as NPF is to see it for a point."""
         nic = self.facts.device.for_scripts() | {
-            "ip": str(self._address.ip),
-            "mask": str(self._address.netmask),
+            "ip": str(self.address.ip),
+            "mask": str(self.address.netmask),
         }
         cpus = settings.of(Cores)
         confined = None if cpus == self.facts.online_cpus else facts.cpu_listing(cpus)

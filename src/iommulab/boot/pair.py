@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from iommulab.boot.host import BootedHost
 from iommulab.inventory.loading import InventoryHost
+from iommulab.model import devices
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.variants import Variant
 from iommulab.remote.ssh import Endpoint
@@ -26,8 +27,13 @@ class BootedPair:
         beneath: BootedHost | None = None,
         hypervisor: Hypervisor | None = None,
         setting_proof: Mapping[str, Any] | None = None,
+        device: str = devices.NIC,
     ) -> None:
-        """`beneath` is the DUT's machine, where that has booted as a host."""
+        """`beneath` is the DUT's machine, where that has booted as a host.
+
+        Only a NIC's test has a generator.
+        """
+        self._is_switched = testbed.unopened.only_switches
         self._beneath, self.hypervisor = beneath, hypervisor
         self.setting_proof = dict(setting_proof or {})  # the DUT's own word on what runs beneath it
         self.has_stopped_guest_nic = False
@@ -36,12 +42,12 @@ class BootedPair:
             endpoint, own_tuning = endpoints[listed.role], (tuning or {}).get(listed.role)
             if beneath and listed.role == "dut":
                 return beneath if endpoint is beneath.endpoint else BootedHost(listed, endpoint)
-            return BootedHost(listed, endpoint, own_tuning)
+            return BootedHost(listed, endpoint, own_tuning, device, testbed.unopened.devices[device])
 
         with ThreadPoolExecutor() as pool:
-            self.dut, self.generator = pool.map(read, testbed.inventory.hosts)
-        self.hosts: tuple[BootedHost, ...] = (self.dut, self.generator)
-        self.nic_owner = self.dut  # the host that drives the real NIC
+            self.hosts = tuple(pool.map(read, testbed.inventory.hosts_for(device)))
+        self.dut, self.generator = self.hosts[0], next(iter(self.hosts[1:]), None)
+        self.nic_owner = self.dut  # the host that drives the real device
         has_paravirtual_nic = not self.dut.facts.pci_id
         if beneath and has_paravirtual_nic:
             beneath.role = "dom0"
@@ -51,7 +57,7 @@ class BootedPair:
 
     @property
     def machine_translates(self) -> bool:
-        """Whether the machine's own IOMMU translates for the NIC, as far as its Linux can tell."""
+        """Whether the machine's own IOMMU translates for the device, as far as its Linux can tell."""
         return (self._beneath or self.dut).at_boot.group_type not in ("none", "identity")
 
     def provenance(self) -> dict[str, dict[str, Any]]:
@@ -77,7 +83,7 @@ class BootedPair:
         return is_watched and all(self.on_both(BootedHost.is_on_this_boot).values())
 
     def verify(self, variant: Variant, kernel: Kernel) -> None:
-        self.dut.verify(variant, kernel)
+        self.dut.verify(variant, kernel, self._is_switched)
         if self.hypervisor:
             self.hypervisor.verify()
             self.hypervisor.new_warnings()  # those of the boot are no run's

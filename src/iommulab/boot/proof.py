@@ -55,10 +55,12 @@ def _verify_domain(group_type: str, report: Mapping[str, str], variant: Variant)
     assert variant.group_type
     if variant.group_type != group_type:
         raise MismatchError(
-            "IOMMU mode of the NIC", describe_mode(variant.group_type), describe_mode(group_type)
+            "IOMMU mode of the test device", describe_mode(variant.group_type), describe_mode(group_type)
         )
     if bool(report) != bool(variant.designs):
-        raise MismatchError("variant of the NIC's domain", variant.name, name_found(group_type, report))
+        raise MismatchError(
+            "variant of the test device's domain", variant.name, name_found(group_type, report)
+        )
     for key, asked in ({"buffers": "none"} | variant.report).items():
         if not is_among(report.get(key, "none"), asked):
-            raise MismatchError(f"{key} of the NIC's domain", asked, report.get(key, "none"))
+            raise MismatchError(f"{key} of the test device's domain", asked, report.get(key, "none"))

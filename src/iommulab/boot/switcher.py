@@ -1,13 +1,13 @@
-"""Changes the DUT's variant with no reboot, by giving its NIC a new IOMMU domain."""
+"""Changes the DUT's variant with no reboot, by giving its test device a new IOMMU domain."""
 
 import logging
 from dataclasses import dataclass
 
 from iommulab.boot.pair import BootedPair
-from iommulab.hosts import neighbour
+from iommulab.hosts import domains, neighbour
+from iommulab.hosts.domains import obstacles
 from iommulab.model.kernel_identity import Kernel
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import shell_files
 from iommulab.support.errors import LabError, MismatchError
 from iommulab.testbeds.opened import OpenTestbed
 from iommulab.virt.base import BootConfig
@@ -15,8 +15,6 @@ from iommulab.virt.base import BootConfig
 _log = logging.getLogger(__name__)
 
 _MOST_FAILURES = 3
-_PATIENCE_SECONDS = 300
-_READ_AT_BOOT = "defer_in_caching_mode"
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,6 @@ class _Origin:
     endpoints: dict[str, Endpoint]
     pci: str
     boot_id: str
-
-
-def obstacles(dut: Endpoint, pci: str) -> list[str]:
-    """Why the drivers of a NIC's IOMMU group must stay bound."""
-    script = shell_files.call(__file__, "list_switch_obstacles.sh", pci)
-    return dut.run(f"{script}\ntrue", root=True).splitlines()
 
 
 class Switcher:
@@ -85,17 +77,17 @@ class Switcher:
         return pair
 
     def _rebind(self, origin: _Origin, config: BootConfig) -> BootedPair:
-        variant, endpoints = config.variant, origin.endpoints
-        parameters = [f"{name}={value}" for name, value in variant.report.items() if name != _READ_AT_BOOT]
-        script = shell_files.call(__file__, "switch_domain.sh", origin.pci, variant.group_type, *parameters)
-        endpoints["dut"].run(script, root=True, timeout=_PATIENCE_SECONDS)
-        return BootedPair(self._testbed, endpoints, self._testbed.prepare_after_switch(endpoints))
+        domains.switch(origin.endpoints["dut"], origin.pci, config.variant)
+        tuning = self._testbed.prepare_after_switch(origin.endpoints)
+        return BootedPair(self._testbed, origin.endpoints, tuning, device=config.device)
 
     def _prove(self, pair: BootedPair, origin: _Origin, config: BootConfig, kernel: Kernel) -> None:
         dut, generator = pair.dut, pair.generator
         if dut.facts.boot_id != origin.boot_id:
             raise MismatchError("boot", origin.boot_id, dut.facts.boot_id)
         dut.verify(config.variant, kernel, is_switched=True)
+        if not generator:
+            return
         # An answer takes the NIC's DMA in both directions.
         address = self._testbed.inventory.dut.address.ip
         if neighbour.mac_of(address, generator.endpoint, generator.facts.interface) != dut.facts.mac:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from iommulab.builds import kernel_source
 from iommulab.builds.toolchain import check_controller
+from iommulab.hardware.architecture import Architecture
 from iommulab.inventory import provision
 from iommulab.inventory.loading import CONTROLLER, Inventory, InventoryHost
 from iommulab.model import kernels
@@ -42,12 +43,13 @@ class KernelBuild:
         server_config: str | None = None,
         nic_driver: str = "",
         modules: Sequence[str] | None = None,
+        architecture: Architecture | None = None,
     ) -> None:
         """A guest's kernel has QEMU's NICs built in, and that of `nic_driver`.
 
         A server's has only these `modules`, or else all of its configuration's.
         """
-        self._modules = list(modules or ())
+        self._modules, self._architecture = list(modules or ()), architecture or inventory.architecture
         self.name, self._inventory, self._server_config = name, inventory, server_config
         own = inventory.own_kernels.get(name, OwnKernel(base=name))
         self._source = kernel_source.of_own_kernel(own) or kernel_source.of_inventory(inventory)
@@ -63,7 +65,9 @@ class KernelBuild:
             "debug": own.base == "lab-debug",
             "debug-guest": own.base == "lab-debug" and is_guest,
         }
-        self._fragments = [paths.shipped(f"kernels/config/{part}.config") for part in wanted if wanted[part]]
+        folders = paths.shipped("kernels/config"), paths.shipped(f"kernels/config/{self._architecture.name}")
+        fragments = (folder / f"{part}.config" for part in wanted if wanted[part] for folder in folders)
+        self._fragments = [file for file in fragments if file.exists()]
         drivers = paths.shipped("kernels/config/nic").glob("*.config")
         self._fragments += [file for file in drivers if file.stem == nic_driver]
         if inventory.get("kernel_config"):
@@ -92,6 +96,7 @@ class KernelBuild:
             "kernel_build_source": str(self._source.tarball(scratch)),
             "kernel_build_patches": [str(_with_plain_line_ends(file, scratch)) for file in self._patches],
             "kernel_build_fragments": list(map(str, self._fragments)),
+            "kernel_build_architecture": self._architecture.name,
             "kernel_build_modules": self._modules,
             "kernel_build_output": str(output),
             "kernel_build_suffix": f"-{suffix}",
@@ -104,7 +109,8 @@ class KernelBuild:
         if host:
             settings["kernel_builder"] = host
         else:
-            settings["kernel_build_folder"] = str(_prepare_controller(self._server_config is not None))
+            folder = _prepare_controller(self._server_config is not None, self._architecture)
+            settings["kernel_build_folder"] = str(folder)
         _log.info(f"building the {self.name} kernel on {host or 'the controller'}; this takes a while, once")
         began = time.monotonic()
         if builder:
@@ -125,8 +131,8 @@ def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
     return copy
 
 
-def _prepare_controller(for_server: bool) -> Path:
-    check = check_controller(for_server)
+def _prepare_controller(for_server: bool, architecture: Architecture) -> Path:
+    check = check_controller(for_server, architecture)
     if check.remedy:
         raise LabError(f"cannot build a kernel here: {check.remedy}")
     folder = paths.cache() / "build"

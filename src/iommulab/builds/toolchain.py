@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from iommulab.hardware.architecture import Architecture
 from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.support import paths, processes, text
 from iommulab.support.checks import Check
@@ -23,14 +24,18 @@ def packages(for_server: bool) -> list[str]:
     return [*defaults["kernel_build_packages"], *for_package]
 
 
-def check_controller(for_server: bool = False) -> Check:
+def check_controller(for_server: bool = False, architecture: Architecture = DEFAULT_ARCHITECTURE) -> Check:
     """A server's kernel is a Debian package, which takes more tools than a guest's."""
     limit = "only the distribution's kernel can be measured"
-    if platform.machine() != DEFAULT_ARCHITECTURE.name:
+    role = yaml.safe_load(text.read(paths.shipped("roles/kernel_build/vars/main.yml")))
+    target = role["kernel_build_targets"][architecture.name]
+    if platform.machine() != architecture.name and not target["compiler_prefix"]:
         finding = f"{limit}, since this is {platform.machine()}"
         return Check("controller", "kernel build", "note", finding, "set iommulab_kernel_builder")
     missing = [package for name, package in _PROGRAMS.items() if not processes.find_program(name)]
     missing += [package for header, package in _HEADERS.items() if not Path("/usr/include", header).exists()]
+    if not processes.find_program(f"{target['compiler_prefix']}gcc"):
+        missing += target["packages"]
     if for_server:
         missing = sorted({*missing, *set(packages(for_server)) - _installed()})
     if not missing:

@@ -184,9 +184,11 @@ class CampaignRunner:
             return self._boot(config)
 
     def _boot(self, config: BootConfig) -> tuple[Boot, BootedPair | None]:
-        self._progress.say(f"booting {config}")
         self._switcher.forget()
         boot, pair = self._boot_record(config), None
+        if is_switch := self._costs.only_switches and bool(config.switch_group):
+            boot.asked["switched"] = True
+        self._progress.say(f"{'switching to' if is_switch else 'booting'} {config}")
         try:
             pair = self._booter.boot(config)
             boot.hosts = pair.provenance()
@@ -205,7 +207,7 @@ class CampaignRunner:
             elif config.has_guest:
                 boot.failure = self._booter.explain(boot.failure)
         self._store.add_boot(credentials.hide_in(boot))
-        self.tally.boots += 1
+        self.tally += Tally(switches=1) if is_switch else Tally(boots=1)
         self._progress.advance(plan.boot_seconds(config, self._costs, self._last_booted))
         self._last_booted = config
         return boot, pair
@@ -243,16 +245,19 @@ class CampaignRunner:
         experiment = planned.experiment
         key = (experiment.name, *planned.variables.items())
         if key not in self._points:
-            config = planned.config
             self._points[key] = text.digest(
                 experiment.name,
                 experiment.description.digest,
                 planned.variables,
-                config.variant.parameters,
-                self._kernel(config).id,
+                planned.config.variant.parameters,
+                self._kernel_id(planned),
                 self._testbed_id,
             )
         return self._points[key]
+
+    def _kernel_id(self, planned: PlannedRun) -> str:
+        """Empty for a point that cannot be measured, whose kernel is never built."""
+        return "" if self._testbed.obstacle(planned.variables) else self._kernel(planned.config).id
 
     def _record(self, planned: PlannedRun, **known: Any) -> Run:
         return Run(
@@ -263,7 +268,7 @@ class CampaignRunner:
             point=self.point(planned),
             script=planned.experiment.description.digest,
             testbed_id=self._testbed_id,
-            kernel_id=self._kernel(planned.config).id,
+            kernel_id=self._kernel_id(planned),
             testbed=self._testbed.name,
             emulated=self._testbed.emulated,
             **known,

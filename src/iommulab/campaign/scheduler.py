@@ -108,7 +108,7 @@ class Scheduler:
         self, pair: OpenTestbed, npf: Npf, progress: Progress, on_new_results: Callable[[], object]
     ) -> None:
         label = pair.inventory.label
-        configs = [step.config for step in self._steps]
+        configs = [step.config for step in self._measurable(pair, self._steps)]
         pair.claim(configs)
         deadline = self._deadlines[label]
         runner = CampaignRunner(
@@ -122,19 +122,21 @@ class Scheduler:
             self._rehearse(pair)
             # For a first report before the long build. A deadline's time is for all figures alike.
             if pair.unopened.measures_before_building and not label and deadline.moment == math.inf:
-                if early := list(itertools.takewhile(_needs_no_build, steps)):
+                if early := list(itertools.takewhile(_needs_no_build, self._measurable(pair, steps))):
                     runner.run(early, on_new_results)
-                steps = steps[len(early) :]
+                done = {run.key for step in early for run in step.runs}
+                steps = plan.keep(steps, lambda run: run.key not in done)
         for kernel in built:
             pair.builds.kernel(kernel)
         if pair.unopened.measures_before_building and deadline.moment != math.inf:
             # Now, or a build would count as a slow boot, and the plan would shrink for nothing.
-            for setting in {own.config.rules for own in steps if not pair.obstacle(own.runs[0].variables)}:
+            for setting in {config.rules for config in configs}:
                 setting.host_files(self._scratch)
         # Nothing can be stored for what is not built yet.
         ready = [step for step in steps if builds.is_ready(step.config)]
-        stored = plan.count(ready) - plan.count(runner.pending(ready))
-        if stored != plan.count(steps):
+        pending = runner.pending(ready)
+        stored = plan.count(ready) - plan.count(pending)
+        if len(ready) < len(steps) or self._measurable(pair, pending):
             self._rehearse(pair)
         self._assigner.join(
             label, text.digest(pair.hardware()), Counter(map(assignment.group_of, stored.elements()))
@@ -147,7 +149,14 @@ class Scheduler:
 
     def _rehearse(self, pair: OpenTestbed) -> None:
         if self._deadlines[pair.inventory.label].has_room(pair.unopened, pair.unopened.opening_seconds):
-            pair.rehearse([run.variables for step in self._steps for run in step.runs])
+            pair.rehearse(
+                [run.variables for step in self._measurable(pair, self._steps) for run in step.runs]
+            )
+
+    @staticmethod
+    def _measurable(pair: OpenTestbed, steps: Sequence[Step]) -> list[Step]:
+        """Nothing is built or booted for the others, which only get a record of the reason."""
+        return plan.keep(steps, lambda run: not pair.obstacle(run.variables))
 
     def _run_as_built(
         self, label: str, steps: list[Step], builds: SideBuilds, on_new_results: Callable[[], object]

@@ -42,7 +42,11 @@ def _why_none(found: Advice) -> str:
 def _workload(stored: Results, given: str | None) -> str:
     names = list(stored.table.experiment[stored.table.status == "ok"].unique())
     if given is None:
-        usual = [name for name in (exposure.PRICE, "mainline/modes") if name in names]
+        usual = [
+            name
+            for name in (exposure.PRICE, "mainline/modes", exposure.DISK_PRICE, "disk/reads")
+            if name in names
+        ]
         if not usual and len(names) > 1:
             raise InputError(f"choose a --workload from {', '.join(sorted(names))}")
         return str([*usual, *names, exposure.PRICE][0])
@@ -66,7 +70,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
     rate, cpu = ("work", "instructions") if field.is_counted else ("rate", "CPU")
 
     def against_off(own: Candidate, metric: str) -> str:
-        return str(found.against_off(own, metric) or "not measured")
+        return str(found.against_off(own, metric, found.base) or "not measured")
 
     kernel = (
         "needs iommulab's patches (KERNEL=lab)" if best.needs_patches else "mainline; it needs no patches"
@@ -81,8 +85,8 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                 unit,
                 f"{table.rounded(best.median(field.metric) / factor)}, the median of {len(best.runs)} runs",
             ),
-            (f"{rate.capitalize()} against off", against_off(best, field.metric)),
-            (f"{cpu[0].upper()}{cpu[1:]} against off", against_off(best, field.cpu_metric)),
+            (f"{rate.capitalize()} against {found.base}", against_off(best, field.metric)),
+            (f"{cpu[0].upper()}{cpu[1:]} against {found.base}", against_off(best, field.cpu_metric)),
             *(
                 (labels.AXES[name], table.rounded(best.median(name)))
                 for name in counted.BESIDE
@@ -90,7 +94,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
             ),
             ("Window", f"{best.window} ({best.window.source})"),
             ("Kernel", kernel),
-            ("Boot parameters", best.first.parameters + device),
+            ("Boot parameters", best.parameters + device),
         ]
     )
     for heading, candidates in (
@@ -110,7 +114,16 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                 for own in candidates
             ]
             output.print_table(
-                [("variant", f"{rate} against off", f"{cpu} against off", "window", "patches"), *rows]
+                [
+                    (
+                        "variant",
+                        f"{rate} against {found.base}",
+                        f"{cpu} against {found.base}",
+                        "window",
+                        "patches",
+                    ),
+                    *rows,
+                ]
             )
     if mapped := next((own for own in field.candidates if own.window.stays_mapped), None):
         print(f"\nUnder {mapped.label}, {mapped.window.source}. The device can always write to them.")

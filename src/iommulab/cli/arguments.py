@@ -223,7 +223,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parse_tool.add_argument(
         "tool",
         metavar="TOOL",
-        help="iperf2, netperf, ab, mutilate, memcaslap, sysbench, testpmd, ethtool, perf or pcm-iio",
+        help="iperf2, netperf, fio, ab, mutilate, memcaslap, sysbench, testpmd, ethtool, perf or pcm-iio",
     )
     parse_tool.add_argument("file", metavar="FILE", help="- for standard input")
     _add_clouds(command("inventory", "print an inventory for a public testbed"), shared["json"])

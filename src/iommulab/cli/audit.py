@@ -40,14 +40,10 @@ def _shells(inventory: Path, scratch: Path) -> dict[str, list[str]]:
     from iommulab.inventory import loading  # an audit of this machine needs no Ansible
     from iommulab.testbeds.servers.server import Server
 
-    shells = {}
-    for host in loading.every_host(inventory):
-        endpoint = Server(host, scratch).endpoint
-        over_ssh = ["ssh", *endpoint.all_options(), "-o", "ConnectTimeout=20", "--", endpoint.destination]
-        shells[host.name] = (
-            ["sh"] if host.variables.get("ansible_connection") == "local" else [*over_ssh, "sh"]
-        )
-    return shells
+    return {
+        host.name: Server(host, scratch).endpoint.command_line("sh", "-o", "ConnectTimeout=20")
+        for host in loading.every_host(inventory)
+    }
 
 
 def _look(shell: Sequence[str]) -> str:

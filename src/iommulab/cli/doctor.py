@@ -39,7 +39,9 @@ def main(options: Namespace) -> int:
 def _not_measurable(pair: Testbed, examination: Examination, npf: Npf) -> Iterator[Check]:
     """One for each reason, with the shipped experiments that it touches."""
     touched: dict[str, list[str]] = {}
-    for experiment in experiments.load(npf, experiments.shipped(), pair.default_scale, {}):
+    for experiment in experiments.load(
+        npf, experiments.shipped(), pair.default_scale, {}, usual_device=pair.usual_device
+    ):
         total = len(experiment.points)
         for reason, count in Counter(filter(None, map(examination.obstacle, experiment.points))).items():
             share = "" if count == total else f" ({count} of {total} points)"

@@ -3,6 +3,7 @@ from argparse import Namespace
 
 from iommulab.campaign import visit
 from iommulab.cli import output
+from iommulab.model import devices
 from iommulab.model.point import label
 from iommulab.support import processes
 from iommulab.support.errors import InputError, unknown
@@ -17,10 +18,11 @@ def main(options: Namespace) -> int:
     for name in asked.keys() - known.APPLIED:
         raise unknown("variable", name, known.APPLIED, "--set")
     asked.setdefault("VARIANT", ["lazy"])
+    testbed, *others = testbeds.listed_in(options.inventory)
+    asked.setdefault(devices.NAME, [testbed.usual_device])
     points = [
         complete(dict(zip(asked, own, strict=True)), "--set") for own in itertools.product(*asked.values())
     ]
-    testbed, *others = testbeds.listed_in(options.inventory)
     if others:
         raise InputError(f"{options.inventory} has several pairs; a shell takes an inventory of one")
     status = 0
@@ -28,9 +30,9 @@ def main(options: Namespace) -> int:
         for point, following in itertools.zip_longest(points, points[1:]):
             with hosts.at(point) as pair:
                 then = f"goes on to {label(following, asked)}" if following else "puts the hosts back"
-                output.remark(
-                    f"{label(point, asked)}: the test NIC is {pair.dut.facts.interface}, and the generator "
-                    f"is at {testbed.inventory.generator.address.ip}. Leaving the shell {then}."
-                )
+                where = f"the test device is {pair.dut.facts.interface}"
+                if pair.generator:
+                    where += f", and the generator is at {pair.generator.address.ip}"
+                output.remark(f"{label(point, asked)}: {where}. Leaving the shell {then}.")
                 status = pair.dut.endpoint.log_in(options.run) or status
     return int(status != 0)

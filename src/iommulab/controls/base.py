@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from iommulab.hardware.device import Device
 from iommulab.hardware.nic import Nic
@@ -53,7 +53,8 @@ class Control(ABC, Generic[WantedValue, FoundValue]):
     found: FoundValue  # at the last read-back
 
     def __init__(self, host: Host) -> None:
-        self.host, self.device = host, host.facts.device
+        self.host = host
+        self.device = cast(Nic, host.facts.device)  # of `device_kind`, which is a NIC for nearly all
 
     @abstractmethod
     def want(self, variables: Variables) -> WantedValue:

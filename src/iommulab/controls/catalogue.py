@@ -16,10 +16,12 @@ from iommulab.controls import (
     receiver,
     rx_ring,
     steering,
+    unwritten,
     vfio,
     xdp,
 )
 from iommulab.controls.base import Control
+from iommulab.hardware.nic import Nic
 
 CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     domain.Domain,
@@ -37,6 +39,8 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
     cores.Cores,
     vfio.Vfio,
+    unwritten.Unwritten,
 )
 
 VARIABLES = {name: variable for control in CONTROLS for name, variable in control.variables.items()}
+OF_NICS = {name for control in CONTROLS if control.device_kind is Nic for name in control.variables}

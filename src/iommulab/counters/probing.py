@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from iommulab.counters import perf_counter
+from iommulab.counters import perf_counter, smmu_counter
 from iommulab.counters.base import Counter
 from iommulab.counters.pcm_counter import PcmCounter
 from iommulab.counters.sampling import Sampling
+from iommulab.hardware import cpus
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import shell_files
 from iommulab.support.checks import Check
 from iommulab.support.errors import ToolError
 
 NONE = "this testbed has no IOTLB counter that iommulab reads"
+_PMUS = "/sys/bus/event_source/devices"
 
 
 def choose(dut: Endpoint, pci: str, asked: str) -> Counter | str:
@@ -54,9 +56,11 @@ def _look(dut: Endpoint, pci: str) -> dict[str, str]:
         {
             "path": f"readlink -f {device}",
             "unit": f"[ ! -e {device}/iommu ] || basename $(readlink {device}/iommu)",
-            "pmus": "ls /sys/bus/event_source/devices 2>/dev/null || true",
+            "pmus": f"ls {_PMUS} 2>/dev/null || true",
+            "units": "ls /sys/class/iommu 2>/dev/null || true",
+            "walkers": f"ls -d {_PMUS}/*/events/{smmu_counter.WALK_EVENT} 2>/dev/null | cut -d/ -f6",
             "intel": "grep -om1 GenuineIntel /proc/cpuinfo || true",
-            "hypervisor": "grep -ow -m1 hypervisor /proc/cpuinfo || true",
+            "hypervisor": cpus.IS_VIRTUAL,
             "pcm": "command -v pcm-iio || true",
             "pcm_help": "timeout 10 pcm-iio --help 2>&1 </dev/null || true",
             "perf": shell_files.call(__file__, "find_perf.sh"),
@@ -73,3 +77,6 @@ def _candidates(found: Mapping[str, str], asked: str) -> Iterator[Counter]:
         yield PcmCounter(found["pcm"], path, has_root_ports="-root-port" in found["pcm_help"])
     if found["perf"] and asked in ("auto", "perf"):
         yield from perf_counter.candidates(found["perf"], found["unit"], found["pmus"].split())
+        if found["unit"].startswith(smmu_counter.UNIT_PREFIX):
+            listed = (found[name].split() for name in ("units", "pmus", "walkers"))
+            yield from smmu_counter.candidates(found["perf"], found["unit"], *listed)

@@ -4,6 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 LISTING = "lscpu --parse=cpu,core,socket"
+# On Arm, /proc/cpuinfo has neither a model's name nor the flag.
+MODEL = (
+    "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo | grep . || "
+    "lscpu | sed -n '/^Model name/{s/.*: *//p;q}'"
+)
+IS_VIRTUAL = (
+    "grep -ow -m1 hypervisor /proc/cpuinfo || grep -aso dummy-virt /proc/device-tree/compatible || "
+    "systemd-detect-virt --vm 2>/dev/null | grep -vx none || true"
+)
 
 
 @dataclass(frozen=True)

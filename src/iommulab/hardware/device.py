@@ -1,6 +1,5 @@
 """A PCI function under test, of whatever kind, with its IOMMU group and domain."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from iommulab.hardware.drivers import Driver
@@ -9,7 +8,7 @@ LAB_FOLDER = "/sys/kernel/debug/iommu_lab"
 
 
 @dataclass(frozen=True)
-class Device(ABC):
+class Device:
     """Its methods give commands for the host's root shell."""
 
     pci: str
@@ -23,10 +22,13 @@ class Device(ABC):
         """Changes to the folder of the device's domain, or fails where the lab kernel has none."""
         return f"{{ cd -P {self.group_folder} && cd {LAB_FOLDER}/${{PWD##*/}}; }} 2>/dev/null"
 
-    @abstractmethod
     def await_ready(self) -> str:
         """Waits until the device works again after a change."""
+        return "true"
 
-    @abstractmethod
     def for_scripts(self) -> dict[str, str]:
-        """The names by which an experiment's scripts find it."""
+        """The names by which an experiment's scripts find it, as NIC 0 of its host."""
+        return {"ifname": "", "mac": "", "pci": self.pci}
+
+    def script_variables(self) -> dict[str, str]:
+        return {}

@@ -2,40 +2,32 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from iommulab.hardware import cpus, drivers
 from iommulab.hardware.cpus import Cpu
-from iommulab.hardware.nic import Nic
-from iommulab.hosts import queues
-from iommulab.parsers import ethtool
+from iommulab.hardware.device import Device
+from iommulab.hosts.finders import FINDERS
+from iommulab.hosts.finders import LINK_SCRIPT as LINK_SCRIPT
+from iommulab.model import devices
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import shell_files
 from iommulab.support.errors import LabError
 
-# Written by the link role.
-LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
 # A NIC's names go into scripts as they are, the user's too, and Linux allows one such as $(id).
 PLAIN_NAME = re.compile(r"\w[\w.:+@-]*", re.ASCII)
 
 _COMMANDS = {
-    "interface": "echo $nic",
     "release": "uname -r",
     "build": "uname -v",
     "command_line": "cat /proc/cmdline",
     "boot_id": "cat /proc/sys/kernel/random/boot_id",
     "os": '. /etc/os-release; echo "$PRETTY_NAME"',
-    "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
+    "cpu": cpus.MODEL,
     "online_cpus": "cat /sys/devices/system/cpu/online",
     "near_cpus": "cat $device/local_cpulist 2>/dev/null || true",
     "topology": f"{cpus.LISTING} 2>/dev/null || true",
-    "address": f"grep -m1 ^address= {LINK_SCRIPT} || true",
-    "channels": "ethtool -l $nic 2>/dev/null || true",
     "pci": "echo ${device##*/}",
     "pci_id": "cat $device/vendor $device/device 2>/dev/null || true",  # none for a paravirtual NIC
-    "mac": "cat /sys/class/net/$nic/address",
-    "speed_mbps": "cat /sys/class/net/$nic/speed 2>/dev/null || true",
-    "driver": "ethtool -i $nic",
-    "rings": "ethtool -g $nic 2>/dev/null || true",
     # It fails on a name that it does not know, and gives a version for a package that was removed.
     "packages": "dpkg-query -W -f '${Package} ${Version} ${db:Status-Status}\\n' $packages || true",
 }
@@ -50,8 +42,8 @@ class HostFacts:
     os: str
     cpu: str
     online_cpus: list[int]
-    near_cpus: list[int]  # those of the NIC's NUMA node
-    interface: str
+    near_cpus: list[int]  # those of the device's NUMA node
+    interface: str  # or the disk's name
     mac: str
     pci: str
     pci_id: str
@@ -62,10 +54,12 @@ class HostFacts:
     topology: str = ""  # CPU,core,package for each CPU, parted by blanks
     most_queues: int = 1
     address: str = ""  # the one that LINK_SCRIPT gives the NIC, without its prefix
+    device_kind: str = devices.NIC
 
     @property
-    def device(self) -> Nic:
-        return Nic(self.pci, drivers.named(self.driver.get("driver", "")), self.interface, self.mac)
+    def device(self) -> Device:
+        driver = drivers.named(self.driver.get("driver", ""))
+        return FINDERS[self.device_kind].device(self.pci, driver, self.interface, self.mac)
 
     @property
     def cpus(self) -> list[Cpu]:
@@ -84,28 +78,24 @@ def cpu_listing(cpus: list[int]) -> str:
     return ",".join(map(str, cpus))
 
 
-def read(host: Endpoint, packages: list[str]) -> HostFacts:
-    """Bring the test link up, and describe the host."""
-    enter_nic = shell_files.call(__file__, "enter_nic.sh", LINK_SCRIPT)
-    found = host.query(_COMMANDS, root=True, first=f"packages='{' '.join(packages)}'\n{enter_nic}")
-    for name in ("interface", "pci", "mac"):
+def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: str = "") -> HostFacts:
+    """Makes the device under test ready, and describes the host."""
+    finder = FINDERS[kind]
+    first = f"packages='{' '.join(packages)}'\n{finder.enter(address)}"
+    found = host.query({**_COMMANDS, **finder.questions}, root=True, first=first)
+    for name in found.keys() & {"interface", "pci", "mac"}:
         if not PLAIN_NAME.fullmatch(found[name]):
             raise LabError(
-                f"the test NIC's {name} on {host.name} is {found[name]!r}, which no script can take"
+                f"the test device's {name} on {host.name} is {found[name]!r}, which no script can take"
             )
-    speed = found.pop("speed_mbps")
-    driver = dict(re.findall(r"^(driver|version|firmware-version): (.+)", found.pop("driver"), re.MULTILINE))
-    address = re.search(r"\d+(\.\d+){3}", found.pop("address"))
+    plain = ("release", "build", "command_line", "boot_id", "os", "cpu", "interface", "pci")
+    fields: dict[str, Any] = {name: found[name] for name in plain} | finder.facts(found)
     return HostFacts(
-        topology=" ".join(re.findall(r"^\d\S*", found.pop("topology"), re.MULTILINE)),
-        most_queues=queues.most(found.pop("channels")),
-        address=address[0] if address else "",
-        online_cpus=cpu_list(found.pop("online_cpus")),
-        near_cpus=cpu_list(found.pop("near_cpus")),
-        pci_id=":".join(word.removeprefix("0x") for word in found.pop("pci_id").split()),
-        link_bps=int(speed) * 10**6 if speed.isdigit() else None,
-        driver=driver,
-        rings=ethtool.rings(found.pop("rings"))[1],
-        packages=dict(re.findall(r"^(\S+) (\S+) installed$", found.pop("packages"), re.MULTILINE)),
-        **found,
+        topology=" ".join(re.findall(r"^\d\S*", found["topology"], re.MULTILINE)),
+        online_cpus=cpu_list(found["online_cpus"]),
+        near_cpus=cpu_list(found["near_cpus"]),
+        pci_id=":".join(word.removeprefix("0x") for word in found["pci_id"].split()),
+        packages=dict(re.findall(r"^(\S+) (\S+) installed$", found["packages"], re.MULTILINE)),
+        device_kind=kind,
+        **fields,
     )

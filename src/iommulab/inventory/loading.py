@@ -9,7 +9,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from iommulab.hardware.architecture import Architecture
+from iommulab.hardware.catalogue import ARCHITECTURES, DEFAULT_ARCHITECTURE
 from iommulab.inventory import tuning
+from iommulab.model import devices
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.roles import ROLES
 from iommulab.remote import ansible
@@ -36,6 +39,16 @@ def _nic(value: object) -> str:
     raise ValueError("it must be a MAC or PCI address, since interface names can change between boots")
 
 
+def _disk(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("YAML read it as a number; put it in quotes")
+    if re.fullmatch(r"([0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", address := value.strip().lower()):
+        return address if address.count(":") == 2 else f"0000:{address}"
+    if re.match(r"/|nvme\d", value.strip()):
+        raise ValueError("it must be a PCI address or a serial number, since names can change between boots")
+    return values.plain_word("_".join(value.strip().split(" ")))
+
+
 def _address(value: object) -> str:
     if "/" not in str(value):
         raise ValueError("it must be an IPv4 address with its prefix length, such as 198.18.0.1/24")
@@ -57,12 +70,15 @@ def _command(value: object) -> list[str]:
 _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_name": values.plain_word,
     "iommulab_testbed": values.one_of("qemu", "servers"),
+    "iommulab_architecture": values.one_of(*ARCHITECTURES),
     "iommulab_link_rate": values.bit_rate,
     "iommulab_packages": _names,
     "iommulab_nic": _nic,
+    "iommulab_disk": _disk,
     "iommulab_address": _address,
     "iommulab_pair": values.plain_word,
     "iommulab_reboot": values.switch,
+    "iommulab_switch": values.switch,
     "iommulab_reboot_seconds": values.whole_number(1, 7200),
     "iommulab_boot_timeout_seconds": values.whole_number(30, 7200),
     "iommulab_power_cycle": _command,
@@ -72,6 +88,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_passthrough": values.switch,
     **tuning.READERS,
     "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "igb", "virtio-net"),
+    "iommulab_qemu_disk_mib": values.whole_number(16, 4096),
     "iommulab_qemu_cpus": values.whole_number(1, 255),
     "iommulab_qemu_memory_mib": values.whole_number(256, 2**20),
     "iommulab_qemu_caching_mode": values.switch,
@@ -110,6 +127,10 @@ class InventoryHost:
         return self.variables.get(f"iommulab_{key}", default)
 
     @property
+    def is_controller(self) -> bool:
+        return bool(self.variables.get("ansible_connection") == "local")
+
+    @property
     def address(self) -> ipaddress.IPv4Interface:
         default = f"{_DEFAULT_ADDRESSES[self.role] + 256 * self.pair_index}/24"
         return ipaddress.IPv4Interface(self.get("address", default))
@@ -117,21 +138,29 @@ class InventoryHost:
 
 @dataclass(frozen=True)
 class Inventory:
-    """One pair of an inventory."""
+    """One pair of an inventory, or one DUT alone."""
 
     path: Path
     dut: InventoryHost
-    generator: InventoryHost
+    generator: InventoryHost | None
     label: str = ""  # tells it from the inventory's other pairs, if there are any
     own_kernels: Mapping[str, OwnKernel] = field(default_factory=dict)  # from the command line
 
     @property
-    def hosts(self) -> tuple[InventoryHost, InventoryHost]:
-        return self.dut, self.generator
+    def hosts(self) -> tuple[InventoryHost, ...]:
+        return (self.dut, self.generator) if self.generator else (self.dut,)
+
+    def hosts_for(self, device: str) -> tuple[InventoryHost, ...]:
+        return self.hosts if device == devices.NIC else (self.dut,)
+
+    @property
+    def architecture(self) -> Architecture:
+        """The DUT's, as far as the inventory says."""
+        return ARCHITECTURES[self.dut.get("architecture", DEFAULT_ARCHITECTURE.name)]
 
     def get(self, key: str, default: Any = None) -> Any:
         """A variable of the testbed as a whole, which either host may carry."""
-        return self.dut.get(key, self.generator.get(key, default))
+        return self.dut.get(key, self.hosts[-1].get(key, default))
 
     def file(self, key: str) -> Path:
         """A variable that names a file or folder, relative to the inventory."""
@@ -167,8 +196,11 @@ def load_pairs(path: Path | None = None) -> list[Inventory]:
         raise InputError(f"{path}: {min(both)} cannot be both the DUT and the generator")
     pairs, known = [], [*_members(listing, "all"), CONTROLLER]
     for index, hosts in enumerate(_paired(path, duts, generators)):
-        dut, generator = (replace(host, pair_index=index) for host in hosts)
-        if dut.address.network != generator.address.network or dut.address.ip == generator.address.ip:
+        dut, *others = (replace(host, pair_index=index) for host in hosts)
+        generator = next(iter(others), None)
+        if generator and (
+            dut.address.network != generator.address.network or dut.address.ip == generator.address.ip
+        ):
             raise InputError(
                 f"{path}: iommulab_address must give two addresses of one network, "
                 f"not {dut.address} and {generator.address}"
@@ -192,8 +224,10 @@ def every_host(path: Path) -> list[InventoryHost]:
 
 def _paired(
     path: Path, duts: list[InventoryHost], generators: list[InventoryHost]
-) -> list[tuple[InventoryHost, InventoryHost]]:
+) -> list[tuple[InventoryHost, ...]]:
     """By `iommulab_pair`, or else in the order in which they are listed."""
+    if not generators:
+        return [(dut,) for dut in duts]
     hosts = [*duts, *generators]
     if not any(host.get("pair") for host in hosts):
         if len(duts) != len(generators):
@@ -234,12 +268,22 @@ def _hosts(path: Path, listing: Mapping[str, Any], role: str) -> list[InventoryH
         others = [group for group in listing if group not in ("_meta", "all", "ungrouped", *ROLES)]
         if misspelt := next((group for group in others if is_misspelt(group.lower(), [role], 0.6)), None):
             raise unknown("group", misspelt, [role], str(path))
+        if role == "generator" and _is_meant_to_stand_alone(listing):
+            return []
         groups = ", ".join(group for group in listing if group in (*others, *ROLES))
         raise InputError(
             f"{path}: the group '{role}' must hold one host or more, "
             f"found none (its groups: {groups or 'none'})"
         )
     return [_host(path, role, name, listing["_meta"]["hostvars"].get(name, {})) for name in names]
+
+
+def _is_meant_to_stand_alone(listing: Mapping[str, Any]) -> bool:
+    """Otherwise one of the other hosts may be its generator, in a group of another name."""
+    duts, variables = _members(listing, "dut"), listing["_meta"]["hostvars"]
+    has_disk = all("iommulab_disk" in variables.get(name, {}) for name in duts)
+    has_empty_group = "generator" in listing["all"].get("children", ())
+    return has_disk or has_empty_group or set(_members(listing, "all")) == set(duts)
 
 
 def _host(path: Path, role: str, name: str, given: Mapping[str, Any]) -> InventoryHost:

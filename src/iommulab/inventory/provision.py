@@ -2,7 +2,6 @@
 
 import functools
 import json
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -32,8 +31,8 @@ def packages(host: InventoryHost) -> list[str]:
     return [*required_packages(host), *workload_packages()]
 
 
-def required_packages(host: InventoryHost) -> list[str]:
-    return [*_listed("tools_packages"), *host.get("packages", ())]
+def required_packages(host: InventoryHost, is_alone: bool = False) -> list[str]:
+    return [*_listed("tools_alone_packages" if is_alone else "tools_packages"), *host.get("packages", ())]
 
 
 def workload_packages() -> list[str]:
@@ -78,10 +77,8 @@ def play(
 
 
 def host_variables(host: InventoryHost, endpoint: Endpoint, nic: str) -> dict[str, object]:
-    return {
-        "ansible_connection": "ssh",
-        "ansible_host": endpoint.destination,
-        "ansible_ssh_args": shlex.join(endpoint.all_options()),
+    """Without a `nic`, the host has no link."""
+    return endpoint.for_ansible() | {
         "ansible_become": not endpoint.is_root,
         "link_nic": nic,
         "link_address": str(host.address),
@@ -91,7 +88,6 @@ def host_variables(host: InventoryHost, endpoint: Endpoint, nic: str) -> dict[st
 
 def _hosts(testbed: Pair, endpoints: Mapping[str, Endpoint]) -> _Hosts:
     programs = {"tools_programs": list(map(str, testbed.programs))}
-    return [
-        (host, host_variables(host, endpoints[host.role], testbed.nic_address(host.role)) | programs)
-        for host in testbed.inventory.hosts
-    ]
+    hosts = [host for host in testbed.inventory.hosts if host.role in endpoints]
+    nics = {host.role: testbed.nic_address(host.role) if len(hosts) > 1 else "" for host in hosts}
+    return [(host, host_variables(host, endpoints[host.role], nics[host.role]) | programs) for host in hosts]

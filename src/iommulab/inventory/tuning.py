@@ -29,6 +29,7 @@ _CHOICES: dict[str, tuple[str, _Reader]] = {
     "firewall": ("open", values.one_of("open")),
 }
 
+OF_THE_PROCESSOR = ("governor", "frequency", "deepest_idle", "smt", "irqbalance", "numa")
 READERS = {f"iommulab_tune_{name}": values.word_or(KEEP, read) for name, (_, read) in _CHOICES.items()}
 
 

@@ -31,6 +31,7 @@ def read(
         if payload := reading.metrics.get("payload_bytes"):
             reading.metrics |= load.rate(wanted, payload, stop - start)
         if execution.is_counted:
+            load.by_our_clock(reading, stop - start)
             execution.events["measure_stop"] = load.own_stop(reading.metrics, start, stop)
     sampled = _sampled(execution, cpus)
     host = None if execution.is_counted else sampled.series.get("host")

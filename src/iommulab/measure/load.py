@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 
+from iommulab.model.reading import Reading
 from iommulab.parsers.asked import JITTER_SECONDS, Asked
 from iommulab.support.errors import ToolError
 from iommulab_analysis.records import Series
@@ -42,6 +43,15 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
         "throughput_bps": 8 * payload_bytes / seconds,
         "overrun_percent": 100 * (seconds / asked.seconds - 1),
     }
+
+
+def by_our_clock(reading: Reading, seconds: float) -> None:
+    """fio runs on the DUT, whose clock follows its instructions while they are counted."""
+    if "ios" in reading.metrics:
+        reading.metrics["iops"] = reading.metrics["ios"] / seconds
+        for name in reading.metrics.keys() & {"latency_p50_s", "latency_p99_s"}:
+            del reading.metrics[name]
+            reading.unmeasured[name] = "a counted DUT has no true clock; --set COUNT_INSTRUCTIONS=off"
 
 
 def own_stop(metrics: Mapping[str, float], start: float, stop: float) -> float:

@@ -90,9 +90,10 @@ class Measurer:
 
     def _passes(self, planned: PlannedRun, wanted: Mapping[str, Wanted], raw: dict[str, Any]) -> Passes:
         dut, variables = self._pair.dut, planned.variables
-        targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator)}
+        targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator) if host}
         # Where the point lacks a variable, NPF would give a script the value that it declares.
         for_scripts = {counting.NAME: "off", **variables, "LINK_BPS": self._link_bps or 0}
+        for_scripts |= dut.facts.device.script_variables()
         return Passes(
             npf=self._npf,
             planned=planned,

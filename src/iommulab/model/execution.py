@@ -6,10 +6,11 @@ from enum import StrEnum
 
 
 class Edge(StrEnum):
-    """A moment at either end of a load. The first two are events of the scripts."""
+    """A moment at either end of a load. The first three are events of the scripts."""
 
     LISTENING = "listening"  # the server is ready, and the scripts that wait for it are held
     CONNECTED = "all_connected"  # the clients are ready, and rest for a second
+    DONE = "all_done"  # a tool on the DUT has ended its load, and rests for a second before it reports
     ENDED = "the end"  # of the scripts that end by themselves, while the others still run
 
 

@@ -10,17 +10,24 @@ from iommulab.model import kernels
 from iommulab.support import text
 from iommulab.support.errors import InputError
 
+_RELEASE = re.compile(r"\d+\.\d+\.\d+(?!.*\.(deb|tar|patch|diff)\b)[\w.+~-]*", re.ASCII)
 _HUNK = re.compile(r"^\+\+\+ .*\n@@ ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class OwnKernel:
-    """Its base's recipe, on another tree or with further patches."""
+    """Its base's recipe, on another tree or with further patches. Or one that needs no build."""
 
     tree: Path | None = None
     patches: tuple[Path, ...] = ()
     base: str = "stock"
     tarball: Path | None = None
+    package: Path | None = None  # a .deb
+    release: str = ""  # one that is installed on the DUT
+
+    @property
+    def is_ready_made(self) -> bool:
+        return bool(self.package or self.release)
 
 
 def parse(options: Iterable[str]) -> dict[str, OwnKernel]:
@@ -34,7 +41,9 @@ def parse(options: Iterable[str]) -> dict[str, OwnKernel]:
             )
         if name in (*kernels.BUILT, *kernels.INSTALLED, *found):
             raise InputError(f"--kernel {option}: the name '{name}' is taken")
-        found[name] = _at(Path(given).expanduser().absolute(), f"--kernel {name}")
+        path = Path(given).expanduser().absolute()
+        is_release = _RELEASE.fullmatch(given) and not path.exists()
+        found[name] = OwnKernel(release=given) if is_release else _at(path, f"--kernel {name}")
     return found
 
 
@@ -43,6 +52,8 @@ def _at(path: Path, place: str) -> OwnKernel:
         raise InputError(f"{place}: there is no {path}")
     if (path / "Kbuild").is_file():
         return OwnKernel(tree=path)
+    if path.suffix == ".deb":
+        return OwnKernel(package=path)
     if path.is_file() and tarfile.is_tarfile(path):
         return OwnKernel(tarball=path)
     files = _series(path) if path.is_dir() else [path]

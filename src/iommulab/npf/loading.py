@@ -10,6 +10,7 @@ from typing import Any
 import npf.cmdline
 import npf.parsing
 import yaml
+from npf.models.variables.variable import Variable
 from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
@@ -138,6 +139,18 @@ def describe(request: Describe) -> Description:
         has_init=any(part.init_files or any(s.type == "init" for s in part.scripts) for part in parts(test)),
         summed_results=added in (["TRUE"], ["1"]) or frozenset(added),
         overruled=frozenset(refusals.overruled_variables(test).difference(dict(script.overrides))),
+        uses_link=_uses_link(test),
+    )
+
+
+def _uses_link(test: Any) -> bool:
+    sections = [s for part in parts(test) for s in (*part.scripts, *part.files, *part.init_files)]
+    texts = (s.content for s in (*sections, *(own for part in parts(test) for own in part.requirements)))
+    references = (
+        found for content in texts for found in re.finditer(Variable.VARIABLE_NICREF_REGEX, content)
+    )
+    return any(section.get_role() == "generator" for section in sections) or any(
+        found["role"] == "generator" or found["type"] != "pci" for found in references
     )
 
 

@@ -34,6 +34,7 @@ class Description:
     has_init: bool
     summed_results: frozenset[str] | bool  # NPF's result_add
     overruled: frozenset[str] = frozenset()  # the script's variables that an include sets otherwise
+    uses_link: bool = True  # whether it has a part for the generator, or names a NIC's interface or address
 
 
 @dataclass(frozen=True)

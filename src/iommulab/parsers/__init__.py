@@ -7,6 +7,7 @@ from iommulab.parsers import (
     ab,
     ethtool,
     exposure,
+    fio,
     iperf2,
     memcaslap,
     mutilate,
@@ -19,6 +20,7 @@ from iommulab.parsers import (
 
 _WORKLOADS = {
     "ab": ab,
+    "fio": fio,
     "iperf2": iperf2,
     "memcaslap": memcaslap,
     "mutilate": mutilate,

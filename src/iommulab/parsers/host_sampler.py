@@ -57,13 +57,15 @@ def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATIS
     return found
 
 
-def enclosed_bytes(taken: Sequence[Sample], events: Mapping[str, float]) -> int | None:
-    """What the NIC received and sent over the whole pass, if the samples began before the load."""
+def enclosed_bytes(
+    taken: Sequence[Sample], events: Mapping[str, float], counters: Sequence[str] = ("rx_bytes", "tx_bytes")
+) -> int | None:
+    """What the device carried over the whole pass, if the samples began before the load."""
     times = samples.times(taken)
     if not times or times[0] > events.get("measure_start", 0) or times[-1] < events.get("measure_stop", 0):
         return None
     grown = _growth(taken)
-    return grown["rx_bytes"] + grown["tx_bytes"] if {"rx_bytes", "tx_bytes"} <= grown.keys() else None
+    return sum(grown[name] for name in counters) if grown.keys() >= set(counters) else None
 
 
 def rate_within(measured: Sequence[Sample], whole_run: Sequence[Sample], count: int) -> float:

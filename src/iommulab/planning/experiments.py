@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.model import kernels, variants
+from iommulab.model import devices, kernels, variants
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.scales import REPETITIONS
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
@@ -15,6 +16,7 @@ from iommulab.support.errors import InputError, unknown
 from iommulab.variables.known import APPLIED, OF_A_SETTING, VARIABLES
 from iommulab.variables.points import complete
 from iommulab.virt import counting
+from iommulab.virt.base import setting_of
 from iommulab_analysis.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
@@ -79,7 +81,9 @@ def load(
     overrides: Mapping[str, Sequence[Value]],
     repetitions: int | None = None,
     may_count: bool = False,
+    usual_device: str = devices.NIC,
 ) -> list[Experiment]:
+    """`usual_device` is that of a script which names none, and has no use for the link."""
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
     tags = (counting.TAG,) if may_count and "off" not in overrides.get(counting.NAME, ()) else ()
     experiments: list[Experiment] = []
@@ -92,7 +96,12 @@ def load(
             raise InputError(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
-        points = [complete(point, str(path), may_count) for point in description.points]
+        device = {devices.NAME: devices.NIC if description.uses_link else usual_device}
+        points = [complete(device | point, str(path), may_count) for point in description.points]
+        if description.uses_link and (others := {devices.of(point) for point in points} - {devices.NIC}):
+            raise InputError(
+                f"{path}: DEVICE={min(others)} has no generator and no link, and these scripts use one"
+            )
         if not points:
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
@@ -110,12 +119,22 @@ def load(
     return experiments
 
 
-def base_kernel(experiments: Sequence[Experiment]) -> str:
-    """What the user's own kernels build on: `stock`, unless a point needs more."""
+def base_kernel(experiments: Sequence[Experiment], own: Mapping[str, OwnKernel] | None = None) -> str:
+    """What the user's own kernels build on, and are measured beside.
+
+    That is `stock` unless a point needs more, and the DUT's own where none of them is built.
+    """
     used = {point["KERNEL"] for experiment in experiments for point in experiment.points}
     if variants.CURRENT in used:
         raise InputError("--kernel boots the DUT, so it needs a VARIANT other than current")
-    return next((name for name in reversed(kernels.PATCHED) if name in used), "stock")
+    ready_made = [name for name, kernel in (own or {}).items() if kernel.is_ready_made]
+    patched = next((name for name in reversed(kernels.PATCHED) if name in used), None)
+    if ready_made and (patched or any(setting_of(p).hypervisor for e in experiments for p in e.points)):
+        raise InputError(
+            f"--kernel {ready_made[0]} is not built here, so it has only mainline's modes, natively; "
+            "choose such an experiment, as mainline/modes is"
+        )
+    return patched or ("distro" if own and len(ready_made) == len(own) else "stock")
 
 
 def on_kernels(experiment: Experiment, names: Sequence[str]) -> Experiment:

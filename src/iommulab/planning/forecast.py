@@ -30,7 +30,7 @@ class Share:
 
     @property
     def reboots(self) -> int:
-        planned = plan.reboots(self.steps)
+        planned = 0 if self.pair.only_switches else plan.reboots(self.steps)
         return planned + self.pair.own_reboots if planned else 0
 
 

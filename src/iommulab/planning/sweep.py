@@ -1,6 +1,7 @@
 """From a request to a checked plan, before any host is touched."""
 
 import functools
+import itertools
 import logging
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -87,7 +88,7 @@ def _prepared(request: Request) -> Iterator[RankedSweep]:
     with processes.scratch_folder() as scratch, closing(Npf(scratch)) as npf:
         pairs = testbeds.listed_in(request.inventory)
         if own := own_kernels.parse(request.kernels):
-            base = experiments.base_kernel(_load(request, names, pairs[0], npf))
+            base = experiments.base_kernel(_load(request, names, pairs[0], npf), own)
             own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
         results = request.results
@@ -95,8 +96,12 @@ def _prepared(request: Request) -> Iterator[RankedSweep]:
         sweep = replace(_planned(request, names, pairs, npf, scratch), learnt_from=learnt_from)
         for experiment in sweep.experiments:
             _warn_of_overruled(experiment)
-        for pair in pairs:
-            for config in dict.fromkeys(step.config for step in sweep.steps):
+        # A whole campaign goes on without what a testbed lacks.
+        configs = dict.fromkeys(
+            step.config for step in (sweep.steps if request.experiments else sweep.measurable)
+        )
+        for pair, config in itertools.product(pairs, configs):
+            if config.device in pair.devices:
                 pair.check_bootable(config)
         yield sweep
 
@@ -110,7 +115,13 @@ def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[ex
     overrides = parse_overrides(request.overrides, own_kernels.parse(request.kernels))
     scale = request.scale or testbed.default_scale
     loaded = experiments.load(
-        npf, names.files, scale, overrides, request.repetitions, testbed.counts_instructions
+        npf,
+        names.files,
+        scale,
+        overrides,
+        request.repetitions,
+        testbed.counts_instructions,
+        testbed.usual_device,
     )
     may_repeat = not request.repetitions and scale != "smoke"
     return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
@@ -122,7 +133,7 @@ def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scr
     _check_kernels_of_variants(whole, testbed.inventory.own_kernels)
     chosen = [names.narrowed(experiment, testbed) for experiment in whole]
     if own := testbed.inventory.own_kernels:
-        on = [experiments.base_kernel(whole), *own]
+        on = [experiments.base_kernel(whole, own), *own]
         whole, chosen = ([experiments.on_kernels(e, on) for e in listed] for listed in (whole, chosen))
     agenda = Agenda(chosen, testbed, request.rounds, request.boot_each_variant, whole)
     return RankedSweep(

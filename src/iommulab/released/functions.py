@@ -8,7 +8,7 @@ from iommulab.boot.host import BootedHost
 from iommulab.controls.applying import HostControls, State, Wanted
 from iommulab.controls.cores import Cores
 from iommulab.controls.vfio import Vfio
-from iommulab.hardware.x86 import VT_D_TRACE, X86
+from iommulab.hardware.x86 import X86, VtdTrace
 from iommulab.hosts.facts import HostFacts
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.point import Variables
@@ -19,7 +19,7 @@ from iommulab.testbeds.unopened import Testbed
 from iommulab.virt import base
 
 HYPERVISOR_OF = {name: setting.hypervisor for name, setting in base.catalogue().items()}
-EVENTS = VT_D_TRACE.events
+EVENTS = VtdTrace.events
 
 
 def of_image(vmlinuz: Path) -> Kernel:

@@ -41,6 +41,17 @@ class Endpoint:
         flags = [word for option in fixed for word in ("-o", option)]
         return [*flags, "-o", f"ControlMaster={'yes' if master else 'no'}", *self.options]
 
+    def command_line(self, command: str | None, *options: str) -> list[str]:
+        """Runs a command on the host, or else its login shell. These options override its own."""
+        return ["ssh", *options, *self.all_options(), "--", self.destination, *filter(None, [command])]
+
+    def for_ansible(self) -> dict[str, object]:
+        return {
+            "ansible_connection": "ssh",
+            "ansible_host": self.destination,
+            "ansible_ssh_args": shlex.join(self.all_options()),
+        }
+
     def start(self, script: str, root: bool = False) -> subprocess.Popen[bytes]:
         """Start a bash script. Its standard input stays open.
 
@@ -52,7 +63,7 @@ class Endpoint:
             command = f"sudo -n {command}"
         pipe = subprocess.PIPE
         process = subprocess.Popen(
-            ["ssh", *self.all_options(), "--", self.destination, command],
+            self.command_line(command),
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -77,9 +88,7 @@ class Endpoint:
 
     def log_in(self, command: str | None = None) -> int:
         """The login shell or one command, on the user's own terminal. Returns its exit status."""
-        terminal = ["-o", "RequestTTY=auto"]  # the first value counts
-        argv = ["ssh", *terminal, *self.all_options(), "--", self.destination, *filter(None, [command])]
-        return subprocess.run(argv, check=False).returncode
+        return subprocess.run(self.command_line(command, "-o", "RequestTTY=auto"), check=False).returncode
 
     def failure(self, status: int, said: bytes) -> LabError:
         lost = "lost the SSH connection to " if status == SSH_FAILED else ""

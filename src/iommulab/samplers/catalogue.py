@@ -3,7 +3,7 @@
 from typing import Any
 
 from iommulab.model.point import Variables
-from iommulab.samplers import dma, hardware_counter, host, hypervisor, instructions, profile, trace
+from iommulab.samplers import disk, dma, hardware_counter, host, hypervisor, instructions, profile, trace
 from iommulab.samplers.base import Abilities, Sampler, ScriptSampler
 
 SAMPLERS: tuple[type[Sampler[Any]], ...] = (
@@ -17,6 +17,7 @@ SAMPLERS: tuple[type[Sampler[Any]], ...] = (
 SCRIPT_SAMPLERS: tuple[ScriptSampler, ...] = (
     host.HostSampler(),
     dma.DmaSampler(),
+    disk.DiskSampler(),
 )
 
 VARIABLES = {name: variable for sampler in SAMPLERS for name, variable in sampler.variables.items()}

@@ -55,7 +55,7 @@ def of(sampling: Sampling, workload: Reading, began: float, translates: bool) ->
     except ToolError as error:
         return empty(f"{source}: {error}")
     if translates and not counts.totals["misses"] + counts.totals.get("hits", 0):
-        return empty(f"{source} counted no translation, though the NIC's traffic was translated")
+        return empty(f"{source} counted no translation, though the device's traffic was translated")
     if counts.totals["misses"] > payload:
         return empty(f"{source} counted {counts.totals['misses']} misses, more than one for each byte")
     reading = iotlb.iotlb_metrics(counts, workload)

@@ -10,8 +10,8 @@ from iommulab.samplers.base import Abilities, Pass, Sampler
 from iommulab.virt import counting
 
 _MIB = 2**20
-# After `Edge.CONNECTED` the load starts by itself, a second later.
-_PATIENCE_SECONDS = {Edge.LISTENING: 10, Edge.CONNECTED: 0.6, Edge.ENDED: 10}
+# After `Edge.CONNECTED` and `Edge.DONE` the script goes on by itself, a second later.
+_PATIENCE_SECONDS = {Edge.LISTENING: 10, Edge.CONNECTED: 0.6, Edge.DONE: 0.6, Edge.ENDED: 10}
 
 Efforts = dict[Edge, Effort | None]
 
@@ -37,7 +37,8 @@ class Instructions(Sampler[Efforts]):
             # The benchmark times its own calls, by a clock on which an instruction takes a nanosecond.
             nanoseconds = 1e9 * (metrics["map_latency_s"] + metrics["unmap_latency_s"])
             return Reading({"instructions_per_transaction": round(nanoseconds)})
-        before, after = taken.get(Edge.CONNECTED, taken.get(Edge.LISTENING)), taken.get(Edge.ENDED)
+        before = taken.get(Edge.CONNECTED, taken.get(Edge.LISTENING))
+        after = taken.get(Edge.DONE, taken.get(Edge.ENDED))
         if not before or not after:
             why = f"the DUT was not at rest {'after' if before else 'before'} the load"
             return Reading(unmeasured=dict.fromkeys(counting.METRICS, why))
@@ -46,6 +47,8 @@ class Instructions(Sampler[Efforts]):
             found["instructions_per_mib"] = found["instructions"] / (payload / _MIB)
         if transactions := metrics.get("transactions"):
             found["instructions_per_transaction"] = found["instructions"] / transactions
+        if ios := metrics.get("ios"):
+            found["instructions_per_io"] = found["instructions"] / ios
         if seconds := events.get("measure_stop", 0) - events.get("measure_start", 0):
             found["cpu_percent"] = min(100, 100 * (after.busy_seconds - before.busy_seconds) / seconds)
         return Reading(found)

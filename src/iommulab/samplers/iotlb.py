@@ -21,6 +21,8 @@ def iotlb_metrics(counts: IotlbCounts, traced: Reading) -> Reading:
         reading.metrics["huge_translations_percent"] = 100 * huge / translations
     payload = traced.metrics.get("payload_bytes")
     for kind, total in totals.items():
+        if ios := traced.metrics.get("ios"):
+            reading.metrics[f"iotlb_{kind}_per_io"] = total / ios
         if payload:
             reading.metrics[f"iotlb_{kind}_per_mib"] = total / (payload / _MIB)
         else:

@@ -60,7 +60,7 @@ class Profile(Sampler[Recording]):
                 process.kill()
 
     def at_edge(self, taken: Recording, edge: Edge) -> None:
-        if taken.process:
+        if taken.process and edge != Edge.DONE:
             ssh.send(taken.process, f"{edge}\n".encode())
             _await_word(taken.process)
 

@@ -34,6 +34,7 @@ class Progress:
             refresh_per_second=2,
             disable=bool(pair) or not sys.stderr.isatty() or bool(os.environ.get("CI")),
         )
+        self._reasons_said: set[tuple[str, str]] = set()
         self._task: TaskID | None = None
         self._runs = self._stored = 0
         self._expected = self._expected_so_far = 0.0
@@ -86,12 +87,20 @@ class Progress:
     def stored(self, label: str, run: Run) -> None:
         self._stored += 1
         line = f"[{self._stored}/{self._runs}] {label}: {_outcome(run)}"
-        if self._bar.disable:
+        if run.status == "not_measurable" and self._repeats_reason(run):
+            self.doing(line)
+        elif self._bar.disable:
             self.say(f"{line} ({self._time_left()} left)")
         elif run.status != "ok" or run.kernel_warnings:
             self.say(line)
         else:
             self.doing(line)
+
+    def _repeats_reason(self, run: Run) -> bool:
+        """A DUT alone has a thousand points that need a generator. Each experiment says so once."""
+        is_known = (run.experiment, run.reason) in self._reasons_said
+        self._reasons_said.add((run.experiment, run.reason))
+        return is_known
 
     def _time_left(self) -> str:
         return text.duration(self._seconds_left())
@@ -104,7 +113,11 @@ class Progress:
 
 def _outcome(run: Run) -> str:
     parts = [run.status.replace("_", " ") + (f": {run.reason}" if run.reason else "")]
-    if cost := run.metrics.get("instructions_per_transaction"):
+    if cost := run.metrics.get("instructions_per_io"):
+        parts.append(f"{cost:,.0f} instructions/read emulated")
+    elif iops := run.metrics.get("iops"):
+        parts.append(f"{iops:,.0f} IOPS{' emulated' if run.emulated else ''}")
+    elif cost := run.metrics.get("instructions_per_transaction"):
         parts.append(f"{cost:,.0f} instructions/transaction emulated")
     elif cost := run.metrics.get("instructions_per_mib"):
         parts.append(f"{cost:,.0f} instructions/MiB emulated")

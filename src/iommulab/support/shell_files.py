@@ -7,9 +7,9 @@ from pathlib import Path
 
 def call(module_file: str, name: str, *arguments: object) -> str:
     """A script that runs the program with these arguments. It forks nothing, which is slow on an emulator."""
-    return f"set -- {shlex.join(map(str, arguments))}\n{_program(Path(module_file).with_name(name))}"
+    return f"set -- {shlex.join(map(str, arguments))}\n{program(module_file, name)}"
 
 
 @functools.cache
-def _program(file: Path) -> str:
-    return file.read_text(encoding="utf-8").rstrip()
+def program(module_file: str, name: str) -> str:
+    return Path(module_file).with_name(name).read_text(encoding="utf-8").rstrip()

@@ -51,6 +51,7 @@ class OpenTestbed(ABC):
     def __init__(self, unopened: Testbed) -> None:
         self.unopened, self.inventory = unopened, unopened.inventory
         self.name = unopened.name  # as its runs are stored
+        self.architecture = unopened.architecture
 
     def obstacle(self, variables: Variables) -> str | None:
         """Why a point cannot be measured here, by all that is known of the hosts before a boot."""
@@ -80,14 +81,14 @@ class OpenTestbed(ABC):
 
     @abstractmethod
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
-        """Brings the DUT's machine up in a configuration, and returns both hosts by role."""
+        """Brings the DUT's machine up in a configuration, and returns the hosts by role."""
 
     @abstractmethod
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         """Makes hosts that have just booted ready to measure, and returns their tuning by role."""
 
     def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
-        """As `prepare`, once the DUT's NIC has been taken from its driver and given back."""
+        """As `prepare`, once the DUT's test device has been taken from its driver and given back."""
         return self.prepare(endpoints)
 
     @abstractmethod

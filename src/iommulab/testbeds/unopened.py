@@ -1,14 +1,13 @@
 """A testbed as its inventory describes it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from iommulab.hardware.architecture import Architecture
-from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.inventory.loading import Inventory
+from iommulab.model import kernels
 from iommulab.model.point import Variables
 from iommulab.support.checks import Check
 from iommulab.virt.base import BootConfig
@@ -26,13 +25,14 @@ class Examination:
 
 
 class Testbed(ABC):
-    """A DUT and a generator. It holds nothing open, and has no way to boot: `open` gives what has."""
+    """A DUT and any generator. It holds nothing open, and has no way to boot: `open` gives what has."""
 
     __test__ = False
 
     name: str
     default_scale: str
-    architecture: Architecture = DEFAULT_ARCHITECTURE
+    devices: Mapping[str, str]  # the DUT's, by kind, each with its address
+    only_switches = False  # whether its DUT changes its mode, but never reboots
     # For the planner's estimate.
     boot_seconds: float
     run_overhead_seconds: float
@@ -59,7 +59,16 @@ class Testbed(ABC):
     programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
 
     def __init__(self, inventory: Inventory) -> None:
-        self.inventory = inventory
+        self.inventory, self.architecture = inventory, inventory.architecture
+
+    @property
+    def usual_device(self) -> str:
+        """The kind that a point has unless it says otherwise."""
+        return next(iter(self.devices))
+
+    def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
+        ready_made = [name for name, own in self.inventory.own_kernels.items() if own.is_ready_made]
+        return [name for name in kernels.built_among(names) if name not in ready_made]
 
     @abstractmethod
     def check_bootable(self, config: BootConfig) -> None:

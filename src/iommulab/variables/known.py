@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from iommulab.controls import catalogue as controls
-from iommulab.model import kernels, variants
+from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variable, Variables
 from iommulab.samplers import catalogue as samplers
 from iommulab.support import text, values
@@ -35,6 +35,7 @@ VARIABLES = {
     "VARIANT": Variable(lambda name: values.one_of(*variants.catalogue())(name)),
     "KERNEL": Variable(values.one_of("distro", *kernels.BUILT, variants.CURRENT)),
     "SETTING": Variable(values.one_of(*settings.catalogue())),
+    devices.NAME: Variable(values.one_of(*devices.KINDS), neutral=devices.NIC),
     "WORKLOAD_ITERATIONS": Variable(values.whole_number(1, 1000)),
     "FIND_KNEE": Variable(values.on_or_off, neutral="off"),
     "FRESH_BOOT": Variable(values.on_or_off),

@@ -1,6 +1,7 @@
 """Completes a point: what a script leaves unsaid follows from its variant and its setting."""
 
-from iommulab.model import kernels, variants
+from iommulab.controls.catalogue import OF_NICS
+from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT, Variant
 from iommulab.support.errors import InputError
@@ -29,6 +30,8 @@ def complete(variables: Variables, place: str, may_count: bool = False) -> dict[
     variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
     if "huge" in variant.designs:
         given["PAGE_POOL"] = "on"
+    if devices.of(given) != devices.NIC:
+        given = {name: value for name, value in given.items() if name not in OF_NICS}
     changes_driver = any(given.get(name, usual) != usual for name, usual in _OF_PATCHED_DRIVERS.items())
     needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on" or changes_driver
     point: dict[str, Value] = {

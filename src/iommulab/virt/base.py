@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab.model import variants
+from iommulab.model import devices, variants
 from iommulab.model.point import Variable, Variables
 from iommulab.model.variants import CURRENT, Variant
 from iommulab.virt import settings
@@ -27,6 +27,7 @@ class BootConfig:
     sidecore_cpu: Value = "near"
     sidecore_sleep_us: int = 0
     is_counted: bool = False  # whether an emulator counts the machine's instructions
+    device: str = devices.NIC  # the one whose domain has the variant
 
     @property
     def rules(self) -> "Setting":
@@ -59,7 +60,8 @@ class BootConfig:
         ) in self.variant.tunables or self.variant.own_parameters
         if not has_iommu or self.hypervisor or is_read_at_boot:
             return None
-        return f"{self.kernel}, counted" if self.is_counted else self.kernel
+        of_device = [self.device] if self.device != devices.NIC else []
+        return ", ".join([self.kernel, *of_device, *(["counted"] if self.is_counted else [])])
 
     @property
     def seen_by_linux(self) -> Variant:
@@ -137,5 +139,7 @@ def boot_config(variables: Variables) -> BootConfig:
     variant = variants.catalogue()[str(variables["VARIANT"])].tuned(variables)
     setting = setting_of(variables)
     is_counted = variables.get("COUNT_INSTRUCTIONS") == "on"
-    config = BootConfig(variant, str(variables["KERNEL"]), setting.name, is_counted=is_counted)
+    config = BootConfig(
+        variant, str(variables["KERNEL"]), setting.name, is_counted=is_counted, device=devices.of(variables)
+    )
     return setting.configure(config, variables)

@@ -7,7 +7,7 @@ from iommulab.virt.base import setting_of
 NAME = "COUNT_INSTRUCTIONS"
 TAG = "counted"  # scripts have it on a testbed that counts
 VARIABLES = {NAME: Variable(values.on_or_off, needs_include=True, neutral="off")}
-METRICS = ("instructions_per_mib", "instructions_per_transaction")
+METRICS = ("instructions_per_mib", "instructions_per_transaction", "instructions_per_io")
 
 
 def is_asked(variables: Variables) -> bool:

@@ -1,12 +1,14 @@
 """Which QEMU this is, and whether KVM really works."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from iommulab.hardware.architecture import Architecture
 from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
@@ -14,29 +16,33 @@ from iommulab.support.errors import LabError
 QEMU = DEFAULT_ARCHITECTURE.qemu
 
 
-def version() -> str:
-    if not shutil.which(QEMU):
-        raise LabError(f"{QEMU} is not installed: apt-get install qemu-system-x86")
-    banner = subprocess.run([QEMU, "--version"], capture_output=True, text=True, check=False).stdout
+def version(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
+    if not shutil.which(qemu := architecture.qemu):
+        raise LabError(f"{qemu} is not installed: apt-get install {architecture.qemu_package}")
+    banner = subprocess.run([qemu, "--version"], capture_output=True, text=True, check=False).stdout
     match = re.search(r"version (\S+)", banner)
     return match[1] if match else "unknown"
 
 
-def why_not_kvm() -> str | None:
+def why_not_kvm(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str | None:
     """What rules KVM out, short of trying it."""
-    if not re.search(r"\b(vmx|svm)\b", text.read(Path("/proc/cpuinfo"))):
-        return "the processor has no vmx or svm flag"
+    if platform.machine() != architecture.name:
+        return f"the guests are {architecture.name}, and this machine is {platform.machine()}"
+    if not re.search(rf"\b({architecture.kvm_flags})\b", text.read(Path("/proc/cpuinfo"))):
+        return f"the processor has no {architecture.kvm_flags.replace('|', ' or ')} flag"
     if not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return "this user cannot open /dev/kvm"
     return None
 
 
-def boots(kernel: Path, accelerator: str, seconds: float = 15) -> bool:
+def boots(
+    kernel: Path, accelerator: str, seconds: float = 15, architecture: Architecture = DEFAULT_ARCHITECTURE
+) -> bool:
     """Whether Linux gets as far as looking for its root. Firmware can run under a KVM where Linux cannot."""
-    board, console = DEFAULT_ARCHITECTURE.qemu_board, f"console={DEFAULT_ARCHITECTURE.serial_console}"
+    machine, console = architecture.qemu_machine(accelerator, False), f"console={architecture.serial_console}"
     # fmt: off
     argv = [
-        QEMU, "-accel", accelerator, "-machine", board, "-m", "256", "-nodefaults", "-display", "none",
+        architecture.qemu, *machine, "-m", "256", "-nodefaults", "-display", "none",
         "-no-reboot", "-serial", "stdio", "-kernel", str(kernel), "-append", f"{console} quiet panic=-1",
     ]
     # fmt: on
@@ -49,10 +55,12 @@ def boots(kernel: Path, accelerator: str, seconds: float = 15) -> bool:
             qemu.kill()
 
 
-def choose(asked: str, kernel: Path) -> str:
+def choose(asked: str, kernel: Path, architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
     if asked == "tcg":
         return "tcg"
-    obstacle = why_not_kvm() or (None if boots(kernel, "kvm") else "Linux does not boot under it")
+    obstacle = why_not_kvm(architecture)
+    if not obstacle and not boots(kernel, "kvm", architecture=architecture):
+        obstacle = "Linux does not boot under it"
     if obstacle and asked == "kvm":
         raise LabError(f"iommulab_qemu_accelerator is kvm, but {obstacle}")
     return "tcg" if obstacle else "kvm"

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from iommulab.builds import packaged_kernel
 from iommulab.builds.guest_image import Image
 from iommulab.builds.kernel import KernelBuild
 from iommulab.inventory.loading import Inventory
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.testbeds.opened import Builds
 
 
 def pending(inventory: Inventory, kernels: Sequence[str]) -> list[str]:
     image = Image.of(inventory)
     found = [] if image.folder.exists() else [f"the Debian {image.release} guest image"]
-    return found + [f"the {name} kernel" for name in kernels if not KernelBuild(name, inventory).is_built()]
+    built = (name for name in kernels if not inventory.own_kernels.get(name, OwnKernel()).is_ready_made)
+    return found + [f"the {name} kernel" for name in built if not KernelBuild(name, inventory).is_built()]
 
 
 class GuestBuilds(Builds):
@@ -23,6 +26,10 @@ class GuestBuilds(Builds):
         return pending(self._inventory, kernels)
 
     def kernel(self, name: str) -> Path:
+        if package := self._inventory.own_kernels.get(name, OwnKernel()).package:
+            return packaged_kernel.for_guest(
+                name, package, self.guest_image(), self._inventory.architecture, self._scratch
+            )
         return KernelBuild(name, self._inventory).build(self._scratch)
 
     def guest_kernel(self, name: str) -> Path:

@@ -10,11 +10,11 @@ from typing import Any
 
 from qemu.qmp import QMPClient, QMPError
 
+from iommulab.hardware.architecture import Architecture
 from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.remote.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
-from iommulab.testbeds.qemu.accelerator import QEMU
 
 _CONTROL_MAC = "52:54:00:00:00:01"
 _CONSOLE_LINES = 200
@@ -25,8 +25,15 @@ _BOOT_SECONDS = 240
 class Guest:
     """Its disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
 
-    def __init__(self, role: str, name: str, folder: Path, image: Path) -> None:
-        self._role, self._folder = role, folder
+    def __init__(
+        self,
+        role: str,
+        name: str,
+        folder: Path,
+        image: Path,
+        architecture: Architecture = DEFAULT_ARCHITECTURE,
+    ) -> None:
+        self._role, self._folder, self._architecture = role, folder, architecture
         self._qemu: subprocess.Popen[bytes] | None = None
         self._access = GuestAccess(role, name, folder, _CONTROL_MAC)
         self.endpoint, self._connection = self._access.endpoint, self._access.connection
@@ -53,11 +60,12 @@ class Guest:
         self.stop()
         # fmt: off
         argv = [
-            QEMU, "-name", f"iommulab-{self._role}", "-nodefaults", "-display", "none", "-no-reboot",
+            self._architecture.qemu, "-name", f"iommulab-{self._role}", "-nodefaults", "-display", "none",
+            "-no-reboot",
             "-serial", "file:console", "-qmp", f"unix:{self._folder / 'monitor'},server=on,wait=off",
-            *_loading(kernel, ["root=/dev/vda", "rw", *PARAMETERS, *parameters], xen),
-            # Both virtio devices bypass the IOMMU, so only the test NIC is translated.
+            # Both virtio devices bypass the IOMMU, so only the test device is translated.
             "-drive", "file=disk,format=qcow2,if=virtio,cache=unsafe",
+            *self._loading(kernel, ["root=/dev/vda", "rw", *PARAMETERS, *parameters], xen),
             *machine,
             # restrict: the guest reaches nothing. Port 0: any free one, so two runs cannot collide.
             "-netdev", "user,id=control,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:0-:22",
@@ -145,20 +153,17 @@ class Guest:
         processes.stop(self._qemu)
         self._qemu = None
 
-
-def _loading(kernel: Path, parameters: Sequence[str], xen: Sequence[str]) -> list[str]:
-    if xen:
-        # The modules' paths must hold no blank, and commas part them.
-        line = " ".join([*parameters, "console=hvc0"]).replace(",", ",,")
-        hypervisor = " ".join([*xen, "console=com1"])
-        return [
-            "-kernel",
-            "image/xen",
-            "-append",
-            hypervisor,
-            "-initrd",
-            f"image/vmlinuz {line},image/initrd.img",
-        ]
-    initrd = ["-initrd", str(kernel / "initrd.img")] if (kernel / "initrd.img").exists() else []
-    line = " ".join([*parameters, f"console={DEFAULT_ARCHITECTURE.serial_console}"])
-    return ["-kernel", str(kernel / "vmlinuz"), "-append", line, *initrd]
+    def _loading(self, kernel: Path, parameters: Sequence[str], xen: Sequence[str]) -> list[str]:
+        if xen:
+            # The modules' paths must hold no blank, and commas part them.
+            line = " ".join([*parameters, "console=hvc0"]).replace(",", ",,")
+            modules = f"image/vmlinuz {line},image/initrd.img"
+            return ["-kernel", "image/xen", "-append", " ".join([*xen, "console=com1"]), "-initrd", modules]
+        files, words = ["-kernel", str(kernel / "vmlinuz")], [*parameters]
+        if (kernel / "initrd.img").exists():
+            files += ["-initrd", str(kernel / "initrd.img")]
+        if (kernel / "modules.img").exists():
+            escaped = str(kernel / "modules.img").replace(",", ",,")
+            files += ["-drive", f"file={escaped},format=raw,if=virtio,readonly=on"]
+            words.append("iommulab_modules=/dev/vdb")
+        return [*files, "-append", " ".join([*words, f"console={self._architecture.serial_console}"])]

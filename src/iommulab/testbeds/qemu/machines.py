@@ -1,11 +1,13 @@
-"""The two emulated machines that an inventory asks for, as QEMU's options."""
+"""The emulated machines that an inventory asks for, as QEMU's options."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from iommulab.hardware.architecture import Architecture
 from iommulab.inventory.loading import Inventory
+from iommulab.model import devices
 from iommulab.parsers import exposure
+from iommulab.support.errors import InputError
 from iommulab.testbeds.qemu.link import Link
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
@@ -16,6 +18,7 @@ _DUT_NICS = {
     # Without these options, virtio bypasses the IOMMU.
     "virtio-net": "virtio-net-pci,disable-legacy=on,iommu_platform=on",
 }
+DISK_SERIAL, _DISK_SLOT, _USUAL_DISK_MIB = "iommulab", "11", 64
 _DEFAULT_CPUS = {"dut": 2, "generator": 1}
 
 
@@ -27,6 +30,7 @@ class Machines:
     caching_mode: bool
     cpus: dict[str, int]  # by role
     memory_mib: dict[str, int]
+    disk_mib: int = 0
     dut_options: tuple[str, ...] = ()
 
     @classmethod
@@ -34,7 +38,8 @@ class Machines:
         return cls(
             architecture=architecture,
             nic=inventory.get("qemu_nic", "vmxnet3"),
-            iommu_vendor=inventory.get("qemu_iommu", "intel"),
+            iommu_vendor=_iommu_vendor(inventory, architecture),
+            disk_mib=inventory.get("qemu_disk_mib", 0 if inventory.generator else _USUAL_DISK_MIB),
             caching_mode=inventory.get("qemu_caching_mode", False),
             cpus={host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts},
             memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
@@ -49,6 +54,9 @@ class Machines:
     def dut_nic_pci(self) -> str:
         return f"0000:00:{self._dut_nic_slot}.0"
 
+    def pci_of(self, device: str) -> str:
+        return self.dut_nic_pci if device == devices.NIC else f"0000:00:{_DISK_SLOT}.0"
+
     @property
     def _dut_nic_slot(self) -> str:
         # igb's virtual functions lie 16 slots further on, and QEMU wants them on the same bus.
@@ -61,8 +69,8 @@ class Machines:
             *_test_nic("generator", "virtio-net-pci", link),
         ]
 
-    def dut(self, accelerator: str, link: Link, trace_fifo: Path, guest_memory_mib: int = 0) -> list[str]:
-        """The DUT's machine. With memory for a guest, it is a host."""
+    def dut(self, accelerator: str, trace_fifo: Path, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
+        """The DUT's machine, but for its test device. With memory for a guest, it is a host."""
         if guest_memory_mib:
             own = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
         else:
@@ -70,15 +78,31 @@ class Machines:
         return [
             *self.architecture.qemu_machine(accelerator, runs_hypervisor=bool(guest_memory_mib)),
             *self._size("dut", 3 * guest_memory_mib),
-            *("-device", self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode)),
+            *self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode, is_off),
             *("-D", str(trace_fifo)),
             *own,
             *self.dut_options,
-            *_test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link),
+        ]
+
+    def dut_nic(self, link: Link) -> list[str]:
+        return _test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link)
+
+    def dut_disk(self, file: Path) -> list[str]:
+        """The file lies in the guest's folder."""
+        return [
+            *("-drive", f"file={file.name},format=raw,if=none,id=test"),
+            *("-device", f"nvme,drive=test,serial={DISK_SERIAL},addr={_DISK_SLOT}"),
         ]
 
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:
         return ["-smp", str(self.cpus[role]), "-m", str(self.memory_mib[role] + extra_mib)]
+
+
+def _iommu_vendor(inventory: Inventory, architecture: Architecture) -> str:
+    known = list(architecture.iommu_vendors.values())
+    if (vendor := inventory.get("qemu_iommu", known[0])) not in known:
+        raise InputError(f"{inventory.path}: iommulab_qemu_iommu: {architecture.name} has no {vendor} IOMMU")
+    return str(vendor)
 
 
 def _test_nic(role: str, device: str, link: Link) -> list[str]:

@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 from iommulab.builds import toolchain
-from iommulab.builds.guest_image import BUILD_PROGRAMS, Image
+from iommulab.builds.guest_image import Image
+from iommulab.hardware.architecture import Architecture
 from iommulab.inventory.loading import Inventory
 from iommulab.support import paths, text
 from iommulab.support.checks import Check, mutilate, program
@@ -18,17 +19,20 @@ _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
 def checks(image: Image, inventory: Inventory) -> list[Check]:
-    found = [program(accelerator.QEMU, "qemu-system-x86"), program("qemu-img", "qemu-utils")]
-    found.append(_accelerator(inventory.get("qemu_accelerator", "auto")))
-    found.append(_link(inventory.get("qemu_link", "auto")))
+    architecture = inventory.architecture
+    found = [program(architecture.qemu, architecture.qemu_package), program("qemu-img", "qemu-utils")]
+    found.append(_accelerator(inventory.get("qemu_accelerator", "auto"), architecture))
+    if inventory.generator:
+        found.append(_link(inventory.get("qemu_link", "auto")))
     if not inventory.get("kernel_builder"):
-        found.append(toolchain.check_controller())
-    has_mutilate = any(file.name == "mutilate" for file in inventory.files("qemu_programs"))
-    found.append(mutilate(inventory.generator.name, has_mutilate, "list its path in iommulab_qemu_programs"))
+        found.append(toolchain.check_controller(architecture=architecture))
+    if generator := inventory.generator:
+        has_mutilate = any(file.name == "mutilate" for file in inventory.files("qemu_programs"))
+        found.append(mutilate(generator.name, has_mutilate, "list its path in iommulab_qemu_programs"))
     if image.folder.exists():
         return [*found, Check("controller", "guest image", "ok", str(image.folder))]
     found.append(Check("controller", "guest image", "ok", "not built yet; the first run builds it"))
-    found += [program(name, package) for name, package in BUILD_PROGRAMS.items()]
+    found += image.build_checks()
     if not _KEYRING.exists():
         found.append(
             Check("controller", "Debian's keys", "missing", "none", f"apt-get install {_KEYRING.stem}")
@@ -38,10 +42,10 @@ def checks(image: Image, inventory: Inventory) -> list[Check]:
     return [*found, _disk_space()]
 
 
-def _accelerator(asked: str) -> Check:
+def _accelerator(asked: str, architecture: Architecture) -> Check:
     if asked == "tcg":
         return Check("controller", "accelerator", "ok", "TCG, as asked")
-    obstacle = accelerator.why_not_kvm()
+    obstacle = accelerator.why_not_kvm(architecture)
     if obstacle is None:
         return Check("controller", "accelerator", "ok", "KVM, if a trial boot succeeds when a run starts")
     remedy = "enable virtualisation in the firmware and join the group kvm"

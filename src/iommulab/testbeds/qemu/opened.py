@@ -1,8 +1,10 @@
 """The pair of guests, with their link and their disks."""
 
+import functools
 import logging
 import os
 import platform
+import random
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 
 from iommulab.counters import walk_replay
 from iommulab.inventory import provision
-from iommulab.model import kernels
+from iommulab.model import devices, kernels
 from iommulab.model.kernel_identity import Kernel
 from iommulab.model.reading import Effort, IotlbCounts
 from iommulab.remote.ssh import Endpoint
@@ -39,22 +41,32 @@ class OpenGuests(OpenTestbed):
         self._machines, self._scratch = machines, scratch
         self.builds = GuestBuilds(self.inventory, scratch)
         self._kernels: dict[str, tuple[Path, Kernel]] = {}
-        self._is_provisioned = False
-        self._qemu_version = accelerator.version()
+        self._provisioned: set[frozenset[str]] = set()  # the roles of each time
+        self._in_use: dict[str, Guest] = {}
+        self._qemu_version = accelerator.version(self.architecture)
         with ExitStack() as undo:
             self._link = undo.enter_context(closing(link.create(self.inventory.get("qemu_link", "auto"))))
-            if self._link.kind == "socket":
+            if self._link.kind == "socket" and self.inventory.generator:
                 _log.info(f"linking the guests by a socket, without offloads: {self._link.why_no_tap}")
             self._image = self.builds.guest_image()
             asked = self.inventory.get("qemu_accelerator", "auto")
-            self._accelerator = accelerator.choose(asked, self._image / "vmlinuz")
+            self._accelerator = accelerator.choose(asked, self._image / "vmlinuz", self.architecture)
             self._trace_fifo = scratch / "trace"
             self._trace = undo.enter_context(closing(trace.TraceReader(self._trace_fifo)))
             self._guests = {}
             for host in self.inventory.hosts:
-                self._guests[host.role] = Guest(host.role, host.name, scratch / host.role, self._image)
+                folder = scratch / host.role
+                self._guests[host.role] = Guest(host.role, host.name, folder, self._image, self.architecture)
                 undo.callback(self._guests[host.role].stop)
             self._undo = undo.pop_all()
+
+    @functools.cached_property
+    def disk_file(self) -> Path:
+        """What the test disk holds. It is random, so that any write would show."""
+        file, chance = self._scratch / "dut" / "test-disk", random.Random(0)
+        with file.open("wb") as content:
+            content.writelines(chance.randbytes(2**20) for _ in range(self._machines.disk_mib))
+        return file
 
     def describe(self) -> dict[str, Any]:
         return self.hardware() | ({"pair": self.inventory.label} if self.inventory.label else {})
@@ -74,41 +86,33 @@ class OpenGuests(OpenTestbed):
             "cpus": self._machines.cpus,
             "memory_mib": self._machines.memory_mib,
             "image": self._image.name,
+            **({"disk_mib": self._machines.disk_mib} if self._machines.disk_mib else {}),
         } | {f"program {file.name}": cache.sha256(file)[:16] for file in self.unopened.programs}
 
     def kernel(self, config: BootConfig) -> Kernel:
         return self._kernel(config.kernel)[1]
 
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
-        dut, generator, links = self._guests["dut"], self._guests["generator"], self._link.descriptors
-        kernel, guest_memory_mib = self._kernel(config.kernel)[0], self.unopened.guest_memory_mib
-        machines, own_accelerator = self._machines, self._accelerator
-        parameters = list(config.variant.parameters_for(machines.dut_nic_pci))
-        if config.is_counted:
-            machines, own_accelerator = machines.counting(config.rules.counted_cpus), "tcg"
-            parameters += machines.architecture.counted_parameters
-        machine = machines.dut(
-            own_accelerator, self._link, self._trace_fifo, guest_memory_mib if config.hypervisor else 0
-        )
-        xen = config.rules.xen_parameters(config, guest_memory_mib)
-        dut.flush_disk()
-        dut.start(machine, kernel, parameters, links["dut"], xen)
-        if not generator.is_up():
+        self._in_use = {
+            host.role: self._guests[host.role] for host in self.inventory.hosts_for(config.device)
+        }
+        self._start_dut(config)
+        if (generator := self._in_use.get("generator")) and not generator.is_up():
             machine = self._machines.generator(self._accelerator, self._link)
-            generator.start(machine, self._image, (), links["generator"])
+            generator.start(machine, self._image, (), self._link.descriptors["generator"])
             generator.connect()
-        dut.connect()
-        return {role: guest.endpoint for role, guest in self._guests.items()}
+        self._guests["dut"].connect()
+        return {role: guest.endpoint for role, guest in self._in_use.items()}
 
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
-        if not self._is_provisioned:
-            _log.info("installing the tools and configuring the link")
+        if frozenset(endpoints) not in self._provisioned:
+            _log.info("installing the tools" + (" and configuring the link" if len(endpoints) > 1 else ""))
             provision.provision(self.unopened, endpoints, self._scratch)
-            self._is_provisioned = True
+            self._provisioned.add(frozenset(endpoints))
         return {}
 
     def is_steady(self) -> bool:
-        return all(guest.is_up() for guest in self._guests.values())
+        return bool(self._in_use) and all(guest.is_up() for guest in self._in_use.values())
 
     def last_words(self) -> str:
         return "; ".join(filter(None, (guest.last_words() for guest in self._guests.values())))
@@ -147,6 +151,21 @@ class OpenGuests(OpenTestbed):
 
     def close(self) -> None:
         self._undo.close()
+
+    def _start_dut(self, config: BootConfig) -> None:
+        dut, machines, own_accelerator = self._guests["dut"], self._machines, self._accelerator
+        guest_memory_mib = self.unopened.guest_memory_mib if config.hypervisor else 0
+        parameters = list(config.variant.parameters_for(machines.pci_of(config.device)))
+        if config.is_counted:
+            machines, own_accelerator = machines.counting(config.rules.counted_cpus), "tcg"
+            parameters += machines.architecture.counted_parameters
+        is_off = config.variant.group_type == "none"
+        machine = machines.dut(own_accelerator, self._trace_fifo, is_off, guest_memory_mib)
+        is_nic = config.device == devices.NIC
+        machine += machines.dut_nic(self._link) if is_nic else machines.dut_disk(self.disk_file)
+        xen = config.rules.xen_parameters(config, self.unopened.guest_memory_mib)
+        dut.flush_disk()
+        dut.start(machine, self._kernel(config.kernel)[0], parameters, self._link.descriptors["dut"], xen)
 
     def _kernel(self, name: str) -> tuple[Path, Kernel]:
         if name not in self._kernels:

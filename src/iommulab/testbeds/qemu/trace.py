@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 from iommulab.counters import iotlb_replay, walk_replay
-from iommulab.hardware.architecture import TraceFormat
-from iommulab.hardware.x86 import VT_D_TRACE
+from iommulab.hardware.trace_format import EVERY_DOMAIN, TraceFormat
+from iommulab.hardware.x86 import VtdTrace
 from iommulab.model.reading import IotlbCounts
 
 _SAMPLE_SECONDS = 0.25
@@ -29,57 +29,51 @@ class TraceCounter:
         self,
         device: int,
         entries: int = iotlb_replay.DEFAULT_ENTRIES,
-        form: TraceFormat = VT_D_TRACE,
+        form: type[TraceFormat] = VtdTrace,
         walk_entries: int = walk_replay.DEFAULT_ENTRIES,
     ) -> None:
-        self._form = form
+        self._form = form(self)
         self._device, self._entries = b"%x" % device, entries
         self._rest = b""
-        self._domains = {b""}  # a global invalidation names none, and hits every device
-        self._translations: Counter[bytes] = Counter()
+        self._domains = {EVERY_DOMAIN}
+        self._translations: Counter[str] = Counter()
         self._invalidations: Counter[bytes] = Counter()
         self._replay = iotlb_replay.Replay(max(entries, *iotlb_replay.CURVE_ENTRIES))
         self._walks = walk_replay.WalkCaches(walk_entries)
-        self._is_for_leaves = False  # the next invalidation
 
     def feed(self, chunk: bytes) -> None:
         lines, _, self._rest = (self._rest + chunk).rpartition(b"\n")
-        for event, device, iova, entry, domain, *invalidation, descriptor in self._form.pattern.findall(
-            lines
-        ):
-            if device == self._device:
-                self._domains.add(domain)
-                self._translate(event, int(iova, 16), bool(int(entry, 16) & self._form.huge_page_bit))
-            elif descriptor:
-                self._is_for_leaves = bool(int(descriptor, 16) & self._form.leaves_only_bit)
-            elif not device:
-                self._invalidate(*invalidation)
+        self._form.feed(lines)
 
-    def _translate(self, event: bytes, address: int, huge: bool) -> None:
-        self._translations[event] += 1
-        if huge:
-            self._translations[b"huge"] += 1
-        if self._replay.translate(address, huge) >= self._entries:
-            self._walks.walk(address, huge)
-
-    def _invalidate(self, domain: bytes, address: bytes, mask: bytes) -> None:
-        self._invalidations[domain] += 1
-        if domain not in self._domains:
+    def translated(self, device: bytes, domain: bytes, address: int, is_hit: bool, is_huge: bool) -> None:
+        if device != self._device:
             return
-        if not address:
+        self._domains.add(domain)
+        self._translations["hits" if is_hit else "misses"] += 1
+        self._translations["huge"] += is_huge
+        if self._replay.translate(address, is_huge) >= self._entries:
+            self._walks.walk(address, is_huge)
+
+    def commanded(self, domain: bytes) -> None:
+        self._invalidations[domain] += 1
+
+    def invalidated(self, domain: bytes, address: int, pages_order: int, only_leaves: bool) -> None:
+        if domain in self._domains:
+            self._replay.invalidate(address, pages_order)
+            if not only_leaves:
+                self._walks.invalidate(address, pages_order)
+
+    def flushed(self, domain: bytes) -> None:
+        if domain in self._domains:
             self._replay.flush()
             self._walks.flush()
-            return
-        self._replay.invalidate(int(address, 16), int(mask, 16))
-        if not self._is_for_leaves:
-            self._walks.invalidate(int(address, 16), int(mask, 16))
 
     def totals(self) -> dict[str, int]:
         return {
-            "misses": self._translations[b"update"],
-            "hits": self._translations[b"hit"],
+            "misses": self._translations["misses"],
+            "hits": self._translations["hits"],
             "invalidations": sum(self._invalidations[domain] for domain in self._domains),
-            "huge_translations": self._translations[b"huge"],
+            "huge_translations": self._translations["huge"],
             "replay_misses": self._replay.misses(self._entries),
             "replay_walk_reads": self._walks.reads,
         }
@@ -107,7 +101,7 @@ class TraceReader:
         self,
         device: int,
         entries: int,
-        form: TraceFormat = VT_D_TRACE,
+        form: type[TraceFormat] = VtdTrace,
         walk_entries: int = walk_replay.DEFAULT_ENTRIES,
     ) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""The pair of guests, before any is started."""
+"""The guests, before any is started."""
 
 import functools
 import os
@@ -10,15 +10,17 @@ from iommulab.builds.guest_image import Image
 from iommulab.builds.kernel import KernelBuild
 from iommulab.hardware import cpus
 from iommulab.inventory.loading import Inventory
-from iommulab.model import kernels
+from iommulab.model import devices
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError
+from iommulab.testbeds import limits as of_any_testbed
 from iommulab.testbeds.qemu import building, link, needs
-from iommulab.testbeds.qemu.machines import MACS, Machines
+from iommulab.testbeds.qemu.machines import DISK_SERIAL, MACS, Machines
 from iommulab.testbeds.qemu.opened import NOMINAL_LINK_BPS, OpenGuests
 from iommulab.testbeds.unopened import Examination, Testbed
 from iommulab.virt import limits
-from iommulab.virt.base import BootConfig, catalogue, setting_of
+from iommulab.virt.base import BootConfig, boot_config, catalogue
 
 _IMAGE_SECONDS = 180
 _KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 40 * 60, 10 * 60
@@ -44,8 +46,12 @@ class QemuTestbed(Testbed):
         # A plan for a deadline asks these for each choice that it prices.
         self._is_unbuilt = functools.cache(lambda name: not KernelBuild(name, inventory).is_built())
         self._lacks = functools.cache(lambda setting: catalogue()[setting].pending_builds())
-        suffix = "-amd" if self.machines.iommu_vendor == "amd" else ""
-        self.name = inventory.get("name", f"qemu-{self.machines.nic}{suffix}")
+        self.devices = {devices.NIC: MACS["dut"]} if inventory.generator else {}
+        self.devices |= {devices.DISK: DISK_SERIAL} if self.machines.disk_mib else {}
+        suffix = f"-{vendor}" if (vendor := self.machines.iommu_vendor) != "intel" else ""
+        self.name = inventory.get(
+            "name", f"qemu-{self.machines.nic if inventory.generator else 'nvme'}{suffix}"
+        )
         self.expected = {
             "link_bps": inventory.get("link_rate", NOMINAL_LINK_BPS),
             "dut_cores": self.machines.cpus["dut"],
@@ -56,14 +62,21 @@ class QemuTestbed(Testbed):
     def check_bootable(self, config: BootConfig) -> None:
         if not config.hypervisor:
             config.variant.check_vendor(self.machines.iommu_vendor)
+        if release := self.inventory.own_kernels.get(config.kernel, OwnKernel()).release:
+            raise InputError(
+                f"--kernel {config.kernel}: {release} is no file; a guest needs the kernel's .deb"
+            )
 
     def obstacle(self, variables: Variables) -> str | None:
+        config, vendor = boot_config(variables), self.machines.iommu_vendor
+        if reason := of_any_testbed.obstacle(config, self.devices, self.architecture, vendor):
+            return reason
         asked, emulated, real = int(variables.get("CORES", 1)), self.machines.cpus["dut"], _real_cores()
         if asked > emulated:
             return f"the DUT has {emulated} cores"
         if asked > real:
             return f"the DUT's cores are emulated on {real} real ones"
-        if setting_of(variables).hypervisor and self.machines.iommu_vendor == "amd":
+        if config.hypervisor and vendor == "amd":
             return "QEMU's AMD IOMMU cannot serve a hypervisor"
         if reason := limits.obstacle(variables, cpus.plain(emulated)):
             return reason
@@ -76,7 +89,7 @@ class QemuTestbed(Testbed):
         return building.pending(self.inventory, kernels)
 
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
-        names = kernels.built_among(config.kernel for config in configs)
+        names = self.kernels_to_compile(config.kernel for config in configs)
         of_settings = {
             build for setting in {own.setting for own in configs} for build in self._lacks(setting)
         }

@@ -1,17 +1,47 @@
-"""What a server's NIC and link rule out, known before any boot."""
+"""What a server rules out, known before any boot."""
 
-from iommulab.hardware import drivers
+from iommulab.hardware import cpus, drivers
+from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.model import kernels
 from iommulab.model.point import Variables
+from iommulab.model.variants import CURRENT
 from iommulab.support.checks import Check
-from iommulab.testbeds.servers.survey import Nic
+from iommulab.testbeds import limits as of_any_testbed
+from iommulab.testbeds.servers.survey import Disk, Nic, Survey
+from iommulab.testbeds.unopened import Testbed
+from iommulab.virt import limits
+from iommulab.virt.base import BootConfig, boot_config
 
 _PEERJ_WALL_BPS = 130 * 10**9
 
 
-def obstacle(variables: Variables, nic: Nic | None) -> str | None:
+def obstacle(testbed: Testbed, dut: Survey, variables: Variables) -> str | None:
+    """Why a point cannot be measured on this DUT. An empty survey leaves what the inventory rules out."""
+    config, architecture = boot_config(variables), ARCHITECTURES.get(dut["machine"], testbed.architecture)
+    if reason := of_any_testbed.obstacle(config, testbed.devices, architecture, dut.iommu_vendor):
+        return reason
+    if config.variant.group_type == "none" and architecture.why_never_off:
+        return architecture.why_never_off
+    device = dut.device(config.device, testbed.devices[config.device])
+    if testbed.only_switches and (reason := _needs_reboot(config, variables, device)):
+        return reason
+    of_setting = limits.obstacle(variables, cpus.parse(dut["topology"]))
+    return of_setting or (of_nic(variables, device) if isinstance(device, Nic) else None)
+
+
+def _needs_reboot(config: BootConfig, variables: Variables, device: Nic | Disk | None) -> str | None:
+    if config.variant.name == CURRENT:
+        return None
+    if not config.switch_group or config.kernel != "distro" or variables.get("FRESH_BOOT") == "on":
+        return "it takes a reboot, and the inventory allows only switches"
+    if device and device.group_type == "none":
+        return "the DUT's IOMMU is off, and only a reboot turns it on; see 'iommulab audit'"
+    return None
+
+
+def of_nic(variables: Variables, nic: Nic) -> str | None:
     wants_page_pool = variables.get("PAGE_POOL") == "on" and variables["KERNEL"] in kernels.PATCHED
-    if nic and wants_page_pool and not drivers.named(nic.driver).may_use_page_pool:
+    if wants_page_pool and not drivers.named(nic.driver).may_use_page_pool:
         return f"{nic.driver} does not receive through page_pool in Linux 6.12"
     return None
 

@@ -40,7 +40,7 @@ def checks(dut: Server, answers: Mapping[str, str], kernels: int) -> list[Check]
         finding = f"{menu} is a whole menu; if the firmware starts that one, no variant can boot"
         found.append(Check(dut.name, "one-shot boot", "note", finding, "a run's first boot finds out"))
     if not dut.survey.iommu_vendor:
-        remedy = "turn on VT-d or AMD-Vi in the firmware's set-up"
+        remedy = "turn on VT-d, AMD-Vi or the SMMU in the firmware's set-up"
         found.append(Check(dut.name, "IOMMU", "missing", "the firmware describes none", remedy))
     if kernels and answers["secure_boot"].strip() == "1":
         remedy = "turn it off, or measure mainline's modes with KERNEL=distro"

@@ -1,21 +1,23 @@
 """What is built for a DUT that is a server: what goes into its kernels, and which machine builds them."""
 
+import base64
 import functools
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab.builds import kernel_modules, toolchain
+from iommulab.builds import kernel_modules, packaged_kernel, toolchain
 from iommulab.builds.guest_image import Image
 from iommulab.builds.kernel import Builder, KernelBuild
+from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.inventory import provision
 from iommulab.inventory.loading import CONTROLLER, Inventory
 from iommulab.model import kernels
 from iommulab.remote.ssh import ENVIRONMENT
 from iommulab.support import shell_files
 from iommulab.support.checks import Check, require
-from iommulab.support.errors import LabError
+from iommulab.support.errors import InputError, LabError
 from iommulab.testbeds.opened import Builds
 from iommulab.testbeds.servers import needs
 from iommulab.testbeds.servers.pair import ServerPair
@@ -31,17 +33,19 @@ _PACE = shell_files.call(__file__, "time_cores.sh")
 class ServerBuilds(Builds):
     def __init__(self, inventory: Inventory, pair: ServerPair, scratch: Path) -> None:
         self._inventory, self._scratch = inventory, scratch
-        self._dut, self._generator = pair.both
+        self._dut, self._generator = pair.dut, pair.generator
+        self._architecture = ARCHITECTURES[pair.dut.survey["machine"]]
         # Now, while the DUT has its NIC, which a guest's host does not.
         self._nic_driver = pair.dut.nic.driver if pair.dut.nic else ""
         self._folders: dict[str, Path] = {}
 
     def pending(self, kernels: Sequence[str]) -> list[str]:
-        return [f"the {name} kernel" for name in kernels if not self._recipe(name).is_built()]
+        built = (name for name in kernels if not self._is_ready_made(name))
+        return [f"the {name} kernel" for name in built if not self._recipe(name).is_built()]
 
     def kernel(self, name: str) -> Path:
         if name not in self._folders:
-            self._folders[name] = self._build(name)
+            self._folders[name] = self._ready_made(name) if self._is_ready_made(name) else self._build(name)
         return self._folders[name]
 
     def guest_kernel(self, name: str) -> Path:
@@ -60,8 +64,8 @@ class ServerBuilds(Builds):
     def check(self) -> Check:
         """Whether the machine that would build a kernel has the tools."""
         if self._is_controller_building():
-            return toolchain.check_controller(for_server=True)
-        if not self._generator_builds:
+            return toolchain.check_controller(True, self._architecture)
+        if not self._generator or not self._generator_builds:
             builder = self._inventory.get("kernel_builder")
             return Check(builder, "kernel build", "note", "it builds the kernels", "a run installs the tools")
         name = self._generator.name
@@ -97,7 +101,28 @@ class ServerBuilds(Builds):
     def _recipe(self, name: str) -> KernelBuild:
         """The first call asks the DUT, which must then run its own kernel."""
         config, chosen = self._base
-        return KernelBuild(name, self._inventory, config, modules=chosen)
+        return KernelBuild(name, self._inventory, config, modules=chosen, architecture=self._architecture)
+
+    def _is_ready_made(self, name: str) -> bool:
+        return name in self._inventory.own_kernels and self._inventory.own_kernels[name].is_ready_made
+
+    def _ready_made(self, name: str) -> Path:
+        """Its folder has the image, by which it is identified, and any package to install."""
+        own, folder = self._inventory.own_kernels[name], self._scratch / f"kernel-{name}"
+        folder.mkdir(exist_ok=True)
+        if own.package:
+            packaged_kernel.extract_image(own.package, folder)
+        else:
+            image = f"/boot/vmlinuz-{own.release}"
+            if not (content := self._dut.endpoint.run(f"[ ! -e {image} ] || base64 {image}", root=True)):
+                releases = self._dut.endpoint.run("ls /boot | sed -n 's/^vmlinuz-//p'", root=True).split()
+                raise InputError(
+                    f"--kernel {name}: {own.release} is no file, "
+                    f"and {self._dut.name} has only {', '.join(releases)}"
+                )
+            (folder / "vmlinuz").write_bytes(base64.b64decode(content))
+        packaged_kernel.check_image(name, folder, self._architecture)
+        return folder
 
     def _is_controller_building(self) -> bool:
         return self._inventory.get("kernel_builder", CONTROLLER) == CONTROLLER and not self._generator_builds
@@ -106,12 +131,12 @@ class ServerBuilds(Builds):
         recipe, generator, scratch = self._recipe(name), self._generator, self._scratch
         if recipe.is_built() or self._is_controller_building():
             return recipe.build(scratch)
-        named = self._inventory.get("kernel_builder", generator.name)
+        named = self._inventory.get("kernel_builder", generator and generator.name)
         for server in (self._dut, generator):
-            if server.name == named and not server.is_held():
+            if server and server.name == named and not server.is_held():
                 require([needs.campaign(server)])
                 server.hold()  # so that no campaign measures there meanwhile
-        if not self._generator_builds:
+        if not generator or not self._generator_builds:
             return recipe.build(scratch)
         variables = provision.host_variables(generator.listed, generator.endpoint, "")
         builder = Builder(generator.listed, variables | {"kernel_build_folder": _FOLDER})
@@ -132,12 +157,14 @@ class ServerBuilds(Builds):
     def _generator_builds(self) -> bool:
         """Whether the generator is the better builder, where the inventory names none."""
         generator = self._generator
-        if self._inventory.get("kernel_builder") or not generator.survey["sudo"]:
+        if self._inventory.get("kernel_builder") or not generator or not generator.survey["sudo"]:
+            return False
+        if generator.survey["machine"] != self._architecture.name:
             return False
         is_measuring = generator.survey["holder"] and not generator.is_held()
         if is_measuring or int(generator.survey["free_kib"]) < _LEAST_FREE_KIB:
             return False
-        if toolchain.check_controller(for_server=True).remedy:
+        if toolchain.check_controller(True, self._architecture).remedy:
             return True
         here = subprocess.check_output(["bash", "-c", f"{ENVIRONMENT}\n{_PACE}"], text=True)
         return _pace(generator.endpoint.run(_PACE)) > _LEAST_SPEED_UP * _pace(here)

@@ -12,7 +12,10 @@ from iommulab.testbeds.servers.server import Server
 
 def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
     """Hosts that may not be rebooted are measured as they are, unless the inventory says otherwise."""
-    return tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
+    chosen = tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
+    return {
+        name: own for name, own in chosen.items() if inventory.generator or name in tuning.OF_THE_PROCESSOR
+    }
 
 
 def passes_through(host: InventoryHost) -> bool:
@@ -24,9 +27,11 @@ class Changes:
     def __init__(self, inventory: Inventory, scratch: Path) -> None:
         self._inventory, self._scratch = inventory, scratch
         self._tuned: dict[str, tuple[str, dict[str, str]]] = {}  # by host: the boot, and what came of it
+        self._switched: list[str] = []
 
-    def provision(self, servers: Sequence[Server]) -> int:
-        """Returns how many tasks changed something."""
+    def provision(self, servers: Sequence[Server], switched: Sequence[str] = ()) -> int:
+        """Returns how many tasks changed something. The mode of the DUT's `switched` devices is recorded."""
+        self._switched = list(switched)
         return self._play("servers_provision", servers, {"journal_owner": lock.owner()})
 
     def tuning(self, servers: Sequence[Server]) -> dict[str, dict[str, str]]:
@@ -75,8 +80,11 @@ class Changes:
         return provision.play(name, self._inventory, hosts, self._scratch, variables, note_tuning)
 
     def _variables(self, server: Server) -> dict[str, object]:
-        host = server.listed
-        return provision.host_variables(host, server.endpoint, host.get("nic")) | {
+        host, is_alone = server.listed, not self._inventory.generator
+        of_one = {"tools_packages": provision.required_packages(host, True), "tools_workload_packages": []}
+        return provision.host_variables(host, server.endpoint, "" if is_alone else host.get("nic")) | {
+            **(of_one if is_alone else {}),
+            "journal_devices": self._switched if host.role == "dut" else [],
             "tools_extra_packages": [*host.get("packages", ()), *needs.counter_packages(server)],
             "takeover_passthrough": passes_through(host),
             "tuning_choices": tuning_of(self._inventory, host),

@@ -8,7 +8,9 @@ from iommulab.hardware.catalogue import ARCHITECTURES
 _TOKEN = "iommulab.boot"
 # GRUB adds the first two itself.
 _REPLACED = re.compile(r"BOOT_IMAGE|initrd|iommu|iommu(_lab|lab)?\..*|panic|oops|systemd\.watchdog_sec")
-_MODE_OPTIONS = {name: options for own in ARCHITECTURES for name, options in own.mode_options.items()}
+_MODE_OPTIONS = {
+    name: options for own in ARCHITECTURES.values() for name, options in own.mode_options.items()
+}
 _WATCHDOG_SECONDS = 60
 
 

@@ -1,14 +1,13 @@
 """What any campaign needs of a server."""
 
-import ipaddress
-import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from iommulab.hosts import facts
+from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.inventory import provision
 from iommulab.support import checks, text
 from iommulab.support.checks import Check
-from iommulab.testbeds.servers import lock
+from iommulab.testbeds.servers import device_needs, lock
 from iommulab.testbeds.servers.server import Server
 from iommulab.testbeds.servers.survey import BOOT_ID
 
@@ -22,22 +21,18 @@ def unreachable(server: Server, cause: Exception) -> Check:
     return Check(server.name, "SSH", "missing", str(cause), remedy)
 
 
-def examine(server: Server, other: Server, link_bps: int | None) -> list[Check]:
+def examine(server: Server, other: Server | None, link_bps: int | None) -> list[Check]:
+    """`other` is None for a DUT alone."""
     survey, name = server.survey, server.name
 
     def need(subject: str, passed: object, good: str, bad: str, remedy: str) -> Check:
         return Check(name, subject, "ok", good) if passed else Check(name, subject, "missing", bad, remedy)
 
-    is_controller = survey["boot_id"] == text.read(Path(BOOT_ID)).strip()
+    if unsupported := list(_unsupported(server)):
+        return unsupported
     free_mib = int(survey["free_kib"]) >> 10
     found = [
-        need(
-            "SSH",
-            not is_controller and survey["boot_id"] != other.survey["boot_id"],
-            server.endpoint.destination,
-            "this is the controller" if is_controller else f"this is the same machine as {other.name}",
-            "use three machines: a controller, a DUT and a generator",
-        ),
+        _own_machine(server, other),
         need("root", survey["sudo"], "available", "sudo fails", "allow this user sudo without a password"),
         need(
             "Python",
@@ -51,14 +46,17 @@ def examine(server: Server, other: Server, link_bps: int | None) -> list[Check]:
         else Check(
             name, "disk", "note", f"{free_mib} MiB free in /var/lib", "free 1 GiB for tools and kernels"
         ),
-        *_link(server, link_bps),
     ]
+    if server.listed.get("nic"):
+        found += device_needs.of_link(server, link_bps) if other else [device_needs.of_idle_nic(server)]
+    if server.listed.role == "dut" and server.listed.get("disk"):
+        found.append(device_needs.of_disk(server))
     if survey["os"] not in _SYSTEMS:
         found.append(Check(name, "system", "note", survey["os"], f"prefer {', '.join(_SYSTEMS)}"))
-    required = [*provision.required_packages(server.listed), *counter_packages(server)]
+    required = [*provision.required_packages(server.listed, not other), *counter_packages(server)]
     for subject, wanted, remedy in (
         ("tools", required, "a run installs them"),
-        ("workloads", provision.workload_packages(), _BEST_EFFORT),
+        ("workloads", provision.workload_packages() if other else [], _BEST_EFFORT),
     ):
         if absent := survey.lacking(wanted):
             found.append(Check(name, subject, "note", f"no {', '.join(absent)}", remedy))
@@ -66,6 +64,37 @@ def examine(server: Server, other: Server, link_bps: int | None) -> list[Check]:
         found.append(checks.mutilate(name, bool(survey["mutilate"]), "copy it to /usr/local/bin there"))
         found += _translation(server)
     return found
+
+
+def _unsupported(server: Server) -> Iterator[Check]:
+    name, machine = server.name, server.survey["machine"]
+    if machine not in ARCHITECTURES:
+        yield Check(name, "architecture", "missing", machine, f"use {' or '.join(ARCHITECTURES)}")
+    elif server.listed.role == "dut" and (listed := server.listed.get("architecture", machine)) != machine:
+        yield Check(
+            name, "architecture", "missing", f"{machine}, not {listed}", "correct iommulab_architecture"
+        )
+    if not {"debian", "ubuntu"} & set(server.survey["os_family"].split()):
+        finding = f"{server.survey['os']}, whose packages and boot entries iommulab does not know"
+        yield Check(
+            name, "system", "missing", finding, f"use {', '.join(_SYSTEMS)}; 'iommulab audit' runs on any"
+        )
+
+
+def _own_machine(server: Server, other: Server | None) -> Check:
+    name, boot = server.name, server.survey["boot_id"]
+    is_controller = boot == text.read(Path(BOOT_ID)).strip()
+    if other and (is_controller or boot == other.survey["boot_id"]):
+        finding = "this is the controller" if is_controller else f"this is the same machine as {other.name}"
+        return Check(
+            name, "SSH", "missing", finding, "use three machines: a controller, a DUT and a generator"
+        )
+    if is_controller and server.listed.get("reboot"):
+        remedy = "set iommulab_switch in place of iommulab_reboot, or run iommulab on another machine"
+        return Check(name, "SSH", "missing", "this is the controller, which cannot reboot itself", remedy)
+    return Check(
+        name, "SSH", "ok", "this is the controller" if is_controller else server.endpoint.destination
+    )
 
 
 def _translation(generator: Server) -> list[Check]:
@@ -79,7 +108,8 @@ def _translation(generator: Server) -> list[Check]:
 
 def counter_packages(server: Server) -> list[str]:
     """The packages that read a DUT's IOMMU counters. A guest has no such counters."""
-    if server.listed.role != "dut" or server.survey["hypervisor"] or not server.listed.get("reboot"):
+    may_change = server.listed.get("reboot") or server.listed.get("switch")
+    if server.listed.role != "dut" or server.survey["hypervisor"] or not may_change:
         return []
     perf = "linux-tools-generic" if server.survey["os"].startswith("ubuntu") else "linux-perf"
     return [perf, *(["pcm"] if server.survey.iommu_vendor == "intel" else [])]
@@ -95,42 +125,3 @@ def campaign(server: Server) -> Check:
     if journal["owner"] == lock.owner():
         return Check(server.name, "campaign", "note", finding, "iommulab restore, or the next run, does so")
     return Check(server.name, "campaign", "missing", finding, "if it is over, run iommulab restore")
-
-
-def _link(server: Server, link_bps: int | None) -> list[Check]:
-    name, nic, address = server.name, server.nic, server.listed.address
-    if not nic:
-        asked = server.listed.get("nic")
-        sharing = server.survey.nics_at(asked)
-        finding = f"{len(sharing)} interfaces have {asked}" if sharing else f"no {asked}"
-        choices = ", ".join(
-            f"{other.pci if sharing and other.mac == asked else other.mac} ({other.name})"
-            for other in sharing or server.survey.nics
-        )
-        return [Check(name, "test NIC", "missing", finding, f"choose from {choices}")]
-    if nic.name in server.survey["ssh_interfaces"].split():
-        return [Check(name, "test NIC", "missing", f"{nic.name} carries SSH", "test another NIC")]
-    if not facts.PLAIN_NAME.fullmatch(nic.name):
-        return [Check(name, "test NIC", "missing", f"no script can take the name {nic.name!r}", "rename it")]
-    managers = " and ".join(server.survey["network_managers"].split())
-    taking = f", which a campaign keeps {managers} away from" if managers else ""
-    found = [Check(name, "test NIC", "ok", nic.name + taking)]
-    for interface, own in re.findall(r"^\d+: (\S+)\s+inet (\S+)", server.survey["addresses"], re.MULTILINE):
-        if interface != nic.name and ipaddress.IPv4Interface(own).network.overlaps(address.network):
-            finding = f"{interface} has {own}, and could carry the traffic for {address.network}"
-            found.append(Check(name, "link", "missing", finding, "give both hosts another iommulab_address"))
-    rate = int(nic.speed_mbps) * 10**6
-    if nic.carrier == "down":
-        found.append(Check(name, "link", "note", "the interface is down", "a run brings it up and tries it"))
-    elif nic.carrier != "1":
-        found.append(
-            Check(name, "link", "note", "no carrier", "check the cable, unless the other end is down")
-        )
-    elif rate <= 0 and not link_bps:
-        found.append(Check(name, "link", "note", "the NIC reports no rate", "set iommulab_link_rate"))
-    elif 0 < rate < (link_bps or 0):
-        finding = f"{nic.speed_mbps} Mb/s, which is below iommulab_link_rate"
-        found.append(Check(name, "link", "missing", finding, "correct the rate, or check the cable"))
-    else:
-        found.append(Check(name, "link", "ok", f"{nic.speed_mbps} Mb/s" if rate > 0 else "up"))
-    return found

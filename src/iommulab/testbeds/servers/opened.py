@@ -6,21 +6,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from iommulab.hardware.catalogue import ARCHITECTURES
+from iommulab.hosts import domains
 from iommulab.inventory import provision
-from iommulab.model import kernels
+from iommulab.model import kernels, variants
 from iommulab.model.kernel_identity import Kernel
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.remote.ssh import Endpoint
 from iommulab.support import text
 from iommulab.support.checks import require
-from iommulab.support.errors import LabError, PairLostError
+from iommulab.support.errors import LabError, NotMeasurableError, PairLostError
 from iommulab.testbeds.opened import OpenTestbed
-from iommulab.testbeds.servers import boot_needs, cable, command_line, needs
+from iommulab.testbeds.servers import abilities, boot_needs, cable, command_line, needs, survey
 from iommulab.testbeds.servers.building import ServerBuilds
 from iommulab.testbeds.servers.changes import Changes, passes_through, tuning_of
 from iommulab.testbeds.servers.loan import Loan
-from iommulab.testbeds.servers.pair import ServerPair, obstacle
+from iommulab.testbeds.servers.pair import ServerPair
 from iommulab.testbeds.unopened import Testbed
 from iommulab.virt.base import BootConfig
 
@@ -34,16 +37,17 @@ class OpenServers(OpenTestbed):
         self.emulated = bool(pair.dut.survey["hypervisor"])
         self.builds = ServerBuilds(self.inventory, pair, scratch)
         self._changes = Changes(self.inventory, scratch)
-        self._identify = functools.cache(unopened.architecture.identify)
+        self.architecture = ARCHITECTURES[pair.dut.survey["machine"]]
+        self._identify = functools.cache(self.architecture.identify)
         self._loan: Loan | None = None  # from `claim` on
         self._unpacked: set[str] = set()
         self._lost_mtus: list[int] | None = None  # until they are tried
-        self._is_provisioned = self._has_tried_booting = False
+        self._is_provisioned = self._has_tried_booting = self._has_switched = False
         self._found = pair.dut.survey  # the DUT on its own kernel
         self._identity = self._describe()  # from before the tuning, which can change the cores
 
     def obstacle(self, variables: Variables) -> str | None:
-        return obstacle(self._found, self.unopened.nic_address("dut"), variables)
+        return abilities.obstacle(self.unopened, self._found, variables)
 
     def fault(self, variables: Variables) -> str | None:
         mtu = variables.get("MTU")
@@ -57,12 +61,12 @@ class OpenServers(OpenTestbed):
     def rehearse(self, points: Sequence[Variables]) -> None:
         loan = self._loan or self._claim([])
         self._provision_once()
-        if self._lost_mtus is None:
+        if self._lost_mtus is None and self._pair.generator:
             mtus = {int(point["MTU"]) for point in points if "MTU" in point}
-            self._lost_mtus = cable.too_large(*self._pair.both, mtus)
+            self._lost_mtus = cable.too_large(self._pair.dut, self._pair.generator, mtus)
             if self._lost_mtus:
                 _log.info(f"{self.fault({'MTU': self._lost_mtus[0]})}. The points that need them will fail")
-        if any(point["VARIANT"] != CURRENT for point in points):
+        if not self.unopened.only_switches and any(point["VARIANT"] != CURRENT for point in points):
             self._try_booting_once(loan)
 
     def install_kernel(self, name: str) -> Path:
@@ -82,6 +86,7 @@ class OpenServers(OpenTestbed):
                 **{key: server.survey[key] for key in ("cpu", "cores", "os", "release")},
                 "memory_gib": round(int(server.survey["memory_kib"]) / 2**20),
                 "nic": server.nic and server.nic.model,
+                **({"disk": server.disk.model} if server.disk else {}),
                 "tuning": tuning_of(self.inventory, server.listed),
                 "passthrough": passes_through(server.listed),
             }
@@ -91,10 +96,8 @@ class OpenServers(OpenTestbed):
     def kernel(self, config: BootConfig) -> Kernel:
         own, line = self._found, self._found["command_line"]
         if config.kernel == CURRENT:
-            nic = own.nic(self.unopened.nic_address("dut"))
-            assert nic
             # With the mode, or runs from before and after a change of mode would be one point.
-            digest = text.digest(own["release"], own["build"], line, nic.group_type)
+            digest = text.digest(own["release"], own["build"], line, self._as_found(config.device).group_type)
             return Kernel(digest, own["release"], own["build"], line)
         base = Kernel("", own["release"], own["build"])
         if kernels.is_built(config.kernel):
@@ -106,12 +109,15 @@ class OpenServers(OpenTestbed):
         loan, dut = self._loan or self._claim([config]), self._pair.dut
         loan.regain()
         self._provision_once()
+        if self.unopened.only_switches:
+            self._switch(config)
+            return self._endpoints()
         if config.variant.name == CURRENT:
             loan.boot_own_kernel()
             return self._endpoints()
         self._try_booting_once(loan)
         release = self.kernel(config).release
-        if kernels.is_built(config.kernel) and release not in self._unpacked:
+        if self._needs_installing(config.kernel) and release not in self._unpacked:
             _log.info(f"installing {release} on {dut.name}")
             self._changes.unpack_kernel(dut, self.builds.kernel(config.kernel) / "linux-image.deb", release)
             self._unpacked.add(release)
@@ -120,8 +126,8 @@ class OpenServers(OpenTestbed):
             _log.info(f"installing Xen on {dut.name}")
             self._changes.unpack_xen(dut)
             self._unpacked.add("xen")
-        assert dut.nic
-        loan.boot_once(release, self._found["command_line"], config.variant.parameters_for(dut.nic.pci), xen)
+        parameters = config.variant.parameters_for(self._as_found(config.device).pci)
+        loan.boot_once(release, self._found["command_line"], parameters, xen)
         return self._endpoints()
 
     def is_steady(self) -> bool:
@@ -130,8 +136,12 @@ class OpenServers(OpenTestbed):
     def provision(self) -> int:
         """Installs the tools and configures the link. Returns how many tasks changed something."""
         try:
-            changed = self._changes.provision(self._pair.both)
-            cable.prove(*self._pair.both)
+            switched = self.unopened.devices if self.unopened.only_switches else ()
+            changed = self._changes.provision(
+                self._pair.both, [self._as_found(kind).pci for kind in switched]
+            )
+            if self._pair.generator:
+                cable.prove(self._pair.dut, self._pair.generator)
         except LabError as error:
             raise PairLostError(str(error)) from None
         self._is_provisioned = True
@@ -163,16 +173,38 @@ class OpenServers(OpenTestbed):
             _log.info("an earlier campaign did not end")
             self._loan.give_back()
         self._found, self._identity = dut.survey, self._describe()
-        if any(config.variant.name != CURRENT for config in configs):
-            to_install = kernels.built_among(config.machine.kernel for config in configs)
+        if not self.unopened.only_switches and any(config.variant.name != CURRENT for config in configs):
+            to_install = list(filter(self._needs_installing, {config.machine.kernel for config in configs}))
             if any(config.rules.xen_parameters(config, self.unopened.guest_memory_mib) for config in configs):
                 to_install.append("xen")
             require(boot_needs.checks(dut, boot_needs.ask(dut), len(to_install)))
         return self._loan
 
+    def _as_found(self, kind: str) -> survey.Nic | survey.Disk:
+        device = self._found.device(kind, self.unopened.devices[kind])
+        assert device
+        return device
+
+    def _needs_installing(self, kernel: str) -> bool:
+        return kernels.is_built(kernel) and not self.inventory.own_kernels.get(kernel, OwnKernel()).release
+
+    def _switch(self, config: BootConfig) -> None:
+        """In place of a boot."""
+        dut, device, variant = self._pair.dut, self._as_found(config.device), config.variant
+        if variant.name == CURRENT:
+            if not self._has_switched:
+                return
+            variant = variants.catalogue()[variants.MODE_OF_GROUP_TYPE[device.group_type]]
+        if reasons := domains.obstacles(dut.endpoint, device.pci):
+            raise NotMeasurableError(f"its mode cannot be switched, since {reasons[0]}")
+        self._has_switched = True
+        self._changes.forget_tuning(dut)
+        domains.switch(dut.endpoint, device.pci, variant)
+
     def _provision_once(self) -> None:
         if not self._is_provisioned:
-            _log.info("recording the hosts' settings, installing the tools and configuring the link")
+            last = " and configuring the link" if self._pair.generator else ""
+            _log.info(f"recording the hosts' settings, installing the tools{last}")
             self.provision()
 
     def _try_booting_once(self, loan: Loan) -> None:
@@ -187,10 +219,15 @@ class OpenServers(OpenTestbed):
         hosts = {}
         for server in self._pair.both:
             host = {"name": server.name, "nic": server.listed.get("nic")}
+            if disk := server.listed.get("disk"):
+                host["disk"] = disk
             host |= {key: server.survey[key] for key in ("cpu", "cores")}
             if choices := tuning_of(self.inventory, server.listed):
                 host["tuning"] = choices
             if passes_through(server.listed):
                 host["passthrough"] = True
             hosts[server.listed.role] = host
-        return {"kind": "servers", "link_bps": self.inventory.get("link_rate"), **hosts}
+        # On x86, the processor's name says whose IOMMU it is.
+        vendors = set(self.architecture.iommu_vendors.values())
+        iommu = {"iommu": vendors.pop()} if len(vendors) == 1 else {}
+        return {"kind": "servers", "link_bps": self.inventory.get("link_rate"), **hosts, **iommu}

@@ -3,16 +3,11 @@
 import logging
 from pathlib import Path
 
-from iommulab.hardware import cpus
 from iommulab.inventory.loading import Inventory
-from iommulab.model.point import Variables
 from iommulab.support.checks import Check
-from iommulab.support.errors import InputError, LabError
-from iommulab.testbeds.servers import abilities, needs, rebooting
+from iommulab.support.errors import LabError
+from iommulab.testbeds.servers import needs, rebooting
 from iommulab.testbeds.servers.server import Server
-from iommulab.testbeds.servers.survey import Survey
-from iommulab.virt import limits
-from iommulab.virt.base import boot_config
 
 _log = logging.getLogger(__name__)
 
@@ -20,8 +15,8 @@ _log = logging.getLogger(__name__)
 class ServerPair:
     def __init__(self, inventory: Inventory, scratch: Path) -> None:
         self._inventory = inventory
-        self.dut, self.generator = (Server(host, scratch) for host in inventory.hosts)
-        self.both = (self.dut, self.generator)
+        self.both = tuple(Server(host, scratch) for host in inventory.hosts)  # or the DUT alone
+        self.dut, self.generator = self.both[0], next(iter(self.both[1:]), None)
 
     def connect(self) -> list[Check]:
         """Returns a check for each host that does not answer."""
@@ -31,14 +26,14 @@ class ServerPair:
         """Connects, and returns what each host has and lacks of what any campaign needs."""
         failures = list(map(_connect, self.both))
         link_bps, found = self._inventory.get("link_rate"), []
-        for server, other, failure in zip(self.both, reversed(self.both), failures, strict=True):
+        for server, other, failure in zip(self.both, (self.generator, self.dut), failures, strict=False):
             found += [failure] if failure else needs.examine(server, other, link_bps)
         return found
 
     def await_abandoned_dut(self) -> None:
         """A controller that died can have left the DUT in the middle of a reboot, or hung."""
-        dut, generator = self.both
-        if _connect(generator) or not generator.survey.journal or generator.survey["holder"]:
+        dut, generator = self.dut, self.generator
+        if not generator or _connect(generator) or not generator.survey.journal or generator.survey["holder"]:
             return
         if dut.listed.get("reboot") and not dut.find_new_boot(None):
             _log.info(f"waiting for {dut.name}")
@@ -48,17 +43,6 @@ class ServerPair:
     def close(self) -> None:
         for server in self.both:
             server.disconnect()
-
-
-def obstacle(dut: Survey, nic_address: str, variables: Variables) -> str | None:
-    """Why a point cannot be measured on this DUT. An empty survey rules out only what no DUT can do."""
-    if dut.iommu_vendor:
-        try:
-            boot_config(variables).machine.variant.check_vendor(dut.iommu_vendor)
-        except InputError as error:
-            return str(error)
-    of_setting = limits.obstacle(variables, cpus.parse(dut["topology"]))
-    return of_setting or abilities.obstacle(variables, dut.nic(nic_address))
 
 
 def _connect(server: Server) -> Check | None:

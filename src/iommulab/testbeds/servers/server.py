@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from iommulab.inventory.loading import InventoryHost
+from iommulab.remote.local import LocalConnection, LocalEndpoint
 from iommulab.remote.ssh import Connection, Endpoint
 from iommulab.support.errors import InputError, LabError
 from iommulab.testbeds.servers import command_line, survey
@@ -15,16 +16,21 @@ class Server:
     def __init__(self, listed: InventoryHost, scratch: Path) -> None:
         self.listed, self.name = listed, listed.name
         destination = str(listed.variables.get("ansible_host", listed.name))
-        self.endpoint = Endpoint(
-            listed.name, destination, ssh_options(listed), scratch / f"{listed.role}.ssh"
+        kind, connection = (
+            (LocalEndpoint, LocalConnection) if listed.is_controller else (Endpoint, Connection)
         )
+        self.endpoint = kind(listed.name, destination, ssh_options(listed), scratch / f"{listed.role}.ssh")
         self.survey = survey.Survey({})
-        self._connection = Connection(self.endpoint)
+        self._connection = connection(self.endpoint)
         self._lock: Lock | None = None
 
     @property
     def nic(self) -> survey.Nic | None:
         return self.survey.nic(self.listed.get("nic"))
+
+    @property
+    def disk(self) -> survey.Disk | None:
+        return self.survey.disk(self.listed.get("disk"))
 
     @property
     def runs_our_boot(self) -> bool:
@@ -38,7 +44,9 @@ class Server:
     def look(self) -> None:
         found = survey.as_user(self.endpoint)
         self.endpoint = replace(self.endpoint, is_root=found["uid"] == "0")
-        self.survey = survey.Survey(found | (survey.as_root(self.endpoint) if found["sudo"] else {}))
+        if found["sudo"]:
+            found |= survey.as_root(self.endpoint, self.listed.get("disk", ""))
+        self.survey = survey.Survey(found)
 
     def find_new_boot(self, old_boot: str | None) -> bool:
         """Whether it answers, on another boot than that one, and is not on its way down."""

@@ -1,27 +1,32 @@
 """What a server is and has, read without changing it."""
 
+import fnmatch
 import json
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from iommulab.hardware import cpus
 from iommulab.hardware.catalogue import ARCHITECTURES
+from iommulab.hosts import finders
+from iommulab.model import devices
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import paths, shell_files, text
+from iommulab.support import shell_files
 from iommulab.support.errors import LabError
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LOCK = "/run/iommulab.lock"
-_ACPI = "/sys/firmware/acpi/tables"
-_VENDORS = {table: vendor for own in ARCHITECTURES for table, vendor in own.iommu_vendors.items()}
-
+_VENDORS = {files: vendor for own in ARCHITECTURES.values() for files, vendor in own.iommu_vendors.items()}
 # As the user who logs in, since sudo drops SSH's variables and may not work at all.
 _AS_USER = {
     "uid": "id -u",
     "sudo": "[ $(id -u) = 0 ] || sudo -n true 2>/dev/null && echo yes || true",
     "os": '. /etc/os-release; echo "$ID $VERSION_ID"',
+    "os_family": '. /etc/os-release; echo "$ID $ID_LIKE"',
+    "machine": "uname -m",
     "python": "command -v python3 || true",
     "mutilate": "command -v mutilate || true",
     "packages": "dpkg-query --show --showformat='${Package} ${db:Status-Status}\\n' 2>/dev/null || true",
@@ -29,22 +34,23 @@ _AS_USER = {
     "release": "uname -r",
     "build": "uname -v",
     "command_line": "cat /proc/cmdline",
-    "cpu": "sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo",
+    "cpu": cpus.MODEL,
     "cores": "getconf _NPROCESSORS_ONLN",
     "topology": cpus.LISTING,
     "memory_kib": "sed -n 's/^MemTotal: *\\([0-9]*\\).*/\\1/p' /proc/meminfo",
-    "hypervisor": "grep -ow -m1 hypervisor /proc/cpuinfo || true",
+    "hypervisor": cpus.IS_VIRTUAL,
     "virtualisation": "grep -owE -m1 'vmx|svm' /proc/cpuinfo || true",
-    "iommu_tables": f"cd {_ACPI} 2>/dev/null && ls -d {' '.join(_VENDORS)} 2>/dev/null || true",
+    "iommu_tables": f"ls -d {' '.join(_VENDORS)} 2>/dev/null | sed 's|.*/||'",
     "watchdog": "ls -d /dev/watchdog 2>/dev/null || true",
     "systemd": "[ ! -d /run/systemd/system ] || systemctl --version",
     "cpufreq": "ls -d /sys/devices/system/cpu/cpufreq/policy0 2>/dev/null || true",
     "network_managers": "for name in systemd-networkd NetworkManager; do "
     "! systemctl is-active --quiet $name 2>/dev/null || echo $name; done",
-    "addresses": "ip -o -4 address show",
+    "addresses": "ip -o -4 address show || true",
     "free_kib": "df --output=avail /var/lib | tail -n 1",
     "ssh_interfaces": shell_files.call(__file__, "list_ssh_interfaces.sh"),
     "nics": shell_files.call(__file__, "list_nics.sh"),
+    "disks": shell_files.call(__file__, "list_disks.sh"),
 }
 _AS_ROOT = {
     "journal": "cat /var/lib/iommulab/journal.json 2>/dev/null || true",
@@ -62,6 +68,15 @@ class Nic:
     carrier: str  # 1, 0, or down while the interface is
     speed_mbps: str
     driver: str
+
+
+@dataclass(frozen=True)
+class Disk:
+    name: str
+    serial: str
+    pci: str
+    group_type: str
+    model: str
 
 
 @dataclass(frozen=True)
@@ -83,6 +98,18 @@ class Survey:
         found = self.nics_at(address)
         return found[0] if len(found) == 1 else None
 
+    @property
+    def disks(self) -> list[Disk]:
+        return [Disk(*line.split(" ", 4)) for line in self["disks"].splitlines()]
+
+    def disk(self, address: str) -> Disk | None:
+        """The one disk with a PCI address or serial number."""
+        found = [disk for disk in self.disks if address in (disk.pci, disk.serial)]
+        return found[0] if len(found) == 1 else None
+
+    def device(self, kind: str, address: str) -> Nic | Disk | None:
+        return self.disk(address) if kind == devices.DISK else self.nic(address)
+
     def lacking(self, packages: Iterable[str]) -> list[str]:
         installed = self["packages"].splitlines()
         return [package for package in packages if f"{package} installed" not in installed]
@@ -90,7 +117,8 @@ class Survey:
     @property
     def iommu_vendor(self) -> str | None:
         """By the firmware's tables, which are there whether or not the kernel uses them."""
-        return _VENDORS.get(self["iommu_tables"])
+        found = self["iommu_tables"].splitlines()
+        return next((own for files, own in _VENDORS.items() if fnmatch.filter(found, Path(files).name)), None)
 
     @property
     def systemd_version(self) -> int:
@@ -106,8 +134,10 @@ class Survey:
 
 
 def as_user(endpoint: Endpoint) -> dict[str, str]:
-    return endpoint.query(_AS_USER, first=text.read(paths.shipped("roles/host_modules/files/find-nic")))
+    return endpoint.query(_AS_USER, first=f"{finders.nic_functions()}\n{finders.disk_functions()}")
 
 
-def as_root(endpoint: Endpoint) -> dict[str, str]:
-    return endpoint.query(_AS_ROOT, root=True)
+def as_root(endpoint: Endpoint, disk: str = "") -> dict[str, str]:
+    """`disk` is the address of the test disk, if there is one."""
+    of_disk = {"disk_users": f"! find_disk {shlex.quote(disk)} || list_disk_users $device"} if disk else {}
+    return endpoint.query(_AS_ROOT | of_disk, root=True, first=finders.disk_functions())

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# PCI TYPE [PARAMETER=VALUE]...: gives a NIC's IOMMU group a new domain of that type, with those parameters of
+# PCI TYPE [PARAMETER=VALUE]...: gives a device's IOMMU group a new domain of that type, with those parameters of
 # the lab kernel. However this ends, and if the controller dies, every device gets its driver back.
 pci=$1 type=$2
 shift 2

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# PCI: prints each reason why the drivers of this NIC's IOMMU group must stay bound.
+# PCI: after find_disk.sh, prints each reason why the drivers of this device's IOMMU group must stay bound.
 pci=$1
 device=/sys/bus/pci/devices/$pci
 
@@ -22,7 +22,8 @@ for member in "$device"/iommu_group/devices/*; do
     read -r class <"$member/class"
     # A bridge does no DMA, and may stay.
     [[ -e $member/driver && $class != 0x06* ]] || continue
-    [[ $class = 0x0200* ]] || echo "$name shares the NIC's IOMMU group"
+    [[ $name = "$pci" || $class = 0x0200* ]] || echo "$name shares the test device's IOMMU group"
+    list_disk_users "$member"
     if read -r functions 2>/dev/null <"$member/sriov_numvfs" && [ "$functions" != 0 ]; then
         echo "$name has virtual functions"
     fi
@@ -34,7 +35,7 @@ for member in "$device"/iommu_group/devices/*; do
             [ ! -e "$upper" ] || echo "${upper##*/upper_} runs on $interface"
         done
         if [[ $name != "$pci" && $(ip -oneline address show dev "$interface" scope global) ]]; then
-            echo "$interface shares the NIC's IOMMU group, and has an address"
+            echo "$interface shares the test device's IOMMU group, and has an address"
         fi
     done
 done

@@ -1,0 +1,28 @@
+"""What a DUT's devices and its architecture rule out, on any kind of testbed."""
+
+from collections.abc import Container
+
+from iommulab.hardware.architecture import Architecture
+from iommulab.model import devices
+from iommulab.support.errors import InputError
+from iommulab.virt.base import BootConfig
+
+
+def obstacle(
+    config: BootConfig, present: Container[str], architecture: Architecture, vendor: str | None
+) -> str | None:
+    """`present` has the kinds of its devices, and `vendor` is that of its IOMMU, if known."""
+    if config.device not in present:
+        return devices.WHY_ABSENT[config.device]
+    if config.device != devices.NIC and config.hypervisor:
+        return f"SETTING={config.setting} takes a NIC and a generator"
+    if config.device != devices.NIC and "huge" in config.variant.designs:
+        return f"VARIANT={config.variant.name} changes only a NIC's receive buffers"
+    if config.hypervisor and architecture.why_no_hypervisor:
+        return architecture.why_no_hypervisor
+    try:
+        if vendor:
+            config.machine.variant.check_vendor(vendor)
+    except InputError as error:
+        return str(error)
+    return None

@@ -22,7 +22,7 @@ basename $(readlink /sys/bus/pci/devices/{PCI}/driver); ls -d /var/lib/iommulab 
 def booted(inventory=Path("qemu-nvme"), variant="lazy"):
     (unopened,) = catalogue.listed_in(inventory)
     with processes.scratch_folder() as scratch, closing(unopened.open(scratch)) as testbed:
-        dut = testbed.boot(boot_config(complete({"VARIANT": variant, "DEVICE": "disk"}, "test")))["dut"]
+        dut = testbed.boot(boot_config(complete({"VARIANT": variant, "TEST_DEVICE": "disk"}, "test")))["dut"]
         yield SimpleNamespace(dut=dut, disk_file=testbed.disk_file, state=lambda: dut.run(_STATE).split())
 
 

@@ -74,7 +74,7 @@ def _why_kept_mapped(runs: pd.DataFrame, run: pd.Series) -> str:
 
     Only the lab kernel counts maps, so another kernel's run goes by its runs that receive in the same way.
     """
-    if run.get("DEVICE") == "disk":
+    if run.get("TEST_DEVICE") == "disk":
         return ""  # NVMe's driver unmaps each request
     if run.get("PAGE_POOL") == "on" and run.get("RX_REMAP") != "on":
         return "page_pool keeps receive buffers mapped"

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
 WRITES = """%variables
 VARIANT=strict
-DEVICE=disk
+TEST_DEVICE=disk
 %script@dut sudo=true
 dd if=/dev/zero of=$DISK count=1 bs=4096 oflag=direct status=none
 echo RESULT 1

@@ -1,8 +1,8 @@
-"""DEVICE: which of the DUT's devices a point tests."""
+"""TEST_DEVICE: which of the DUT's devices a point tests."""
 
 from iommulab.model.point import Variables
 
-NAME = "DEVICE"
+NAME = "TEST_DEVICE"
 NIC = "nic"  # with a generator at the other end of its link
 DISK = "disk"
 IDLE_NIC = "idle-nic"  # of a DUT alone. It carries nothing, and only lends its IOMMU domain

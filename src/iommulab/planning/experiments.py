@@ -100,7 +100,7 @@ def load(
         points = [complete(device | point, str(path), may_count) for point in description.points]
         if description.uses_link and (others := {devices.of(point) for point in points} - {devices.NIC}):
             raise InputError(
-                f"{path}: DEVICE={min(others)} has no generator and no link, and these scripts use one"
+                f"{path}: TEST_DEVICE={min(others)} has no generator and no link, and these scripts use one"
             )
         if not points:
             raise InputError(f"{path}: the sweep has no points")

@@ -73,7 +73,8 @@ class BootConfig:
         usual_tunables = variants.catalogue()[self.variant.name].tunables
         changed = [tunable for tunable in self.variant.tunables if tunable not in usual_tunables]
         usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
-        changed += [(name.upper(), value) for name, value in vars(self).items() if value != usual[name]]
+        own = ((name, value) for name, value in vars(self).items() if value != usual[name])
+        changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in own]
         return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
 
     def __str__(self) -> str:

@@ -6,6 +6,7 @@ import sys
 
 import commands
 import counting
+import inputs
 import instructions
 import on_qemu
 import over_loopback
@@ -21,6 +22,7 @@ PARTS = {
     "pairs": over_loopback.many_pairs,
     "store": storage.lines,
     "commands": commands.lines,
+    "inputs": inputs.lines,
 }
 
 

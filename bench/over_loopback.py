@@ -1,8 +1,6 @@
 """On loopback hosts: dead time against stock NPF, the sampler on a real CPU, and eight pairs against one."""
 
-import os
 import subprocess
-import sysconfig
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +8,7 @@ from pathlib import Path
 import scripts
 from iommulab_analysis.store import Campaign
 from line import Line
-from loopback import hosts
+from loopback import hosts, stock_npf
 
 _RUNS = 40
 _PAIRS, _SLEEP_SECONDS, _SLEEPS = 8, 10, 6
@@ -36,19 +34,6 @@ def _iommulab(lab: hosts.Lab, folder: Path, files: list[Path], expected_runs: in
     return seconds
 
 
-def _stock_npf(lab: hosts.Lab, folder: Path, script: Path) -> None:
-    (folder / "cluster").mkdir()
-    for role in ("dut", "generator"):
-        host = lab.hosts[f"{role}0"]
-        node = f"addr=127.0.0.1\nport={host.port}\nuser=root\npath={host.tmp}\nnfs=0\n"
-        (folder / f"cluster/{role}0.node").write_text(node)
-    command = [f"{sysconfig.get_path('scripts')}/npf", "--test", str(script), "--no-conntest", "--no-graph"]
-    command += ["--single-output", "stock.csv", "--cluster", "dut=dut0", "generator=generator0"]
-    environment = {"PATH": os.environ["PATH"], "HOME": str(lab.keys.parent), "USER": "root"}
-    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, timeout=600)
-    assert len((folder / "stock.csv").read_text().splitlines()) == 1 + _RUNS
-
-
 def dead_time(folder: Path) -> Iterator[Line]:
     clock, script = folder / "clock", folder / "instant.npf"
     script.write_text(
@@ -63,7 +48,8 @@ def dead_time(folder: Path) -> Iterator[Line]:
     with hosts.lab() as lab:
         _iommulab(lab, folder / "results", [script], _RUNS)
         ours = mean_gap()
-        _stock_npf(lab, folder, script)
+        rows = stock_npf.run(lab, script, {"dut": "dut0", "generator": "generator0"})
+        assert len(rows) == _RUNS
         stock = mean_gap()
     yield Line(
         "Dead time for each run, on loopback",

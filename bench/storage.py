@@ -50,7 +50,7 @@ def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) ->
             for planned, model in zip(stored, models, strict=False):
                 own = {"id": new_id(), "point": writer.point(planned), "repetition": planned.repetition}
                 variables = model.variables | {"STREAMS": planned.variables["STREAMS"]}
-                record = vars(model) | own | {"variables": variables, "status": "ok"}
+                record = vars(model) | own | {"variables": variables, "status": "ok", "boot": ""}
                 print(json.dumps(record, separators=(",", ":")), file=records)
         times = []
         for resumer in resumers:
@@ -91,6 +91,12 @@ def lines(folder: Path) -> Iterator[Line]:
     is_met = many <= min(2, most_growth * few)
     yield Line(
         "Deciding what to resume, of 100,000", f"{many:.2f} s", f"10,000: {few:.2f} s", "2 s, linear", is_met
+    )
+    began, reference = time.monotonic(), Campaign(paths.shipped("results/reference"))
+    count = len(reference.finished())
+    yield Line(
+        "Checking the raw output of 1,000 runs, on resuming",
+        f"{(time.monotonic() - began) / count * 1e3:.2f} s",
     )
     loads = [[_load(folder / str(count), count) for _ in range(_TIMINGS)] for count in (_FEW, _MANY)]
     (_, few, few_mb), (imports, many, mb) = (map(statistics.median, zip(*own, strict=True)) for own in loads)

@@ -36,25 +36,25 @@
         read -r -t $SAMPLE_PERIOD -u $never
     done
 - script: workloads/iperf2-rx.npf, iperf2
-  now: '362faf0b8ddd8f7a'
+  now: 'd7ae28d10227d4cb'
   was: |-
     iperf --server --bind ${dut:0:ip} --parallel $STREAMS --len 128K --format b |
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-rx.npf, sender
-  now: '6ebe39bcdac4bacd'
+  now: 'c09304c1780d5de3'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
         --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
 - script: workloads/iperf2-tx.npf, iperf2
-  now: '82aedc726b3f4d96'
+  now: '690a1983c56f9681'
   was: |-
     iperf --server --bind ${generator:0:ip} --parallel $STREAMS --len 128K --format b |
         sed -u -e '/^Server listening/a EVENT listening' \
             -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
 - script: workloads/iperf2-tx.npf, sender
-  now: '5f05d59cfc89c39c'
+  now: '6137a42fd876039e'
   was: |-
     # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
     iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \

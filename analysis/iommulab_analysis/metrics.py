@@ -47,6 +47,7 @@ _OF_WORKLOADS = [
     Metric("forwarding_queues", "", "Forwarding queues", more_is_better=True),
     Metric("least_queue_percent", "%", "Share of the least busy queue (%)", more_is_better=True),
     Metric("datagrams_sent", "", "Datagrams sent", more_is_better=True),
+    Metric("datagrams_lost_percent", "%", "Datagrams that were lost (%)"),
     Metric("probes_answered", "", "Probes answered", more_is_better=True),
     Metric("map_latency_s", SECONDS, "Time of a map"),
     Metric("map_stddev_s", SECONDS, "Standard deviation of a map's time"),

@@ -4,9 +4,9 @@ import math
 import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
 
@@ -90,6 +90,30 @@ class Boot:
     log: str = ""  # what a boot that failed left behind
 
 
+@dataclass
+class Computed:
+    """What a script's %pypost made of a run, which it can do only once the others are measured."""
+
+    id: str  # the run's
+    metrics: dict[str, float]
+
+
+_Id = Annotated[str, Meta(pattern="^[0-9a-f]+$")]
+
+
+class BootShape(Struct, kw_only=True, gc=False):
+    """What a boot's record must have to be read."""
+
+    id: str
+    started: str
+    asked: dict[str, Any]
+    testbed: dict[str, Any]
+    software: dict[str, str]
+    hosts: dict[str, dict[str, Any]] = {}
+    failure: str = ""
+    log: str = ""
+
+
 # Views of a run's record. What they leave out is skipped unread, which makes a large campaign quick to load.
 
 
@@ -98,12 +122,13 @@ class Attempt(Struct, gc=False):
 
     point: str
     repetition: int
-    status: str = "ok"
+    status: Status = "ok"
 
 
 class Timing(Struct, kw_only=True, gc=False):
     """What the planner learns from."""
 
+    id: str
     started: str
     seconds: float = 0.0
     experiment: str
@@ -126,7 +151,7 @@ class ProofSummary(Struct, frozen=True, gc=False):
 class RunSummary(Attempt, kw_only=True, gc=False):
     """What a table's row needs."""
 
-    id: str
+    id: _Id
     started: str
     experiment: str
     scale: str

@@ -69,8 +69,10 @@ class Results:
         self.table = table.load(self.campaigns)
 
     def latest_attempts(self) -> pd.DataFrame:
-        """Every run but the failures that were tried again. Some have the status `withdrawn`."""
-        latest = self.table.drop_duplicates(["campaign", "point", "repetition"], keep="last")
+        """Every run but the failures that have another attempt. Some have the status `withdrawn`."""
+        # Joined campaigns can have a failure after a success, which resuming would never try again.
+        failures_first = self.table.sort_values("status", key=lambda own: own != "failed", kind="stable")
+        latest = failures_first.drop_duplicates(["campaign", "point", "repetition"], keep="last").sort_index()
         is_withdrawn = (latest.status == "ok") & latest.reason.astype(str).str.startswith(withdrawn.PREFIX)
         return latest.assign(status=latest.status.mask(is_withdrawn, "withdrawn"))
 

@@ -18,7 +18,7 @@ def _expand(
 ) -> pd.DataFrame:
     frames = []
     for _, run in runs.iterrows():
-        if columns := columns_of(results.raw(run.campaign, run.id), run):
+        if (raw := results.raw(run.campaign, run.id)) and (columns := columns_of(raw, run)):
             frames.append(pd.DataFrame(run.to_dict() | columns))
     return pd.concat(frames, ignore_index=True) if frames else runs.iloc[:0]
 

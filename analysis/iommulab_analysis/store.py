@@ -2,12 +2,14 @@
 
 import dataclasses
 import fcntl
+import functools
 import gzip
 import json
 import mmap
 import os
 import re
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +17,18 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from iommulab_analysis.records import FORMAT_VERSION, Attempt, Boot, Run, RunSummary, Timing, now
+from iommulab_analysis import lines
+from iommulab_analysis.records import FORMAT_VERSION, Boot, BootShape, Computed, Run, RunSummary, Timing, now
 
 REFERENCE = "reference"
 
 _MANIFEST, _RUNS, _BOOTS = "campaign.json", "runs.jsonl", "boots.jsonl"
-_Record = TypeVar("_Record")
+_COMPUTED = "computed.jsonl"
+_MOST_RAW_BYTES = 256 << 20
+_UNREADABLE = (OSError, EOFError, zlib.error, ValueError, TypeError, RecursionError)
+_View = TypeVar("_View")
+_Record = TypeVar("_Record", bound=Run | Boot | RunSummary | Timing)
+_Run = TypeVar("_Run", Run, RunSummary)
 
 
 class StoreError(Exception):
@@ -28,42 +36,67 @@ class StoreError(Exception):
 
 
 class Campaign:
-    """Reads one campaign, also while it is being written."""
+    """Reads one campaign, also while it is being written. What is damaged is named once, and left out."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.name = folder.resolve().name
-        try:
-            version = json.loads((folder / _MANIFEST).read_bytes())["format"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise StoreError(f"{folder / _MANIFEST} does not describe a campaign: {error}") from None
-        if version != FORMAT_VERSION:
+        if not is_campaign(folder):
+            raise StoreError(f"{folder} is no campaign, since it has no {_MANIFEST}")
+        if (version := _format_of(folder)) != FORMAT_VERSION:
             raise StoreError(
                 f"{folder} has format {version}, and this iommulab reads format {FORMAT_VERSION}; upgrade it"
             )
 
     def runs(self) -> Iterator[Run]:
-        return self._records(_RUNS, _whole(Run))
+        return self._with_computed(self._records(_RUNS, _whole(Run, RunSummary)))
 
     def summaries(self) -> Iterator[RunSummary]:
-        return self._records(_RUNS, _view(RunSummary))
+        return self._with_computed(self._records(_RUNS, _view(RunSummary)))
 
     def timings(self) -> Iterator[Timing]:
         return self._records(_RUNS, _view(Timing))
 
     def finished(self) -> set[tuple[str, int]]:
-        """The points and repetitions that resuming leaves out. A failed run is tried again."""
-        attempts = self._records(_RUNS, _view(Attempt))
-        return {(run.point, run.repetition) for run in attempts if run.status != "failed"}
+        """The points and repetitions that resuming leaves out.
+
+        A failed run is tried again, and so is one that has lost its raw output or its boot's record.
+        """
+        boots = {boot.id for boot in self.boots()}
+
+        def is_whole(run: RunSummary) -> bool:
+            return run.status != "ok" or not run.boot or (run.boot in boots and self._has_raw(run.id))
+
+        return {
+            (run.point, run.repetition)
+            for run in self.summaries()
+            if run.status != "failed" and is_whole(run)
+        }
 
     def boots(self) -> Iterator[Boot]:
-        return self._records(_BOOTS, _whole(Boot))
+        return self._records(_BOOTS, _whole(Boot, BootShape))
 
     def raw(self, run_id: str) -> dict[str, Any]:
-        """A run's scripts, their output and its time series. Empty for a run that never started."""
+        """A run's scripts, their output and its time series. Empty if it never started, or they are lost."""
         path = self._raw_path(run_id)
-        content: dict[str, Any] = json.loads(gzip.decompress(path.read_bytes())) if path.exists() else {}
-        return content
+        try:
+            return dict(json.loads(_inflated(path)))
+        except FileNotFoundError:
+            if run_id in self._started:
+                lines.say_once(f"{path} is missing, so what needs it is left out")
+        except _UNREADABLE as error:
+            lines.say_once(f"{path} is left out: {error}")
+        return {}
+
+    @functools.cached_property
+    def _started(self) -> set[str]:
+        return {run.id for run in self.summaries() if run.boot and run.status == "ok"}
+
+    def _has_raw(self, run_id: str) -> bool:
+        path = self._raw_path(run_id)
+        if reason := _why_not_whole(path, path.stat().st_mtime_ns if path.exists() else 0):
+            lines.say_once(f"{path} cannot be read, so its run counts as not measured: {reason}")
+        return not reason
 
     def _raw_path(self, run_id: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]+", run_id):
@@ -71,29 +104,65 @@ class Campaign:
         return self.folder / "raw" / f"{run_id}.json.gz"
 
     def _records(self, name: str, read: Callable[[bytes], _Record]) -> Iterator[_Record]:
-        path = self.folder / name
-        if not path.exists():
-            return
-        with path.open("rb", buffering=1 << 20) as lines:
-            for number, line in enumerate(lines, 1):
-                if _is_torn(line):
-                    return  # or a write under way would be read as two lines
-                try:
-                    if not line.isspace():
-                        yield read(line)
-                except (ValueError, TypeError, AttributeError, RecursionError) as error:
-                    raise StoreError(f"{path}:{number}: damaged record: {error}") from None
+        """Each once, also where two copies of a campaign were joined."""
+        seen = set()
+        for record in lines.records(self.folder / name, read):
+            if record.id not in seen:
+                seen.add(record.id)
+                yield record
+
+    def _computed(self) -> dict[str, dict[str, float]]:
+        return {own.id: own.metrics for own in lines.records(self.folder / _COMPUTED, _view(Computed))}
+
+    def _with_computed(self, runs: Iterator[_Run]) -> Iterator[_Run]:
+        computed = self._computed()
+        for run in runs:
+            if run.id in computed:
+                run.metrics = {**run.metrics, **computed[run.id]}
+            yield run
 
 
-def _whole(kind: Callable[..., _Record]) -> Callable[[bytes], _Record]:
-    known = kind.__annotations__
-    return lambda line: kind(**{key: value for key, value in json.loads(line).items() if key in known})
+def _format_of(folder: Path) -> object:
+    """Each record is checked as it is read, so a lost manifest need lose none of them."""
+    try:
+        with (folder / _MANIFEST).open("rb") as manifest:
+            return json.loads(manifest.read(1 << 20))["format"]
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        lines.say_once(f"{folder / _MANIFEST} is missing or damaged, so format {FORMAT_VERSION} is assumed")
+        return FORMAT_VERSION
 
 
-def _view(kind: type[_Record]) -> Callable[[bytes], _Record]:
-    decoder = msgspec.json.Decoder(kind)
+def _inflated(path: Path) -> bytes:
+    with gzip.open(path) as file:
+        content = file.read(_MOST_RAW_BYTES + 1)
+    if len(content) > _MOST_RAW_BYTES:
+        raise ValueError(f"it inflates to over {_MOST_RAW_BYTES >> 20} MiB, which is the limit")
+    return content
+
+
+@functools.cache
+def _why_not_whole(path: Path, changed: int) -> str:
+    """A campaign asks before each batch."""
+    try:
+        return "" if json.loads(_inflated(path)) else "it is empty"
+    except _UNREADABLE as error:
+        return getattr(error, "strerror", None) or str(error)
+
+
+def _whole(kind: Callable[..., _Record], shape: type[object]) -> Callable[[bytes], _Record]:
+    known, check = kind.__annotations__, _view(shape)
 
     def read(line: bytes) -> _Record:
+        check(line)
+        return kind(**{key: value for key, value in json.loads(line).items() if key in known})
+
+    return read
+
+
+def _view(kind: type[_View]) -> Callable[[bytes], _View]:
+    decoder = msgspec.json.Decoder(kind)
+
+    def read(line: bytes) -> _View:
         try:
             return decoder.decode(line)
         except msgspec.DecodeError:
@@ -107,8 +176,12 @@ class CampaignWriter(Campaign):
     """The only writer of a campaign, for as long as it is open."""
 
     def __init__(self, folder: Path) -> None:
-        if folder.is_dir() and not (folder / _MANIFEST).exists() and (folder / _RUNS).exists():
-            raise StoreError(f"{folder} holds runs but no {_MANIFEST}")
+        if (
+            is_campaign(folder)
+            and not (folder / _MANIFEST).exists()
+            and not any(Campaign(folder).summaries())
+        ):
+            raise StoreError(f"{folder} holds another program's {_RUNS}, and no {_MANIFEST}")
         (folder / "raw").mkdir(parents=True, exist_ok=True)
         self._appending = threading.Lock()  # each pair has a thread
         self._lock = (folder / "lock").open("a")
@@ -146,7 +219,17 @@ class CampaignWriter(Campaign):
                 _write_whole(self._raw_path(run.id), gzip.compress(json.dumps(raw).encode(), 6, mtime=0))
         self._append(_RUNS, run)
 
-    def _append(self, name: str, record: Run | Boot) -> None:
+    def add_computed(self, run_id: str, metrics: dict[str, float]) -> None:
+        """Metrics that replace what was computed for a run before."""
+        if metrics != self._computed_before.get(run_id, {}):
+            self._append(_COMPUTED, Computed(run_id, metrics))
+            self._computed_before[run_id] = metrics
+
+    @functools.cached_property
+    def _computed_before(self) -> dict[str, dict[str, float]]:
+        return self._computed()
+
+    def _append(self, name: str, record: Run | Boot | Computed) -> None:
         line = json.dumps(dataclasses.asdict(record), allow_nan=False, separators=(",", ":"))
         with self._appending, self._storing():
             # A write that met a full disk has left half a line, and another pair may still be storing.
@@ -168,14 +251,19 @@ class CampaignWriter(Campaign):
 
 
 def is_campaign(folder: Path) -> bool:
-    return (folder / _MANIFEST).exists()
+    return (folder / _MANIFEST).exists() or (folder / _RUNS).exists()
 
 
 def campaigns_in(folder: Path) -> list[Campaign]:
     """The campaign in a folder, or those in its subfolders. The reference counts only when it is alone."""
     if is_campaign(folder):
         return [Campaign(folder)]
-    found = [Campaign(manifest.parent) for manifest in sorted(folder.glob(f"*/{_MANIFEST}"))]
+    found = []
+    for below in filter(is_campaign, sorted(folder.glob("*/"))):
+        try:
+            found.append(Campaign(below))
+        except StoreError as error:
+            lines.say_once(f"{error}. It is left out")
     own = [campaign for campaign in found if campaign.name != REFERENCE and any(campaign.runs())]
     return own or found
 
@@ -190,17 +278,6 @@ def campaigns_in_all(folders: Iterable[Path]) -> list[Campaign]:
     return list(by_path.values())
 
 
-def _is_torn(line: bytes) -> bool:
-    """Whether a line is the start of a record whose write never finished."""
-    if line.endswith(b"\n"):
-        return False
-    try:
-        json.loads(line)
-    except ValueError:
-        return True
-    return False
-
-
 def _mend_tail(path: Path) -> None:
     """Make sure that the next record starts a line. A torn one moves to a file beside it."""
     with path.open("a+b") as file:
@@ -208,7 +285,7 @@ def _mend_tail(path: Path) -> None:
             return
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             tail = content[content.rfind(b"\n") + 1 :]
-        if _is_torn(tail):
+        if lines.is_torn(tail):
             with path.with_suffix(".torn").open("ab") as torn:
                 torn.write(tail + b"\n")
             file.truncate(size - len(tail))

@@ -12,7 +12,10 @@ def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
         return ""  # its traffic is not the link's
     if carried is not None and payload > (1 + TOLERANCE) * carried:
         return _excess("bytes", payload, carried, device="disk" if "ios" in metrics else "NIC")
-    if not (sampled := metrics.get("sampled_s")) or "rx_bps" not in metrics or "tx_bps" not in metrics:
+    if (
+        not (sampled := metrics.get("sampled_s"))
+        or not {"rx_bps", "tx_bps", "rx_packets_per_s"} <= metrics.keys()
+    ):
         return ""
     if throughput := metrics.get("throughput_bps"):
         seconds = 8 * payload / throughput

@@ -1,8 +1,11 @@
 """Values as words. In YAML a bare `off` is the variant's name, and only true and false are booleans."""
 
+from contextlib import suppress
 from typing import Any
 
 import yaml
+
+_MOST_VALUES = 200_000
 
 
 class _Loader(yaml.CSafeLoader):
@@ -17,7 +20,29 @@ def _word_or_boolean(loader: _Loader, node: yaml.ScalarNode) -> str | bool:
 _Loader.add_constructor("tag:yaml.org,2002:bool", _word_or_boolean)
 
 
+def why_too_large(content: str) -> str:
+    """Aliases within aliases make a few lines stand for billions of values. Empty for any other text."""
+    sizes: dict[str, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []  # each one's anchor, and the count at its start
+    count = 0
+    with suppress(yaml.YAMLError):  # whoever reads it says what is wrong
+        for event in yaml.parse(content if "*" in content else "", _Loader):
+            if isinstance(event, yaml.CollectionStartEvent):
+                open_nodes.append((event.anchor, count))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                anchor, start = open_nodes.pop()
+                sizes[anchor or ""] = count - start
+            elif isinstance(event, yaml.AliasEvent):
+                is_within_itself = any(anchor == event.anchor for anchor, _ in open_nodes)
+                count += _MOST_VALUES if is_within_itself else sizes.get(event.anchor or "", 0)
+            if (count := count + 1) > _MOST_VALUES:
+                return f"with its aliases it holds over {_MOST_VALUES:,} values, which is the limit"
+    return ""
+
+
 def load(content: str) -> Any:
+    if reason := why_too_large(content):
+        raise yaml.YAMLError(reason)
     return yaml.load(content, _Loader)
 
 

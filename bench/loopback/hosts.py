@@ -27,6 +27,7 @@ class Host:
         (folder / "sshd_config").write_text(
             f"HostKey {keys}/host\nAuthorizedKeysFile {keys}/id_ed25519.pub\nStrictModes no\nUsePAM no\n"
             f"PasswordAuthentication no\nLogLevel ERROR\nSetEnv TMPDIR={self.tmp}\n"
+            "Subsystem sftp internal-sftp\n"  # stock NPF sends files by it
         )
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self._listener.getsockname()[1]

@@ -61,14 +61,14 @@ def test_a_second_writer_is_refused_until_the_first_has_left(tmp_path):
         assert list(store.runs()) == []
 
 
-def test_damage_before_the_end_is_named(tmp_path):
+def test_damage_before_the_end_is_named_and_read_past(tmp_path, caplog):
     with CampaignWriter(tmp_path) as store:
         store.add_run(make_run())
         with (tmp_path / "runs.jsonl").open("a") as file:
             file.write("<<<<<<< HEAD\n")
         store.add_run(make_run())
-    with pytest.raises(StoreError, match=r"runs\.jsonl:2"):
-        list(Campaign(tmp_path).runs())
+    assert len(list(Campaign(tmp_path).runs())) == 2
+    assert "runs.jsonl:2 is damaged" in caplog.text
 
 
 @pytest.mark.parametrize("opener", [Campaign, CampaignWriter])

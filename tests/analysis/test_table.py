@@ -1,4 +1,6 @@
+import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iommulab_analysis import table
+from iommulab_analysis.records import new_id
 from iommulab_analysis.store import Campaign
 
 runs = st.builds(
@@ -20,13 +23,13 @@ runs = st.builds(
 
 @given(st.lists(runs, max_size=5), st.sampled_from([1, 90]))
 def test_each_row_has_its_own_values_and_gaps_elsewhere(distinct, copies):
+    stored = [replace(run, id=new_id()) for run in distinct * copies]  # past one batch
     with tempfile.TemporaryDirectory() as name:
         store(Path(name), distinct)
-        records = Path(name) / "runs.jsonl"
-        records.write_bytes(records.read_bytes() * copies if distinct else b"")  # past one batch
+        (Path(name) / "runs.jsonl").write_text("".join(f"{json.dumps(vars(run))}\n" for run in stored))
         loaded = table.load([Campaign(Path(name))])
     assert {"VARIANT", *table.STANDARD_METRICS} <= set(loaded.columns)
     sparse = loaded.columns.intersection(["VARIANT", "MTU", "RATE", "cpu_percent", "a", "b"])
-    for row, run in zip(loaded.to_dict("records"), distinct * copies, strict=True):
+    for row, run in zip(loaded.to_dict("records"), stored, strict=True):
         assert {key: row[key] for key in sparse if pd.notna(row[key])} == run.variables | run.metrics
         assert (row["id"], row["reason"], row["repetition"]) == (run.id, run.reason, run.repetition)

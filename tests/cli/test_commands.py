@@ -7,8 +7,6 @@ import sys
 import pytest
 from helpers import IOMMULAB, ROOT, cli, write
 
-from iommulab.model.devices import WHY_ABSENT
-
 
 @pytest.mark.parametrize(
     ("options", "runs_of_a_round"),
@@ -24,10 +22,7 @@ def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_
     for number in (1, 2):
         runs = [boot["runs"] for boot in planned["boots"] if boot["round"] == number]
         assert sorted(runs, reverse=True) == runs_of_a_round
-    assert {point["reason"] for point in planned["not_measurable"]} == {
-        "the DUT has 2 cores",
-        WHY_ABSENT["disk"],
-    }
+    assert {point["reason"] for point in planned["not_measurable"]} == {"the DUT has 2 cores"}
 
 
 @pytest.mark.parametrize(
@@ -74,7 +69,6 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(tmp_path, terminal)
 import sys
 sys.path.append({str(ROOT / "tests")!r})
 from helpers import make_run
-from iommulab.model.devices import WHY_ABSENT
 from iommulab.support.progress import Progress
 with Progress() as progress:
     progress.begin(2, 600, 0)

@@ -27,10 +27,9 @@ def test_two_packages_boot_and_are_compared(tmp_path):
         == 0
     )
 
-    booted = Results(tmp_path / "results").table.groupby("KERNEL").kernel.unique()
-    assert {name: booted[name].tolist() for name in releases} == {
-        name: [own] for name, own in releases.items()
-    }
+    (campaign,) = Results(tmp_path / "results").campaigns
+    booted = {(boot.asked["kernel"], boot.hosts["dut"]["release"]) for boot in campaign.boots()}
+    assert {own for own in booted if own[0] != "distro"} == set(releases.items())
     found = json.loads(cli("compare", "old", "new", "--json", "--out", tmp_path / "out", *results).out)
     (cost,) = (row for row in found["comparisons"] if row["metric"] == "instructions_per_io")
     assert cost["ratio"]["low"] < cost["ratio"]["value"] < cost["ratio"]["high"]

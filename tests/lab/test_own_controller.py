@@ -15,9 +15,9 @@ from iommulab.testbeds.qemu.machines import Machines
 pytestmark = pytest.mark.lab
 
 INVENTORY = f"[dut]\nhere ansible_connection=local iommulab_disk={alone.PCI} iommulab_switch=true\n"
-ENVIRONMENT = (
-    "export PATH=/mnt/bin:$PATH PYTHONPATH=/mnt/packages:/mnt/project/src:/mnt/project/analysis; cd /root"
-)
+ENVIRONMENT = "export PATH=/mnt/bin:$PATH; cd /root"
+# After Python's own modules, which an old package would shadow.
+SEARCH_PATH = "/mnt/packages\n/mnt/project/src\n/mnt/project/analysis\n"
 
 
 def pack_iommulab(folder):
@@ -43,6 +43,7 @@ def test_three_modes_with_no_reboot_and_the_mode_as_before_also_after_a_kill(tmp
             return guest.dut.run(f"{ENVIRONMENT}\npython3 -m iommulab {arguments}", timeout=1800)
 
         guest.dut.run(f"mount /dev/vdb /mnt; printf '{INVENTORY}' >/root/here.ini")
+        guest.dut.run(f"printf '{SEARCH_PATH}' >/usr/lib/python3/dist-packages/iommulab.pth")
         as_found, sweep = guest.state(), "run disk/reads -i here.ini --scale smoke --no-report"
         tally = json.loads(iommulab(f"{sweep} --json"))
         assert [tally[key] for key in ("ok", "not_measurable", "boots", "switches")] == [3, 1, 0, 3]

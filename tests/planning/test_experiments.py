@@ -157,7 +157,6 @@ def test_too_many_runs_are_refused_before_any_point_is_made(npf, tmp_path):
         ("%script@dut\nping ${client:0:ip}\n", "unknown role 'client'"),
         ("%script@dut\nping ${generator:1:ip}\n", "only NIC 0"),
         (f"%include counters/hots.npf\n{SCRIPT}", "did you mean 'counters/host.npf'"),
-        (f"{SCRIPT}%pyexit\nRESULTS['x'] = 1\n", "%pyexit is not supported"),
         ("", "no %script"),
     ],
 )

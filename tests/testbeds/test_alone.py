@@ -61,7 +61,9 @@ def test_an_inventory_that_cannot_work_says_why(tmp_path, variables, cause):
 
 
 def test_a_disk_s_script_cannot_use_the_link(tmp_path):
-    script = write(tmp_path / "own.npf", "%variables\nDEVICE=disk\n%script@dut\nping ${generator:0:ip}\n")
+    script = write(
+        tmp_path / "own.npf", "%variables\nTEST_DEVICE=disk\n%script@dut\nping ${generator:0:ip}\n"
+    )
     assert "TEST_DEVICE=disk has no generator" in cli("plan", script, "-i", "qemu-nvme").err
 
 

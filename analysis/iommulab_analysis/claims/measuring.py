@@ -42,7 +42,7 @@ def contrast(claim: Claim, runs: pd.DataFrame) -> stats.Estimate | None:
 def _end_and_start(results: Results, claim: Claim, runs: pd.DataFrame) -> list[pd.DataFrame]:
     """The runs, with their means over the last third of their course, and over the first."""
     course = (series.by_iteration if claim.trend == "iteration" else series.over_time)(results, runs)
-    if claim.metric not in course:
+    if course.empty or claim.metric not in course:
         return 2 * [runs.drop(columns=claim.metric, errors="ignore")]
     place = course[claim.trend]
     thirds = course[3 * place > 2 * place.max()], course[3 * place <= max(place.max(), 3 * place.min())]

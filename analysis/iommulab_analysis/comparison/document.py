@@ -92,7 +92,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _text(cell: str) -> str:
     """Escapes a cell, since its text may come from a host or an inventory."""
-    return re.sub(r"[\\`*<>\[\]|&]", r"\\\g<0>", " ".join(cell.split()))
+    return re.sub(r"[\\`*<>\[\]|&$~]", r"\\\g<0>", " ".join(cell.split()))
 
 
 class Forest(CaptionedFigure):

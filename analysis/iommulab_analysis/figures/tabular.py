@@ -15,7 +15,15 @@ _ABSENT = "\N{EN DASH}"
 _CHARACTER_INCHES, _ROW_INCHES = 0.068, 0.2
 # What pandas leaves unescaped. After the end of a row, LaTeX would take [ or * for an option.
 _FOR_LATEX = str.maketrans(
-    {"<": r"\textless{}", ">": r"\textgreater{}", "µ": r"$\mu$", "[": "{[}", "*": "{*}", _ABSENT: "--"}
+    {
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "µ": r"$\mu$",
+        "[": "{[}",
+        "*": "{*}",
+        _ABSENT: "--",
+    }
 )
 
 Row = tuple[str, ...]

@@ -18,6 +18,7 @@ from iommulab.support.errors import LabError
 _log = logging.getLogger(__name__)
 
 BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
+_FILES = ("root.img", "vmlinuz", "initrd.img")
 _RECIPE = ("roles/guest_image/*/*", "roles/tools/defaults/main.yml", "playbooks/guest_image.yml")
 
 
@@ -40,6 +41,9 @@ class Image:
     @property
     def folder(self) -> Path:
         return paths.cache() / "images" / f"{self.release}-{self.recipe}"
+
+    def is_built(self) -> bool:
+        return cache.has(self.folder, _FILES)
 
     def build_checks(self) -> list[Check]:
         """What the controller needs to build it."""
@@ -70,4 +74,4 @@ class Image:
             }
             ansible.run_playbook("guest_image", scratch, variables=settings)
 
-        cache.fill(self.folder, make)
+        cache.fill(self.folder, make, _FILES)

@@ -22,6 +22,7 @@ from iommulab.support.errors import LabError
 
 _log = logging.getLogger(__name__)
 
+_FILES = ("vmlinuz", "config")
 _SCRIPTS = ("compile", "configure", "unpack")
 
 
@@ -74,14 +75,14 @@ class KernelBuild:
             self._fragments.append(inventory.file("kernel_config"))
 
     def is_built(self) -> bool:
-        return self._source.is_at_hand() and self._folder().exists()
+        return self._source.is_at_hand() and cache.has(self._folder(), _FILES)
 
     @messages.accepts_say
     def build(self, scratch: Path, builder: Builder | None = None) -> Path:
         """The folder with vmlinuz, config and, for a server, linux-image.deb."""
         self._source.fetch(scratch)
         folder = self._folder()
-        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
+        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder), _FILES)
         return folder
 
     def _folder(self) -> Path:

@@ -53,7 +53,7 @@ class DebianPackage(Tarball):
         self._release = release
 
     def is_at_hand(self) -> bool:
-        return self._file.exists()
+        return cache.has(self._file.parent, [self._file.name])
 
     @messages.accepts_say
     def fetch(self, scratch: Path) -> None:
@@ -62,7 +62,7 @@ class DebianPackage(Tarball):
             settings = {"kernel_source_folder": str(folder), "kernel_source_release": self._release}
             ansible.run_playbook("kernel_source", scratch, variables=settings)
 
-        cache.fill(self._file.parent, download)
+        cache.fill(self._file.parent, download, [self._file.name])
 
 
 class GitTree(Source):

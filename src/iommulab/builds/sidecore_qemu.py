@@ -33,6 +33,10 @@ def qemu(scratch: Path) -> Path:
     return qemu_folder()
 
 
+def is_built() -> bool:
+    return cache.has(qemu_folder())
+
+
 def packed_disk(image: Path) -> Path:
     """The image's disk, fit to be sent to a server."""
     folder, name = paths.cache() / "packed-disks" / image.name, "root.tar.gz"

@@ -278,7 +278,7 @@ class CampaignRunner:
         self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None, expected: float | None = None
     ) -> None:
         run = credentials.hide_in(run)
-        self._store.add_run(run, raw)
+        self._store.add_run(run, credentials.hide_known_in(raw))
         self.tally.statuses[run.status] += 1
         self.unfinished[planned.experiment.name] -= 1
         self._progress.advance(plan.run_seconds(planned, self._costs) if expected is None else expected)

@@ -57,7 +57,15 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         action="append",
         default=[],
         metavar="NAME=PATH",
-        help="a kernel tree or its tarball, a patch or a folder of patches, to be swept beside its base",
+        help="a patch or a folder of them, a tree, a tarball, a .deb or an installed release, to be swept",
+    )
+    add("--tags", action="append", default=[], metavar="A,B", help="NPF's tags, for your own scripts")
+    add(
+        "--role",
+        action="append",
+        default=[],
+        metavar="THEIRS=OURS",
+        help="the host for a script's own role, such as client=generator",
     )
     add(
         "--repetitions",
@@ -223,7 +231,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parse_tool.add_argument(
         "tool",
         metavar="TOOL",
-        help="iperf2, netperf, fio, ab, mutilate, memcaslap, sysbench, testpmd, ethtool, perf or pcm-iio",
+        help="iperf2, iperf3, netperf, fio, ab, mutilate, memcaslap, sysbench, testpmd, "
+        "ethtool, perf or pcm-iio",
     )
     parse_tool.add_argument("file", metavar="FILE", help="- for standard input")
     _add_clouds(command("inventory", "print an inventory for a public testbed"), shared["json"])

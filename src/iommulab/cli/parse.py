@@ -18,7 +18,11 @@ _OPEN_ENDED = ("ethtool", "pcm-iio")
 def main(options: Namespace) -> int:
     if options.tool not in PARSERS:
         raise unknown("tool", options.tool, PARSERS)
-    saved = text.decode(sys.stdin.buffer.read()) if options.file == "-" else text.read(Path(options.file))
+    saved = (
+        text.decode(text.at_most(sys.stdin.buffer, "the input"))
+        if options.file == "-"
+        else text.read(Path(options.file))
+    )
     output.print_json(PARSERS[options.tool](_COMMENTS.sub("", _TERMINAL_CODES.sub("", saved))))
     if options.tool in _OPEN_ENDED and saved[-1:].isdigit():
         output.remark("iommulab: the last line has no end, so its last number may be cut short")

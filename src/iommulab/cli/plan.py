@@ -58,6 +58,7 @@ def _summarise(sweep: RankedSweep, shares: list[Share]) -> dict[str, Any]:
         "seconds": round(longest.seconds),
         "build_seconds": round(longest.build_seconds),
         "learnt_from_runs": sweep.learnt_from,
+        "notes": sweep.notes,
         "assumptions": testbed.assumptions,
         **_results("figures", agenda.figures, sweep, steps),
         **_results("claims", agenda.claims, sweep, steps),

@@ -3,7 +3,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab.campaign import scheduler, status
+from iommulab.campaign import postprocessing, scheduler, status
 from iommulab.campaign.runner import Tally
 from iommulab.campaign.timetable import Promise
 from iommulab.cli import output, report_process
@@ -55,6 +55,7 @@ def main(options: Namespace) -> int:
                     if not isinstance(failure, LabError | StoreError | OSError):
                         raise failure
                     output.remark(f"iommulab: {failure}")
+            computed = postprocessing.run(sweep.experiments, store, sweep.scratch, progress.say)
         tally = sum(pairs.tallies, Tally(left=plan.count(sweep.steps).total() - plan.count(steps).total()))
         refresher.finish()
         if pairs.failures and not tally.statuses:
@@ -69,7 +70,7 @@ def main(options: Namespace) -> int:
         listed = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
         left = f", {totals['left']} left at the deadline" if totals["left"] else ""
         print(f"{folder}: {listed}, {totals['kept']} stored before{left}")
-    return 0 if reported and not counts["failed"] and not pairs.failures else 1
+    return 0 if reported and computed and not counts["failed"] and not pairs.failures else 1
 
 
 def _affordable(sweep: RankedSweep, shares: list[forecast.Share]) -> list[plan.Step]:

@@ -34,6 +34,8 @@ def _request(options: Namespace) -> sweep.Request:
         overrides=options.set,
         kernels=options.kernel,
         variants=options.variants,
+        tags=options.tags,
+        roles=options.role,
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,

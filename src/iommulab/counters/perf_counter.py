@@ -3,9 +3,8 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from iommulab.counters import running_totals
 from iommulab.counters.base import Counter, Sample
-from iommulab.parsers import perf
+from iommulab.parsers import perf, running_totals
 from iommulab.support.errors import ToolError
 
 # For each kind of count, the events that are added (1) and subtracted (-1).
@@ -42,7 +41,7 @@ class PerfCounter(Counter):
         return f";{self._events[0]};" in line
 
     def counts(self, samples: Sequence[Sample], payload_bytes: float | None = None) -> list[dict[str, float]]:
-        report = perf.parse("".join(sample.text for sample in samples))
+        report = perf.as_printed("".join(sample.text for sample in samples))
         if report["warnings"]:
             raise ToolError(report["warnings"][0])
         if absent := [event for event in self._events if event not in report["events"]]:

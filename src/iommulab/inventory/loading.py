@@ -1,22 +1,20 @@
 """The testbed's description, read from an ordinary Ansible inventory."""
 
 import ipaddress
-import re
-import shlex
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from iommulab.hardware.architecture import Architecture
 from iommulab.hardware.catalogue import ARCHITECTURES, DEFAULT_ARCHITECTURE
-from iommulab.inventory import tuning
+from iommulab.inventory import files, resolving, variables
 from iommulab.model import devices
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.roles import ROLES
 from iommulab.remote import ansible
-from iommulab.support import debian, paths, text, values
+from iommulab.support import paths
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
 CONTROLLER = "controller"  # as a value of iommulab_kernel_builder
@@ -26,93 +24,6 @@ _DEFAULT_ADDRESSES = {
     "dut": ipaddress.IPv4Address("198.18.0.1"),
     "generator": ipaddress.IPv4Address("198.18.0.2"),
 }
-
-
-def _nic(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError("YAML read the address as a number; put it in quotes")
-    address = value.strip().lower()
-    if re.fullmatch(r"[0-9a-f]{2}([:-][0-9a-f]{2}){5}", address):
-        return address.replace("-", ":")
-    if match := re.fullmatch(r"([0-9a-f]{4}:)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])", address):
-        return (match[1] or "0000:") + match[2]
-    raise ValueError("it must be a MAC or PCI address, since interface names can change between boots")
-
-
-def _disk(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError("YAML read it as a number; put it in quotes")
-    if re.fullmatch(r"([0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", address := value.strip().lower()):
-        return address if address.count(":") == 2 else f"0000:{address}"
-    if re.match(r"/|nvme\d", value.strip()):
-        raise ValueError("it must be a PCI address or a serial number, since names can change between boots")
-    return values.plain_word("_".join(value.strip().split(" ")))
-
-
-def _address(value: object) -> str:
-    if "/" not in str(value):
-        raise ValueError("it must be an IPv4 address with its prefix length, such as 198.18.0.1/24")
-    return str(ipaddress.IPv4Interface(str(value).strip()))
-
-
-def _names(value: object) -> list[str]:
-    names = value if isinstance(value, list) else str(value).replace(",", " ").split()
-    return sorted({values.plain_word(name) for name in names})
-
-
-def _command(value: object) -> list[str]:
-    words = list(map(str, value)) if isinstance(value, list) else shlex.split(str(value))
-    if not words or any("{{" in word for word in words):
-        raise ValueError("it must be a command with its arguments; templates are not expanded")
-    return words
-
-
-_READERS: dict[str, Callable[[object], Any]] = {
-    "iommulab_name": values.plain_word,
-    "iommulab_testbed": values.one_of("qemu", "servers"),
-    "iommulab_architecture": values.one_of(*ARCHITECTURES),
-    "iommulab_link_rate": values.bit_rate,
-    "iommulab_packages": _names,
-    "iommulab_nic": _nic,
-    "iommulab_disk": _disk,
-    "iommulab_address": _address,
-    "iommulab_pair": values.plain_word,
-    "iommulab_reboot": values.switch,
-    "iommulab_switch": values.switch,
-    "iommulab_reboot_seconds": values.whole_number(1, 7200),
-    "iommulab_boot_timeout_seconds": values.whole_number(30, 7200),
-    "iommulab_power_cycle": _command,
-    "iommulab_console_log": _command,
-    "iommulab_counter": values.one_of("auto", "pcm-iio", "perf", "none"),
-    "iommulab_tuning": values.switch,
-    "iommulab_passthrough": values.switch,
-    **tuning.READERS,
-    "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "igb", "virtio-net"),
-    "iommulab_qemu_disk_mib": values.whole_number(16, 4096),
-    "iommulab_qemu_cpus": values.whole_number(1, 255),
-    "iommulab_qemu_memory_mib": values.whole_number(256, 2**20),
-    "iommulab_qemu_caching_mode": values.switch,
-    "iommulab_qemu_link": values.one_of("auto", "tap", "socket"),
-    "iommulab_qemu_accelerator": values.one_of("auto", "kvm", "tcg"),
-    "iommulab_qemu_release": values.one_of(*debian.RELEASES),
-    "iommulab_qemu_iommu": values.one_of("intel", "amd"),
-    "iommulab_qemu_programs": lambda value: list(map(str, value if isinstance(value, list) else [value])),
-    "iommulab_guest_memory_mib": values.whole_number(256, 2**20),
-    "iommulab_kernel_source": str,
-    "iommulab_kernel_config": str,
-    "iommulab_kernel_modules": _names,
-    "iommulab_kernel_builder": values.plain_word,
-}
-# Ansible ignores a misspelt one, and would connect somewhere else or as someone else.
-_CONNECTION = [
-    *(
-        f"ansible_{ssh}{name}"
-        for ssh in ("", "ssh_")
-        for name in ("host", "port", "user", "private_key_file")
-    ),
-    *(f"ansible_{tool}_extra_args" for tool in ("ssh", "scp", "sftp")),
-    *("ansible_ssh_common_args", "ansible_ssh_args", "ansible_ssh_pass", "ansible_private_key"),
-]
 
 
 @dataclass(frozen=True)
@@ -190,7 +101,7 @@ def load(path: Path | None = None) -> Inventory:
 
 def load_pairs(path: Path | None = None) -> list[Inventory]:
     path = _locate(path)
-    listing = ansible.list_inventory(path)
+    listing = _listing(path, ROLES)
     duts, generators = (_hosts(path, listing, role) for role in ROLES)
     if both := {host.name for host in duts} & {host.name for host in generators}:
         raise InputError(f"{path}: {min(both)} cannot be both the DUT and the generator")
@@ -213,13 +124,13 @@ def load_pairs(path: Path | None = None) -> list[Inventory]:
 
 def every_host(path: Path) -> list[InventoryHost]:
     """The hosts of any inventory, which need not describe a testbed."""
-    listing = ansible.list_inventory(path := _locate(path))
-    variables = {name: listing["_meta"]["hostvars"].get(name, {}) for name in _members(listing, "all")}
-    if not variables:
+    listing = _listing(path := _locate(path), ["all"])
+    by_name = {name: listing["_meta"]["hostvars"].get(name, {}) for name in _members(listing, "all")}
+    if not by_name:
         raise InputError(f"{path}: it lists no host")
-    if any(own.get("iommulab_testbed") == "qemu" for own in variables.values()):
+    if any(own.get("iommulab_testbed") == "qemu" for own in by_name.values()):
         raise InputError(f"{path}: its guests exist only while a campaign or 'iommulab shell' runs")
-    return [InventoryHost("", name, own) for name, own in variables.items()]
+    return [InventoryHost("", name, own) for name, own in by_name.items()]
 
 
 def _paired(
@@ -257,6 +168,15 @@ def _locate(path: Path | None) -> Path:
     return shipped[name]
 
 
+def _listing(path: Path, groups: Sequence[str]) -> dict[str, Any]:
+    """With the variables of these groups' hosts resolved."""
+    files.check_sizes(path)
+    listing = ansible.list_inventory(path)
+    given, names = listing["_meta"]["hostvars"], {name for own in groups for name in _members(listing, own)}
+    resolving.resolve(path, {name: given[name] for name in names & given.keys()})
+    return listing
+
+
 def _members(listing: Mapping[str, Any], group: str) -> list[str]:
     entry = listing.get(group, {})
     below = (name for child in entry.get("children", ()) for name in _members(listing, child))
@@ -275,37 +195,13 @@ def _hosts(path: Path, listing: Mapping[str, Any], role: str) -> list[InventoryH
             f"{path}: the group '{role}' must hold one host or more, "
             f"found none (its groups: {groups or 'none'})"
         )
-    return [_host(path, role, name, listing["_meta"]["hostvars"].get(name, {})) for name in names]
+    given = listing["_meta"]["hostvars"]
+    return [InventoryHost(role, name, variables.checked(path, name, given.get(name, {}))) for name in names]
 
 
 def _is_meant_to_stand_alone(listing: Mapping[str, Any]) -> bool:
     """Otherwise one of the other hosts may be its generator, in a group of another name."""
-    duts, variables = _members(listing, "dut"), listing["_meta"]["hostvars"]
-    has_disk = all("iommulab_disk" in variables.get(name, {}) for name in duts)
+    duts, given = _members(listing, "dut"), listing["_meta"]["hostvars"]
+    has_disk = all("iommulab_disk" in given.get(name, {}) for name in duts)
     has_empty_group = "generator" in listing["all"].get("children", ())
     return has_disk or has_empty_group or set(_members(listing, "all")) == set(duts)
-
-
-def _host(path: Path, role: str, name: str, given: Mapping[str, Any]) -> InventoryHost:
-    variables = dict(given)
-    for key, value in variables.items():
-        if key in _READERS:
-            variables[key] = _checked(path, name, key, value)
-        elif key.lower().startswith("iommu") or is_misspelt(key.lower(), _READERS, 0.9):
-            raise unknown("variable", key, _READERS, f"{text.place(path, key)}: {name}")
-        elif is_misspelt(key, _CONNECTION, 0.9):
-            raise unknown("variable", key, _CONNECTION, f"{text.place(path, key)}: {name}")
-    return InventoryHost(role, name, variables)
-
-
-def _checked(path: Path, host: str, key: str, value: object) -> Any:
-    read = _READERS[key]
-    if value is None:
-        raise InputError(f"{text.place(path, key)}: {host}: {key} has no value")
-    if isinstance(value, str) and read not in (_command, str):
-        value = re.sub(r"\s+[#;].*", "", value)  # under [group:vars], Ansible keeps a comment in the value
-    try:
-        return read(value)
-    except ValueError as error:
-        shown = "" if read is _command else f" is '{value}'"  # it can hold a password
-        raise InputError(f"{text.place(path, key, value)}: {host}: {key}{shown}: {error}") from None

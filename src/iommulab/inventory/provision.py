@@ -2,7 +2,8 @@
 
 import functools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -33,6 +34,18 @@ def packages(host: InventoryHost) -> list[str]:
 
 def required_packages(host: InventoryHost, is_alone: bool = False) -> list[str]:
     return [*_listed("tools_alone_packages" if is_alone else "tools_packages"), *host.get("packages", ())]
+
+
+def with_packages(inventory: Inventory, wanted: Set[str]) -> Inventory:
+    """With those of these packages that its hosts would not have anyway."""
+
+    def extended(host: InventoryHost) -> InventoryHost:
+        usual = packages(host) if inventory.generator else required_packages(host, is_alone=True)
+        listed = sorted({*host.get("packages", ()), *(wanted - set(usual))})
+        return replace(host, variables={**host.variables, "iommulab_packages": listed})
+
+    generator = inventory.generator and extended(inventory.generator)
+    return replace(inventory, dut=extended(inventory.dut), generator=generator)
 
 
 def workload_packages() -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Container
 
 from iommulab.measure import load
-from iommulab.model.execution import Execution, Output
+from iommulab.model.execution import Execution
 from iommulab.model.reading import Reading
 from iommulab.parsers import WORKLOAD_METRICS, asked, result_lines
 from iommulab.samplers.catalogue import SCRIPT_SAMPLERS
@@ -24,7 +24,7 @@ def read(
     """`duration` is the point's DURATION. The events gain the steady part of the interval."""
     if execution.failure:
         raise LabError(execution.failure)
-    printed = "\n".join(_whole_lines(output) for output in execution.outputs)
+    printed = execution.printed()
     reading, wanted = _reported(execution, printed, summed_results), asked.parse(printed)
     if wanted:
         start, stop = load.interval(wanted, execution.events)
@@ -45,8 +45,10 @@ def read(
 
 
 def _reported(execution: Execution, printed: str, summed_results: Container[str] | bool) -> Reading:
-    results = result_lines.parse(printed, summed_results)
+    results = result_lines.in_columns(execution.results or result_lines.read(printed, summed_results))
     reading = Reading(results.metrics, series={f"result:{name}": s for name, s in results.series.items()})
+    if execution.pyexit_failure:
+        reading.unmeasured["%pyexit"] = execution.pyexit_failure
     for output in execution.outputs:
         chosen = re.match(r"TOOL (\w+)\n", output.stdout)
         tool = chosen[1] if chosen else output.name
@@ -66,8 +68,3 @@ def _sampled(execution: Execution, cpus: Collection[int]) -> Reading:
                 raise LabError(f"the {output.name.replace('-', ' ')} ended before the workload")
             reading.merge(samplers[output.name].read(output, execution, cpus))
     return reading
-
-
-def _whole_lines(output: Output) -> str:
-    """A script that we ended may have been cut off in the middle of a number."""
-    return output.stdout if output.exit_status is not None else output.stdout.rpartition("\n")[0]

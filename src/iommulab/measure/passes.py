@@ -102,6 +102,8 @@ class Passes:
         execution = self.npf.execute(request, at_edge)
         execution.is_counted = is_counted
         self.raw[name] = {"events": execution.events, "scripts": list(map(_as_stored, execution.outputs))}
+        if execution.results:
+            self.raw[name]["results"] = execution.results.values
         if execution.unmet_requirement:
             raise NotMeasurableError(f"%require is not met: {execution.unmet_requirement}")
         return execution

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from iommulab.model.named_results import NamedResults
+
 
 class Edge(StrEnum):
     """A moment at either end of a load. The first three are events of the scripts."""
@@ -35,3 +37,12 @@ class Execution:
     unmet_requirement: str = ""
     is_counted: bool = False  # the DUT's clock then follows its instructions, and its samplers were silent
     began: float = field(default_factory=time.monotonic)
+    results: NamedResults | None = None  # as the script's %pyexit left them, in place of the RESULT lines
+    pyexit_failure: str = ""
+
+    def printed(self) -> str:
+        """A script that we ended may have been cut off in the middle of a number."""
+        return "\n".join(
+            own.stdout if own.exit_status is not None else own.stdout.rpartition("\n")[0]
+            for own in self.outputs
+        )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from iommulab.model.execution import Edge, Execution
-from iommulab.npf.messages import Describe, Description, Execute, Fork, Script
+from iommulab.npf.messages import Describe, Description, Execute, Fork, Postprocess, Script
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
@@ -57,11 +57,17 @@ class Npf:
         execution: Execution = reply
         return execution
 
+    def postprocess(self, request: Postprocess) -> list[dict[str, list[float]]]:
+        results: list[dict[str, list[float]]] = self._ask(request)
+        return results
+
     def close(self) -> None:
         self._pipe.close()
         processes.stop(self._worker)
 
-    def _ask(self, request: Describe | Execute | Fork | None, enclosed: socket.socket | None = None) -> Any:
+    def _ask(
+        self, request: Describe | Execute | Fork | Postprocess | None, enclosed: socket.socket | None = None
+    ) -> Any:
         try:
             self._pipe.send(request)
             if enclosed:

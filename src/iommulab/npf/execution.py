@@ -5,6 +5,7 @@ import multiprocessing.dummy
 import multiprocessing.pool  # NPF uses it without importing it
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import npf.globals
@@ -15,11 +16,10 @@ from npf.repo.repository import Repository
 from npf.tests.build import Build
 
 from iommulab.model.execution import Edge, Execution
-from iommulab.npf import loading
+from iommulab.npf import loading, parts, python_sections, sending
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Target
 from iommulab.npf.point_run import PointRun
-from iommulab.npf.refusals import parts
 from iommulab.support import text
 
 
@@ -38,7 +38,7 @@ def _node(role: str, target: Target, run: PointRun, file_targets: list[Target]) 
 
 
 def _deadline_seconds(test: Any, request: Execute) -> float | None:
-    scripts = [script for part in parts(test) for script in part.scripts]
+    scripts = parts.scripts(test)
     timeouts = [float(script.params.get("timeout", test.config["timeout"])) for script in scripts]
     if min(timeouts) < 0:
         return None
@@ -46,21 +46,44 @@ def _deadline_seconds(test: Any, request: Execute) -> float | None:
     return max(timeouts) + delay + float(request.variables.get("DURATION", 0))
 
 
+def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
+    """As under NPF, the scripts then run one folder below those."""
+    if request.init:
+        sending.send(loaded.sent, loaded.hosts, request.targets)
+    test = loaded.test
+
+    def name_folders(variables: dict[str, Any], *arguments: Any, **options: Any) -> None:
+        type(test).update_constants(test, variables, *arguments, **options)
+        variables |= dict.fromkeys(sending.FOLDER_NAMES, "../")
+
+    test.update_constants = name_folders
+    below = {
+        role: replace(own, folder=f"{own.folder}/{TEST_FOLDER}") for role, own in request.targets.items()
+    }
+    return replace(request, targets=below)
+
+
+def _of_imports(test: Any) -> dict[str, Any]:
+    """NPF would leave a module's own variables out of its %require."""
+    statics = (item for included in test.imports for item in included.test.variables.statics().items())
+    return {name: variable.makeValues()[0] for name, variable in statics if variable.count()}
+
+
 def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Execution:
-    test = loading.load(request.script)
+    loaded = loading.read(request.script)
+    test = loaded.test
+    if loaded.sent:
+        request = _with_sent_files(request, loaded)
     run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None)
     try:
         roles = {role: [_node(role, target, run, [target])] for role, target in request.targets.items()}
         # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.
         roles["default"] = [_node("dut", request.targets["dut"], run, list(request.targets.values()))]
-        npf.globals.roles.update(roles)
+        npf.globals.roles.update(roles | {theirs: roles[ours] for theirs, ours in loaded.hosts.items()})
         npf.tests.test.EventBus = lambda manager: run
 
-        variables: dict[str, Any] = dict(request.variables)
-        for part in (test, *parts(test)[:-1]):
-            for late_variables in part.get_late_variables():
-                variables.update(late_variables.execute(variables, part))
-        if not request.init and not test.test_require(variables, _build())[0]:
+        variables = loading.with_late_variables(test, request.variables)
+        if not request.init and not test.test_require(_of_imports(test) | variables, _build())[0]:
             refusal = run.execution.outputs[-1]
             run.execution.unmet_requirement = text.last_lines(refusal.stdout + refusal.stderr)
             return run.execution
@@ -73,6 +96,8 @@ def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Ex
             test_folder=TEST_FOLDER,
             v_internals={},
         )
+        if (loaded.pyexits or hasattr(test, "pypost")) and not request.init and not run.execution.failure:
+            python_sections.pyexit(loaded.pyexits, run.execution, variables, loading.summed_results(test))
         return run.execution
     finally:
         run.close()

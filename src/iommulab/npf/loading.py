@@ -1,27 +1,27 @@
-"""Has NPF parse and expand a script."""
+"""Has NPF parse a script."""
 
 import argparse
+import contextlib
 import functools
+import io
 import os
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import npf.cmdline
 import npf.parsing
-import yaml
-from npf.models.variables.variable import Variable
 from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
-from iommulab.model.roles import ROLES
-from iommulab.model.scales import REPETITIONS, check_runs, tags
-from iommulab.npf import refusals, sizes, staging
-from iommulab.npf.messages import Describe, Description, Script
-from iommulab.npf.refusals import parts
-from iommulab.support import paths, text, values
+from iommulab.model.scales import tags
+from iommulab.npf import dependencies, python_sections, refusals, roles, sending, sizes, staging
+from iommulab.npf.messages import Script
+from iommulab.npf.sources import Sources
+from iommulab.support import text
 from iommulab.support.errors import InputError, unknown
-from iommulab.variables.known import APPLIED
 
 _SECTIONS = (
     "info",
@@ -35,7 +35,21 @@ _SECTIONS = (
     "init",
     "script",
     "exit",
+    "import",
+    "sendfile",
+    "pyexit",
+    "pypost",
 )
+
+
+@dataclass(frozen=True)
+class Loaded:
+    test: Any  # NPF's
+    sources: Sources
+    hosts: dict[str, str]  # ours, for each of the script's roles
+    dependencies: list[dependencies.Dependency]
+    sent: list[sending.Sent]
+    pyexits: list[str]
 
 
 @functools.cache
@@ -63,120 +77,92 @@ def work_in(folder: Path) -> None:
     os.chdir(folder)
 
 
-@functools.cache
 def load(script: Script) -> Any:
-    """NPF's Test for a script. It is read once, so editing the file does not change a campaign under way."""
-    originals = staging.stage(script.path, work_folder() / text.digest(repr(script)))
-    try:
-        test = Test(str(next(iter(originals))), options(), tags=[*tags(script.scale), *script.tags])
-    except Exception as error:
-        raise _refusal(error, script.path, originals) from None
-    refusals.check_sections(test, script.path)
-    for part in parts(test):
-        for requirement in part.requirements:
-            _place(requirement, script.path)
-    return test
-
-
-def _refusal(error: Exception, path: Path, originals: dict[Path, Path]) -> InputError:
-    """NPF's complaint about a copy, as one about the original."""
-    message = " ".join(str(error).split()).replace("An exception occured while parsing ", "")
-    if key := re.search(r"Unknown variable (\S+)$", message):
-        return unknown("%config key", key[1], SectionConfig().vlist, text.place(path, key[1]))
-    if section := re.search(r"at line (\d+): Unknown section line '(?:\S*:)?([\w-]+)", message):
-        original = next((o for copy, o in originals.items() if message.startswith(str(copy))), path)
-        if section[2] not in _SECTIONS:
-            return unknown("section", section[2], _SECTIONS, f"{original}:{int(section[1]) + 1}")
-    # NPF counts lines from 0, and gives the last line for any error in a section's body.
-    message = re.sub(
-        r" at line (\d+): (?=Unknown section|Bad syntax|Only )",
-        lambda match: f":{int(match[1]) + 1}: ",
-        message,
-    )
-    message = re.sub(r" at line \d+:", ":", message)
-    for copy, original in originals.items():
-        message = message.replace(str(copy), str(original))
-    return InputError(message if str(path) in message else f"{path}: {message}")
-
-
-def _place(requirement: Any, path: Path) -> None:
-    """NPF runs a %require on the DUT and takes no role for it, so a comment names another."""
-    if named := re.match(r"\s*#@(\S+)", requirement.content):
-        if named[1] not in ROLES:
-            raise unknown("role", named[1], ROLES, str(path))
-        requirement.role = lambda: named[1]
-
-
-def describe(request: Describe) -> Description:
-    script = request.script
-    test = load(script)
-    declared = set(refusals.by_name(test.variables.vlist))
-    for name, listed in script.overrides:
-        if name in declared or name in APPLIED:
-            test.variables.override(name, list(listed))
-    refusals.check_variables(test, declared, script.path)
-    try:
-        has_own_count = not test.config.vlist["n_runs"].is_default
-        repetitions = values.whole_number(1, 10_000)(test.config["n_runs"]) if has_own_count else None
-    except ValueError as error:
-        raise InputError(f"{text.place(script.path, 'n_runs')}: n_runs is impossible: {error}") from None
-    try:
-        count = request.repetitions or repetitions or REPETITIONS[script.scale]
-        check_runs(request.runs_before + count * sizes.points(test.variables))
-        points = [
-            # NPF gives a value with a display name as a pair.
-            {name: value[0] if isinstance(value, tuple) else value for name, value in point.items()}
-            for point in test.variables.expand()
-        ]
-    except (ArithmeticError, ValueError) as error:
-        raise InputError(f"{script.path}: {error}") from None
-    added = [str(name).upper() for name in test.config.get_list("result_add")]
-    return Description(
-        digest=_digest(test),
-        declared=frozenset(declared),
-        points=points,
-        repetitions=repetitions,
-        has_init=any(part.init_files or any(s.type == "init" for s in part.scripts) for part in parts(test)),
-        summed_results=added in (["TRUE"], ["1"]) or frozenset(added),
-        overruled=frozenset(refusals.overruled_variables(test).difference(dict(script.overrides))),
-        uses_link=_uses_link(test),
-    )
-
-
-def _uses_link(test: Any) -> bool:
-    sections = [s for part in parts(test) for s in (*part.scripts, *part.files, *part.init_files)]
-    texts = (s.content for s in (*sections, *(own for part in parts(test) for own in part.requirements)))
-    references = (
-        found for content in texts for found in re.finditer(Variable.VARIABLE_NICREF_REGEX, content)
-    )
-    return any(section.get_role() == "generator" for section in sections) or any(
-        found["role"] == "generator" or found["type"] != "pci" for found in references
-    )
-
-
-def _first_wording(content: str) -> str:
-    """A shipped script that was only reworded keeps its identity, so that stored runs stay its own."""
-    without_checks = re.sub(r"(?m)^echo ASKED .*\n", "", content)
-    return _rewordings().get(text.digest(content), without_checks)
+    """NPF's Test for a script."""
+    return read(script).test
 
 
 @functools.cache
-def _rewordings() -> dict[str, str]:
-    rows = yaml.safe_load(text.read(paths.shipped("npf-scripts/rewordings.yml")))
-    return {row["now"]: row["was"] for row in rows}
+def read(script: Script) -> Loaded:
+    """It is read once, so editing the file does not change a campaign under way."""
+    chosen = [*tags(script.scale), *script.tags]
+    originals = staging.stage(
+        script.path, work_folder() / text.digest(repr(script)), chosen, script.user_folder
+    )
+    sources = Sources(originals)
+    roles.leave_references(sources)
+    with explained(sources):
+        test = Test(str(next(iter(originals))), options(), tags=chosen)
+    refusals.check_something_runs(test, sources)
+    refusals.check_supported(test, sources)
+    hosts = roles.resolve(test, dict(script.roles), sources)
+    return Loaded(
+        test,
+        sources,
+        hosts,
+        dependencies.take_over(test, script.path.parent),
+        sending.find(test, sources, script.user_folder),
+        python_sections.take_pyexits(test),
+    )
 
 
-def _digest(test: Any) -> str:
-    sections = [
-        [section.name, _first_wording(section.content.strip())]
-        + [getattr(section, key, None) for key in ("type", "_role", "params", "filename", "jinja")]
-        for part in parts(test)
-        for section in (
-            *part.scripts,
-            *part.files,
-            *part.init_files,
-            *part.late_variables,
-            *part.requirements,
+def with_late_variables(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
+    """NPF itself adds those of an import, after its variables."""
+    variables = dict(point)
+    for part in (test, *(own.test for own in test.imports if own.is_include)):
+        for late_variables in part.get_late_variables():
+            variables.update(late_variables.execute(variables, part))
+    return variables
+
+
+def summed_results(test: Any) -> frozenset[str] | bool:
+    added = [str(name).upper() for name in test.config.get_list("result_add")]
+    return added in (["TRUE"], ["1"]) or frozenset(added)
+
+
+@contextlib.contextmanager
+def explained(sources: Sources) -> Iterator[None]:
+    """Turns whatever NPF raises into a message with a place."""
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise _refusal(error, printed.getvalue(), sources) from None
+
+
+def _refusal(error: Exception, printed: str, sources: Sources) -> InputError:
+    """NPF's complaint about a copy, as one about the original."""
+    cause = error
+    while isinstance(cause.__cause__, Exception):
+        cause = cause.__cause__
+    message = " ".join(str(cause).split())
+    if isinstance(cause, sizes.RangeError):
+        return InputError(f"{sources.place_of_variable(cause.name)}: {message}")
+    if key := re.fullmatch(r"Unknown variable (\S+)", message):
+        return unknown("%config key", key[1], SectionConfig().vlist, sources.place_of_variable(key[1]))
+    if line := re.search(r"^Error parsing line (.*)", printed, re.MULTILINE):
+        place = sources.place(f"{re.escape(line[1])}$")
+        if isinstance(cause, ValueError) and "limit" in message:
+            return InputError(f"{place}: {message}")
+        return InputError(
+            f"{place}: NPF cannot read '{line[1]}'; write NAME=VALUE, NAME={{A,B}}, NAME=[1-8] or "
+            "NAME={A:label,B:label}, with only those variables in it that are set above"
         )
-    ]
-    return text.digest(sections, [str(test.config[key]) for key in ("autokill", "nokill", "result_add")])
+    place = str(sources.script)
+    # NPF counts lines from 0, and gives the last line for any error in a section's body.
+    found = re.search(
+        r"parsing (.*) at line (\d+):\s(Unknown section|Bad syntax|Only |Variables val)", str(error)
+    )
+    if found:
+        place = f"{sources.originals.get(Path(found[1]).resolve(), sources.script)}:{int(found[2]) + 1}"
+    if section := re.match(r"Unknown section line '(?:\S*:)?([\w-]+)", message):
+        if section[1] not in _SECTIONS:
+            return unknown("section", section[1], _SECTIONS, place)
+        return InputError(f"{place}: NPF cannot read this heading; write %{section[1]}@ROLE NAME=VALUE ..")
+    if message.startswith(("Modules cannot", "Imports cannot")):
+        place = sources.place(r"^%\S*(import|include)\b")
+    is_worded = type(cause) in (Exception, ValueError, AssertionError, OverflowError)
+    return InputError(f"{place}: {message if is_worded else f'NPF cannot read it ({cause!r})'}")

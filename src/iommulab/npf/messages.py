@@ -1,6 +1,6 @@
 """What iommulab and its NPF worker say to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from iommulab.remote.ssh import Endpoint
@@ -15,6 +15,8 @@ class Script:
     scale: str
     overrides: tuple[tuple[str, tuple[Value, ...]], ...] = ()
     tags: tuple[str, ...] = ()  # beside the scale's
+    roles: tuple[tuple[str, str], ...] = ()  # each of its own, with the host that it stands for
+    user_folder: Path = field(default_factory=Path.cwd)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,20 @@ class Description:
     summed_results: frozenset[str] | bool  # NPF's result_add
     overruled: frozenset[str] = frozenset()  # the script's variables that an include sets otherwise
     uses_link: bool = True  # whether it has a part for the generator, or names a NIC's interface or address
+    settable: frozenset[str] = frozenset()  # the variables that it declares or uses
+    tags: frozenset[str] = frozenset()  # all that it knows
+    packages: frozenset[str] = frozenset()  # that meet its deps=
+    has_pypost: bool = False
+    has_shipped_parts: bool = True  # if not, a variable such as RATE means what the script makes of it
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Postprocess:
+    """Asks for the script's %pypost over each point's variables and results."""
+
+    script: Script
+    points: list[tuple[dict[str, Value], dict[str, list[float]]]]
 
 
 @dataclass(frozen=True)

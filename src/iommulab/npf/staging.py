@@ -1,63 +1,87 @@
-"""Copies a script and its includes to where NPF can read them.
+"""Copies a script, its includes and its imports to where NPF can read them.
 
 NPF looks for includes only beside the script, and trips over a BOM, CRLF and trailing blanks. The copy
 keeps every line number.
 """
 
 import re
+from collections.abc import Collection
 from pathlib import Path
+
+import npf.globals
+from npf.tests.sections import SectionVariable
 
 from iommulab.support import paths, text
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
-_INCLUDE = re.compile(r"^(%(?:\S+:)?include\s+)(\S+)", re.MULTILINE)
+_INCLUDE = re.compile(
+    r"^(?P<start>%(?P<tags>\S+:)?(?P<kind>include|import)(?:@\S+)?[ \t]+)(?P<name>\S+)", re.MULTILINE
+)
 # A tab before a comment, or blanks around '=', would otherwise become part of a value.
-_COMMENT = re.compile(r"\s+//.*")
-_ASSIGNMENT = re.compile(r"\s*([+?]?=)\s*")
+_COMMENT = re.compile(r"(?<!\s)\s+//.*")
+_ASSIGNMENT = re.compile(r"(?<!\s)\s*([+?]?=)\s*")
+_MOST_BYTES = 1 << 20
 # NPF takes every word but "false" as true.
 _SWITCHED_OFF = re.compile(r"\b(autokill|nokill)=(?i:off|no|0)\b")
-_TAGS = re.compile(r"%?\s*([\w,|!-]+):")
+TAGS = re.compile(r"%?\s*([\w.,|!-]+):")
 # Without `night`, since scripts may have tags of their own such as `light`.
 _OFTEN_MISSPELT = ("smoke", "quick", "paper")
 _DECLARATIONS = re.compile(r"%(\S+:)?(variables|config)\b")
 
 
-def stage(script: Path, folder: Path) -> dict[Path, Path]:
+def stage(
+    script: Path, folder: Path, tags: Collection[str] = (), user_folder: Path = Path()
+) -> dict[Path, Path]:
     """Each copy with its original, the script's first."""
+    folder = folder.resolve()
     folder.mkdir(parents=True)
+    (folder.parent / "modules").mkdir(exist_ok=True)
     originals = {folder / "script.npf": script}
 
-    def stage_include(match: re.Match[str]) -> str:
-        original = _find_include(match[2], script)
-        content = _tidy(original)
-        if _INCLUDE.search(content):
+    def chosen_includes(content: str) -> list[re.Match[str]]:
+        return [own for own in _INCLUDE.finditer(content) if SectionVariable.match_tags(own["tags"], tags)]
+
+    def place(file: Path, found: re.Match[str]) -> str:
+        number = found.string.count("\n", 0, found.start()) + 1
+        return f"{file}:{number}"
+
+    content = _tidy(script)
+    for found in reversed(chosen_includes(content)):
+        original = _find(found["kind"], found["name"], script, user_folder, place(script, found))
+        included = _tidy(original)
+        for nested in chosen_includes(included):
             raise InputError(
-                f"{original}: NPF never runs the includes of an include; move them to {script.name}"
+                f"{place(original, nested)}: NPF never runs the includes of an include; "
+                f"move them to {script.name}"
             )
         copy = folder / f"include{len(originals)}.npf"
-        copy.write_text(content, encoding="utf-8")
+        copy.write_text(included, encoding="utf-8")
         originals[copy] = original
-        return match[1] + copy.name
-
-    content = _INCLUDE.sub(stage_include, _tidy(script))
+        # NPF looks for an import in ./modules.
+        name = copy.name if found["kind"] == "include" else f"../{folder.name}/{copy.name}"
+        content = content[: found.start("name")] + name + content[found.end() :]
     (folder / "script.npf").write_text(content, encoding="utf-8")
     return originals
 
 
-def _find_include(name: str, script: Path) -> Path:
-    """Beside the script, or else among the shipped ones, so a copied experiment works anywhere."""
-    library = paths.shipped("npf-scripts")
-    for path in (script.parent / name, library / name.removeprefix("../")):
+def _find(kind: str, name: str, script: Path, user_folder: Path, place: str) -> Path:
+    """The user's own first, and then the shipped ones and NPF's, so a copied experiment works anywhere."""
+    library, stock = paths.shipped("npf-scripts"), Path(npf.globals.npf_root_path(), "modules")
+    places = [script.parent / "modules" / name, user_folder / "modules" / name, stock / name]
+    names = [file.stem for file in stock.glob("*.npf")]
+    if kind == "include":
+        places = [script.parent / name, library / name.removeprefix("../"), stock / Path(name).name]
+        names += [str(file.relative_to(library)) for file in library.glob("*/*.npf")]
+    for path in places:
         for candidate in (path, path.with_name(f"{path.name}.npf")):
             if candidate.is_file():
                 return candidate
-    shipped = [str(file.relative_to(library)) for file in library.glob("*/*.npf")]
-    raise unknown("include", name, shipped, str(script))
+    raise unknown("include" if kind == "include" else "module", name, names, place)
 
 
 def _tidy(file: Path) -> str:
     lines, declaring, is_late = [], False, False
-    for number, line in enumerate(text.read(file).split("\n"), 1):
+    for number, line in enumerate(text.read(file, _MOST_BYTES).split("\n"), 1):
         if declaring or is_late or line.startswith("%"):
             _check_tags(line, f"{file}:{number}")
         if line.startswith("%") and not line.startswith("%%"):
@@ -69,13 +93,14 @@ def _tidy(file: Path) -> str:
                 line = _SWITCHED_OFF.sub(r"\1=false", line)
             if line.endswith("}"):
                 line = re.sub(r"\s*([{,}])\s*", r"\1", line)
+                line = re.sub(r":(?=[,}])", ": ", line)  # a blank label
         lines.append(line)
     return "\n".join(lines) + "\n"
 
 
 def _check_tags(line: str, place: str) -> None:
     """NPF would leave out a line for the scale `papr` at every scale."""
-    tags = _TAGS.match(line)
+    tags = TAGS.match(line)
     for tag in re.findall(r"\w+", tags[1]) if tags else ():
         has_capitals = tag not in _OFTEN_MISSPELT and tag.lower() in _OFTEN_MISSPELT
         if has_capitals or is_misspelt(tag, _OFTEN_MISSPELT, 0.78):

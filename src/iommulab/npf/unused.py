@@ -1,5 +1,6 @@
 """Keeps NPF from importing what iommulab never calls: scikit-learn and Paramiko take seconds."""
 
+import os
 import sys
 import types
 
@@ -11,6 +12,7 @@ _CLASS_OF_MODULE = {
 
 
 def leave_out() -> None:
+    os.environ["GIT_PYTHON_REFRESH"] = "quiet"  # or importing NPF fails on a machine without git
     for name, kind in _CLASS_OF_MODULE.items():
         sys.modules[name] = types.ModuleType(name)
         setattr(sys.modules[name], kind, None)

@@ -7,7 +7,7 @@ from multiprocessing.reduction import recv_handle
 
 from iommulab.model.execution import Edge
 from iommulab.npf import unused
-from iommulab.npf.messages import Describe, Fork
+from iommulab.npf.messages import Describe, Fork, Postprocess
 from iommulab.support import processes
 from iommulab.support.errors import LabError
 
@@ -19,7 +19,7 @@ def _pause(pipe: Connection, edge: Edge) -> None:
 
 def serve(pipe: Connection) -> None:
     unused.leave_out()
-    from iommulab.npf import execution, loading
+    from iommulab.npf import describing, execution, loading, python_sections
 
     while True:
         try:
@@ -28,7 +28,9 @@ def serve(pipe: Connection) -> None:
             return
         try:
             if isinstance(request, Describe):
-                pipe.send(loading.describe(request))
+                pipe.send(describing.describe(request))
+            elif isinstance(request, Postprocess):
+                pipe.send(python_sections.pypost(loading.load(request.script).pypost.content, request))
             elif isinstance(request, Fork):
                 own = Connection(recv_handle(pipe))
                 if processes.fork_tethered(request.log):

@@ -21,7 +21,7 @@ _MEASURES = {
     "mean_latency_s": (r"Time per request:\s+(\d+\.\d+)\s+\[ms\]\s+\(mean\)", "0.001"),
     "bytes_per_s": (r"Transfer rate:\s+(\d+\.\d+)\s+\[Kbytes/sec\]", "1024"),
 }
-_PERCENTILE = re.compile(r"^\s*(\d+)%\s+(\d+)", re.MULTILINE)
+_PERCENTILE = re.compile(r"^[ \t]*(\d+)%\s+(\d+)", re.MULTILINE)
 
 
 def parse(output: str) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def parse(output: str) -> dict[str, Any]:
     if optional("Complete requests") in (0, 1):
         raise ToolError("ab completed fewer than two requests")
     # After some errors, it still reports on the part that it has done.
-    if stop := re.search(r"^\s*(apr_\w+:.*|Test aborted.*)", output, re.MULTILINE):
+    if stop := re.search(r"^[ \t]*(apr_\w+:.*|Test aborted.*)", output, re.MULTILINE):
         raise ToolError(f"ab stopped early: {stop[1]}")
     if not re.search(r"100%\s+\d+\s+\(longest request\)", output):
         raise ToolError(f"ab's report does not end with its percentiles: {text.last_lines(output, 1)}")

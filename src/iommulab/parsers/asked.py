@@ -50,5 +50,5 @@ def hold(output: str, tool: str, seconds: float | None, count: int | None = None
 
 
 def number_after(label: str, output: str) -> int | None:
-    found = re.search(rf"^\s*{label}\s*(\d+)", output, re.MULTILINE)
+    found = re.search(rf"^[ \t]*{label}\s*(\d+)", output, re.MULTILINE)
     return int(found[1]) if found else None

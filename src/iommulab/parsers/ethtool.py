@@ -8,10 +8,11 @@ from iommulab.support.errors import ToolError
 _FEATURE = re.compile(r"\s*([a-z0-9_-]+):\s+(on|off)(\s+\[[a-z ]+\])?\s*")
 # A name may hold colons itself, as in bnx2x's "[0]: rx_bytes".
 _COUNTER = re.compile(r"\s*(\S.*):\s+([0-9]+)\s*")
+_PROMPT = re.compile(r".*[$#%>]")
 
 
 def parse(output: str) -> dict[str, Any]:
-    if heading := re.search(r"^\s*Features for (\S+):", output, re.MULTILINE):
+    if heading := re.search(r"^[ \t]*Features for (\S+):", output, re.MULTILINE):
         return {"interface": heading[1], "features": features(output)}
     counters = _counters(output)
     return {"counter_lines": len(counters), "counters": counters}
@@ -42,7 +43,7 @@ def _counters(output: str) -> dict[str, int]:
     for line in lines:
         match = _COUNTER.fullmatch(line)
         if not match:
-            if counters:
+            if counters and not _PROMPT.fullmatch(line.strip()):
                 raise ToolError(f"this is not a line of ethtool -S: {line.strip()}")
         elif match[1].endswith("Queue#"):
             # vmxnet3 repeats its names under a heading for each queue.

@@ -1,7 +1,8 @@
-"""iperf 2's TCP reports: the table of 2.0 to 2.2, and `-y C`."""
+"""iperf 2's reports: the table of 2.0 to 2.2, and `-y C`."""
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,13 @@ from iommulab.parsers import asked
 from iommulab.support.errors import ToolError
 
 _SUM = "SUM"
-_FAILURE = re.compile(r"^.*(?:\b(?:connect|bind|listen|write|read|recv|send)\w* failed|^ERROR\b).*$", re.M)
-_CONNECTED = re.compile(r"^\s*\[\s*(\d+)\]\s+local .* connected with", re.M)
+_FAILURE = re.compile(r"(?:\b(?:connect|bind|listen|write|read|recv|send)\w{0,9} failed|^ERROR\b).*", re.M)
+_CONNECTED = re.compile(r"^[ \t]*\[[ \t*]*(\d+)\][ \t]+local .* connected with", re.M)
 _TABLE_ROW = re.compile(
-    r"\s*\[\s*(?P<stream>\d+|SUM)(?:-\d+)?\]\s+(?P<start>\d+\.\d+)\s*-\s*(?P<end>\d+\.\d+)\s+sec"
+    r"\s*\[\s*(?P<is_back>\*)?(?P<stream>\d+|SUM)(?:-\d+)?\]\s+(?P<start>\d+\.\d+)\s*-\s*(?P<end>\d+\.\d+)\s+sec"
     r"\s+(?P<amount>\d+(?:\.\d+)?)\s+(?P<amount_prefix>[KMGT]?)Bytes"
     r"\s+(?P<rate>\d+(?:\.\d+)?)\s+(?P<rate_prefix>[KMGT]?)(?P<unit>bits|Bytes)/sec"
+    r"(?:\s+\d+\.\d+\s+ms\s+(?P<lost>-?\d+)/\s*(?P<datagrams>\d+)\s*\()?"
 )
 _PLAIN_CSV_ROW = re.compile(r"[^,]+,[^,]*,\d+,[^,]*,\d+,(-?\d+),(\d+\.\d+)-(\d+\.\d+),(\d+),(\d+)(,.*)?")
 _CSV_COLUMNS = ("transferid", "istart", "iend", "bytes", "speed")
@@ -28,15 +30,18 @@ class _Row:
     bytes: int
     bits_per_s: float
     ends_on_a_tick: bool = False
+    datagrams: tuple[int, int] | None = None  # lost and sent, in a UDP receiver's row
 
 
 def parse(output: str) -> dict[str, Any]:
     # iperf exits 0 after a refused connection, and even says "connected with".
     if failure := _FAILURE.search(output):
         raise ToolError(f"iperf2 failed: {failure[0].strip()}")
-    if re.search(r"\bUDP\b", output):
-        raise ToolError("this is a UDP report; only iperf2's TCP reports can be read")
-    table = [_table_row(match) for line in output.splitlines() if (match := _TABLE_ROW.match(line))]
+    matches = [match for line in output.splitlines() if (match := _TABLE_ROW.match(line))]
+    _check_one_direction(output, matches)
+    table, is_udp = list(map(_table_row, matches)), bool(re.search(r"\bUDP\b", output))
+    if is_udp:
+        table = _of_receiver(table)
     rows = table or _csv_rows(output.split())
     if not rows:
         raise ToolError("iperf2 printed no report")
@@ -46,11 +51,14 @@ def parse(output: str) -> dict[str, Any]:
     by_stream: dict[str, list[_Row]] = defaultdict(list, {name: [] for name in connected})
     for row in rows:
         by_stream[row.stream].append(row)
+    if len(by_stream) == 2 and connected:
+        # The sum of one stream says nothing new, and 2.0 counts an interval twice in it.
+        by_stream.pop(_SUM, None)
     # One stream can end on a round time by chance; all of them do so only on an interval's timer.
     has_intervals = any(row.start > 0 for row in rows) or all(row.ends_on_a_tick for row in rows)
     finals = {name: _final(name, own, has_intervals) for name, own in by_stream.items()}
     summed = finals.pop(_SUM, None)
-    if table and len(finals) > 1 and summed is None:
+    if table and len(finals) > 1 and summed is None and not is_udp:
         raise ToolError("iperf2's output ends before its SUM row")
 
     totals = [summed] if summed else list(finals.values())
@@ -63,7 +71,8 @@ def parse(output: str) -> dict[str, Any]:
     for name in [_SUM] if summed else finals:
         for row in by_stream[name][:-1]:
             intervals[row.start] += row.bits_per_s
-    return {
+    lost, sent = (sum(row.datagrams[at] for row in finals.values() if row.datagrams) for at in (0, 1))
+    return ({"lost_pct": 100 * lost / sent} if sent else {}) | {
         "streams": len(finals) or None,
         "has_sum_row": summed is not None,
         "total_bits_per_s": sum(row.bits_per_s for row in totals),
@@ -77,6 +86,8 @@ def parse(output: str) -> dict[str, Any]:
 def metrics(output: str) -> dict[str, float]:
     report, wanted = parse(output), asked.parse(output)
     found = {"throughput_bps": report["total_bits_per_s"], "payload_bytes": report["total_bytes"]}
+    if "lost_pct" in report:
+        found["datagrams_lost_percent"] = report["lost_pct"]
     streams = wanted.count if wanted else output.count("connected with")
     if streams and report["streams"] not in (None, streams):
         raise ToolError(f"iperf2 reported {report['streams']} of {streams} streams")
@@ -86,6 +97,24 @@ def metrics(output: str) -> dict[str, float]:
         # The rate is the mean up to the last stream's end, so a straggler lowers it.
         found["overrun_percent"] = 100 * (report["duration_s"] / wanted.seconds - 1)
     return found
+
+
+def _check_one_direction(output: str, rows: Sequence[re.Match[str]]) -> None:
+    ways = {bool(row["is_back"]) for row in rows if row["stream"] != _SUM}
+    if "(full-duplex)" in output or len(ways) > 1:
+        raise ToolError(
+            "this is a full duplex test (--full-duplex); measure each direction alone, with -R for one"
+        )
+    if "Server listening" in output and "Client connecting" in output:
+        raise ToolError("this test ran both ways (-d or -r); measure each direction alone, with -R for one")
+
+
+def _of_receiver(rows: Sequence[_Row]) -> list[_Row]:
+    """A UDP sender's own rows count what was lost too."""
+    if not (received := [row for row in rows if row.datagrams]):
+        raise ToolError("this UDP report does not say what arrived; give the server's table, without -y C")
+    # A server's SUM row may lack those columns, and a client's is of what it sent.
+    return [row for row in received if row.stream != _SUM]
 
 
 def _final(name: str, rows: list[_Row], has_intervals: bool) -> _Row:
@@ -111,7 +140,10 @@ def _table_row(match: re.Match[str]) -> _Row:
     rate = _scaled(match["rate"], match["rate_prefix"], 1000 if in_bits else 1024) * (1 if in_bits else 8)
     amount = round(_scaled(match["amount"], match["amount_prefix"], 1024))
     on_a_tick = bool(re.fullmatch(r"\d+\.[05]000", match["end"]))
-    return _Row(match["stream"], float(match["start"]), float(match["end"]), amount, rate, on_a_tick)
+    datagrams = (max(0, int(match["lost"])), int(match["datagrams"])) if match["lost"] else None
+    return _Row(
+        match["stream"], float(match["start"]), float(match["end"]), amount, rate, on_a_tick, datagrams
+    )
 
 
 def _csv_rows(lines: list[str]) -> list[_Row]:

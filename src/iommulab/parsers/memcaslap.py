@@ -24,7 +24,7 @@ def parse(output: str) -> dict[str, Any]:
     seconds, operations, rate, mib_per_s = runs[0]
     report: dict[str, Any] = {"ops_per_s": int(rate), "ops": int(operations), "duration_s": float(seconds)}
     for name in _TOTALS:
-        if not (total := re.search(rf"^\s*{name}:\s+(\d+)", output, re.MULTILINE)):
+        if not (total := re.search(rf"^[ \t]*{name}:\s+(\d+)", output, re.MULTILINE)):
             raise ToolError(f"memcaslap printed no {name} line")
         report[name] = int(total[1])
     if not report["ops"] or not report["read_bytes"]:

@@ -13,7 +13,7 @@ _NUMBER = r"\d+(?:\.\d+)?"
 
 def parse(output: str) -> dict[str, Any]:
     def line(pattern: str, name: str) -> re.Match[str]:
-        matches = list(re.finditer(rf"^\s*{pattern}", output, re.MULTILINE))
+        matches = list(re.finditer(rf"^[ \t]*{pattern}", output, re.MULTILINE))
         if not matches:
             raise ToolError(f"mutilate printed no {name} line: {text.last_lines(output, 1)}")
         if len(matches) > 1:

@@ -1,4 +1,4 @@
-"""netperf's report: named values (-k), CSV (-o) or the classic tables."""
+"""netperf's report: named values (-k), CSV (-o), chosen columns (-O) or the classic tables."""
 
 import csv
 import re
@@ -27,12 +27,14 @@ _KEY_OF_COLUMN = {
 # A rate has two decimals, or one where CPU columns follow.
 _RATE = r"(\d+\.\d\d|\d+\.\d(?=\s+\d))(?:[ \t].*)?$"
 _TIME = r"(\d+\.\d\d)\s+"
-_STREAM = re.compile(rf"^\s*Recv\s+Send\s+Send\b(?s:.*?)^\s*(?:\d+\s+){{3}}{_TIME}{_RATE}", re.MULTILINE)
+_STREAM = re.compile(
+    rf"^[ \t]*Recv\s+Send\s+Send\b(?s:.*?)^[ \t]*(?:\d+\s+){{3}}{_TIME}{_RATE}", re.MULTILINE
+)
 _REQUESTS = re.compile(
-    rf"^\s*Local\s+/Remote(?s:.*?)^\s*(?:\d+\s+){{4}}{_TIME}{_RATE}\s+\d+\s+\d", re.MULTILINE
+    rf"^[ \t]*Local\s+/Remote(?s:.*?)^[ \t]*(?:\d+\s+){{4}}{_TIME}{_RATE}\s+\d+\s+\d", re.MULTILINE
 )
 _DATAGRAMS = re.compile(
-    rf"Okay\s+Errors(?s:.*?)^\s*\d+\s+\d+\s+{_TIME}(\d+)\s+\d+\s+{_RATE}\s+\d+\s+{_TIME}(\d+)\s+{_RATE}",
+    rf"Okay\s+Errors(?s:.*?)^[ \t]*\d+\s+\d+\s+{_TIME}(\d+)\s+\d+\s+{_RATE}\s+\d+\s+{_TIME}(\d+)\s+{_RATE}",
     re.MULTILINE,
 )
 _LEAST_BUSY = 0.75
@@ -82,18 +84,37 @@ def _of_instances(count: int, output: str) -> dict[str, float]:
 
 def _named_values(output: str) -> dict[str, str]:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    named = dict(re.findall(r"^\s*([A-Z][A-Z\d_]+)=(.*?)\s*$", output, re.MULTILINE))
+    named = dict(re.findall(r"^[ \t]*([A-Z][A-Z\d_]+)=(.*?)\s*$", output, re.MULTILINE))
     header = next((at for at, line in enumerate(lines) if "Throughput Units" in line.split(",")), None)
     if header is not None:
-        columns, *rows = csv.reader(lines[header : header + 2])
+        columns, *rows = csv.reader(line[: csv.field_size_limit()] for line in lines[header : header + 2])
         if not rows or len(rows[0]) < len(columns):
             raise ToolError("netperf's CSV row is cut off")
         named = {_KEY_OF_COLUMN.get(name, name): value for name, value in zip(columns, rows[0], strict=False)}
+    elif chosen := _columns(output):
+        return chosen
     elif "THROUGHPUT" not in named:
         return {}
     if not output.rstrip(" \t").endswith(("\n", "/s")):
         raise ToolError("netperf's last line has no line end, so its value may be cut off")
     return named
+
+
+def _columns(output: str) -> dict[str, str]:
+    """The table of -O. Each heading takes up to four lines, and begins where its value does."""
+    lines = output.splitlines()
+    top = next((at for at, line in enumerate(lines) if re.search(r"\bThroughput\s+Throughput\b", line)), None)
+    if top is None:
+        return {}
+    *headings, row = (lines[top : top + 5] + 5 * [""])[:5]
+    if not row or not "\n".join(lines[top + 4 :]).count("\n") + output.endswith("\n"):
+        raise ToolError("netperf's table is cut off before the end of its row")
+    starts = [found.start() for found in re.finditer(r"\S+", headings[0])]
+    spans = list(map(slice, starts, [*starts[1:], None]))
+    names = (" ".join(" ".join(line[span] for line in headings).split()) for span in spans)
+    return {
+        _KEY_OF_COLUMN.get(name, name): row[span].strip() for name, span in zip(names, spans, strict=True)
+    }
 
 
 def _selected(named: dict[str, str]) -> dict[str, Any]:

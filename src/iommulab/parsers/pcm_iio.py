@@ -8,7 +8,7 @@ from iommulab.support import text
 from iommulab.support.errors import ToolError
 
 _TRAFFIC = re.compile(r"[IO]B (?:read|write)(?: \(bytes\))?")
-_VALUE = re.compile(r"(\d+)\s*([KMGT]?)")
+_VALUE = re.compile(r"(\d{1,20})\s*([KMGT]?)")
 _DEVICE = re.compile(r"\s*\|((?:[0-9A-F]{4}:)?[0-9A-F]{2}:[0-9A-F]{2}\.\d)\|", re.IGNORECASE)
 _LABELS = ("Date", "Time", "Socket", "Root Port", "Name", "Part")
 
@@ -104,10 +104,10 @@ def _csv(lines: list[str]) -> list[_Stack]:
             if len(cells) <= len(labels):
                 raise ToolError(f"pcm-iio's row is cut short: {line}")
             row = dict(zip(labels, cells, strict=False))
+            if not (socket := re.fullmatch(r"Socket(\d{1,4})", row.get("Socket", ""))):
+                raise ToolError(f"pcm-iio's row does not match its heading: {line[:200]}")
             if row["Part"].startswith("Part0") or not stacks:
-                stacks.append(
-                    _Stack(" ".join(row["Name"].split()), int(row["Socket"].removeprefix("Socket")))
-                )
+                stacks.append(_Stack(" ".join(row["Name"].split()), int(socket[1])))
             stacks[-1].add_part(names, cells[len(labels) :])
             if (port := row.get("Root Port")) and _pci(port) not in stacks[-1].devices:
                 stacks[-1].devices.append(_pci(port))

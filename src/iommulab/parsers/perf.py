@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from iommulab.parsers import running_totals
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -12,22 +13,37 @@ _IMPOSSIBLE_PER_S = 1e13
 _ABSENT = "<not counted>|<not supported>"
 _TABLE_ROW = re.compile(
     rf"\s*(?P<count>{_ABSENT}|\d{{1,3}}(?:,\d{{3}})+(?:\.\d\d)?|\d+(?:\.\d\d)?)\s+(?:(?P<unit>msec|ns)\s+)?"
-    r"(?P<event>[A-Za-z]\S*)\s*(?:#.*?)?(?:\((?P<running>\d+\.\d+)%\))?\s*"
+    r"(?P<event>[A-Za-z]\S*)\s*(?:#.*?)?(?:\( ?\+-[ \d.]+% ?\)\s*)?(?:\((?P<running>\d+\.\d+)%\))?\s*"
 )
 # The event is whatever lies between the unit and the time: commas in its name are not quoted.
 _SEPARATED_ROW = re.compile(
     rf"\s*(?:(?P<time>\d+\.\d{{9}})[,;\t])?(?P<count>{_ABSENT}|\d+(?:\.\d+)?)(?P<s>[,;\t])(?P<unit>\w*)(?P=s)"
-    r"(?P<event>[\w.:-]+(?:/[^/]*/\w*)?)(?P=s)(?P<ns>\d+)(?P=s)(?P<running>\d+\.\d\d)(?:(?P=s).*)?"
+    r"(?P<event>[\w.:-]+(?:/[^/]*/\w*)?)(?P=s)(?:\d+\.\d+%(?P=s))?(?P<ns>\d+)(?P=s)(?P<running>\d+\.\d\d)(?:(?P=s).*)?"
 )
 _SECONDS_EXPONENT = {"msec": -3, "ns": -9}
 
 
-def parse(output: str) -> dict[str, Any]:
+def as_printed(output: str) -> dict[str, Any]:
     if pmu := re.search(r"(?:Cannot|Unable to) find PMU.*", output):
         raise ToolError(f"perf counted nothing: {pmu[0]}")
     warnings: list[str] = []
     read = _tables if "Performance counter stats for" in output else _separated
     return read(output, warnings) | {"warnings": list(dict.fromkeys(warnings))}
+
+
+def parse(output: str) -> dict[str, Any]:
+    """As printed, but that AMD's running totals become the counts of their intervals."""
+    report = as_printed(output)
+    of_amd = {name: own for name, own in report.get("events", {}).items() if name.startswith("amd_iommu")}
+    printed = {name: own["counts"] for name, own in of_amd.items() if None not in own.get("counts", [None])}
+    if (
+        len(report.get("timestamps_s") or ()) > 1
+        and (counts := running_totals.by_interval(printed)) != printed
+    ):
+        for name, own in counts.items():
+            of_amd[name]["counts"] = [printed[name][0], *own[1:]]
+        report["warnings"].append("amd_iommu printed running totals, so these are their differences")
+    return report
 
 
 def _reading(row: re.Match[str], seconds: float, warnings: list[str]) -> tuple[str, float | None]:
@@ -48,7 +64,11 @@ def _tables(output: str, warnings: list[str]) -> dict[str, Any]:
     runs, events = [], {}
     tables = re.split(r"Performance counter stats for.*", output)[1:]
     for table in tables:
-        if not (end := re.search(r"^\s*(\d+\.\d+) seconds time elapsed", table, re.MULTILINE)):
+        if not (
+            end := re.search(
+                r"^[ \t]*(\d+\.\d+)(?:\s+\+-\s+[\d.]+)?\s+seconds time elapsed", table, re.MULTILINE
+            )
+        ):
             raise ToolError("perf's table has no elapsed time: it is cut short, or needs LC_ALL=C")
         for line in table[: end.start()].splitlines():
             if row := _TABLE_ROW.fullmatch(line):
@@ -89,4 +109,9 @@ def _separated(output: str, warnings: list[str]) -> dict[str, Any]:
 
 
 def _unreadable(line: str) -> ToolError:
-    return ToolError(f"this is no known row of perf stat; run it with LC_ALL=C and -x';': {line.strip()}")
+    remedy = "run it with LC_ALL=C and -x';'"
+    if re.match(r"\s*(\d+\.\d{9}\W+)?(CPU\d|[SN]\d)", line):
+        remedy = "run it without -A and the --per- options"
+    elif line.lstrip().startswith("{"):
+        remedy = "run it with -x';' in place of -j"
+    return ToolError(f"this is no known row of perf stat; {remedy}: {line.strip()[:200]}")

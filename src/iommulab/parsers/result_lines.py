@@ -6,11 +6,12 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from iommulab.model.named_results import NamedResults
 from iommulab.support.errors import ToolError
 from iommulab_analysis.records import RUN_COLUMNS, Series
 
 _LINE = re.compile(
-    r"(?:^|(?<=\s))(?:(?:\w+-)?(?P<time>\d+(?:\.\d+)?)-)?RESULT(?:-(?P<name>\S+))?(?!\S)(?P<rest>.*)"
+    r"(?:^|(?<=\s))(?:(?:(?P<kind>\w+)-)?(?P<time>\d+(?:\.\d+)?)-)?RESULT(?:-(?P<name>\S+))?(?!\S)(?P<rest>.*)"
 )
 _VALUE = re.compile(r"\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?)(?![0-9.,:/-])\s*(\S*)")
 _LARGE = re.compile(r"([kKMGT])(i?)(?:b|B|bits?|[bB]ytes?|[bp]ps|Hz)?(?:/s|/sec)?")
@@ -24,27 +25,38 @@ class Results:
 
 
 def parse(output: str, summed: Container[str] | bool = False) -> Results:
+    return in_columns(read(output, summed))
+
+
+def read(output: str, summed: Container[str] | bool = False) -> NamedResults:
     """A repeated name keeps its last value, as in NPF, unless `summed` holds it or is true."""
-    results = Results()
+    found = NamedResults()
     for line in output.splitlines():
-        if not (match := _LINE.search(line)):
+        if "RESULT" not in line or not (match := _LINE.search(line)):
             continue
-        given = match["name"] or "RESULT"
-        name, value = _column(given), _value(match["rest"], line)
+        name, value = match["name"] or "", _value(match["rest"], line)
         if match["time"]:
-            series = results.series.setdefault(name, {"time_s": [], "value": []})
-            series["time_s"].append(float(match["time"]))
-            series["value"].append(value)
-        elif summed if isinstance(summed, bool) else given.upper() in summed:
-            results.metrics[name] = results.metrics.get(name, 0) + value
+            found.timed.append((match["kind"] or "time", float(match["time"]), name, value))
+        elif summed if isinstance(summed, bool) else (name or "RESULT").upper() in summed:
+            found.values[name] = found.values.get(name, 0) + value
         else:
-            results.metrics[name] = value
+            found.values.pop(name, None)  # of two spellings of one column, the last stands
+            found.values[name] = value
+    return found
+
+
+def in_columns(named: NamedResults) -> Results:
+    results = Results({column(name): value for name, value in named.values.items()})
+    for _, time, name, value in named.timed:
+        series = results.series.setdefault(column(name), {"time_s": [], "value": []})
+        series["time_s"].append(time)
+        series["value"].append(value)
     return results
 
 
-def _column(name: str) -> str:
-    column = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
-    return f"result_{column}" if column in RUN_COLUMNS or not column[:1].isalpha() else column
+def column(name: str) -> str:
+    own = re.sub(r"[^a-z0-9]+", "_", (name or "result").lower()).strip("_")
+    return f"result_{own}" if own in RUN_COLUMNS or not own[:1].isalpha() else own
 
 
 def _value(rest: str, line: str) -> float:

@@ -1,4 +1,4 @@
-"""The report of an OLTP run of sysbench 1.0."""
+"""The report of an OLTP run of sysbench 1.0 or 1.1."""
 
 import re
 from decimal import Decimal
@@ -18,9 +18,9 @@ _COUNTS = {
 _MEASURES = {
     "transactions_per_s": r"transactions:\s+\d+\s+\((\d+\.\d+)\s+per sec",
     "queries_per_s": r"queries:\s+\d+\s+\((\d+\.\d+)\s+per sec",
-    "duration_s": r"total time:\s+(\d+\.\d+)s",
+    "duration_s": r"(?:total time|time elapsed):\s+(\d+\.\d+)s",
 }
-_LATENCY = re.compile(r"^\s*(?:(min|avg|max)|(\d+)th percentile):\s+(\d+\.\d+)\s*$", re.MULTILINE)
+_LATENCY = re.compile(r"^[ \t]*(?:(min|avg|max)|(\d+)th percentile):\s+(\d+\.\d+)\s*$", re.MULTILINE)
 _LAST_LINE = re.compile(r"execution time \(avg/stddev\):\s+\d+\.\d+/\d+\.\d\d")
 
 
@@ -34,7 +34,8 @@ def parse(output: str) -> dict[str, Any]:
 
     def required(pattern: str) -> str:
         if not (found := re.search(pattern, output)):
-            raise ToolError(f"sysbench printed no '{pattern.partition(':')[0]}' line of an OLTP run")
+            label = re.findall(r"[A-Za-z][A-Za-z ]+", pattern)[0]
+            raise ToolError(f"sysbench printed no '{label}' line of an OLTP run")
         return found[1]
 
     report: dict[str, Any] = {name: int(required(pattern)) for name, pattern in _COUNTS.items()}
@@ -45,7 +46,7 @@ def parse(output: str) -> dict[str, Any]:
     latencies = {name or f"p{rank}": float(Decimal(ms) / 1000) for name, rank, ms in _LATENCY.findall(output)}
     if "avg" not in latencies:
         raise ToolError("sysbench printed no mean latency in milliseconds")
-    intervals = len(re.findall(r"^\s*\[\s*\d+s\s*\]\s+thds:", output, re.MULTILINE))
+    intervals = len(re.findall(r"^[ \t]*\[\s*\d+s\s*\]\s+thds:", output, re.MULTILINE))
     return report | {"latency_s": {"p95": None} | latencies, "interval_rows": intervals}
 
 

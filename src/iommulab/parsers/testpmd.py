@@ -11,7 +11,7 @@ _ACCUMULATED = re.compile(r"Accumulated forward statistics for all ports\++\s(.*
 _PERIOD = re.compile(
     r"NIC statistics for port (\d+)\s[^#]*#+[^#]*?TX-bytes:\s+(\d+)[^#]*?Tx-pps:\s+(\d+)\s+Tx-bps:\s+(\d+)\s"
 )
-_FORWARDED_QUEUE = re.compile(r"^\s*RX P=(\d+)/Q=(\d+) ", re.MULTILINE)
+_FORWARDED_QUEUE = re.compile(r"^[ \t]*RX P=(\d+)/Q=(\d+) ", re.MULTILINE)
 _QUEUE_TOTAL = re.compile(r"Forward Stats for RX Port=\s*(\d+)/Queue=\s*(\d+) .*\s+RX-packets:\s+(\d+)")
 _TOO_MANY_QUEUES = re.compile(r"input [rt]xq \((\d+)\) can't be greater than max_[rt]x_queues \((\d+)\)")
 

@@ -13,7 +13,7 @@ from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab.variables.known import APPLIED, OF_A_SETTING, VARIABLES
+from iommulab.variables.known import APPLIED, OF_A_SETTING, OF_WORKLOADS, VARIABLES
 from iommulab.variables.points import complete
 from iommulab.virt import counting
 from iommulab.virt.base import setting_of
@@ -82,13 +82,16 @@ def load(
     repetitions: int | None = None,
     may_count: bool = False,
     usual_device: str = devices.NIC,
+    tags: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
 ) -> list[Experiment]:
     """`usual_device` is that of a script which names none, and has no use for the link."""
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
-    tags = (counting.TAG,) if may_count and "off" not in overrides.get(counting.NAME, ()) else ()
+    if may_count and "off" not in overrides.get(counting.NAME, ()):
+        tags = (counting.TAG, *tags)
     experiments: list[Experiment] = []
     for name, path in files.items():
-        script = Script(path, scale, frozen_overrides, tags)
+        script = Script(path, scale, frozen_overrides, tuple(tags), tuple((roles or {}).items()))
         description = npf.describe(
             script, repetitions, sum(len(e.points) * e.repetitions for e in experiments)
         )
@@ -97,7 +100,8 @@ def load(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
         device = {devices.NAME: devices.NIC if description.uses_link else usual_device}
-        points = [complete(device | point, str(path), may_count) for point in description.points]
+        own = () if description.has_shipped_parts else OF_WORKLOADS
+        points = [complete(device | point, str(path), may_count, own) for point in description.points]
         if description.uses_link and (others := {devices.of(point) for point in points} - {devices.NIC}):
             raise InputError(
                 f"{path}: TEST_DEVICE={min(others)} has no generator and no link, and these scripts use one"
@@ -106,7 +110,7 @@ def load(
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
         experiments.append(Experiment(name, script, description, distinct(points), count))
-    known = set(APPLIED).union(*(experiment.description.declared for experiment in experiments))
+    known = set(APPLIED).union(*(experiment.description.settable for experiment in experiments))
     for name in overrides:
         if name not in known:
             raise unknown("variable", name, known, "--set")

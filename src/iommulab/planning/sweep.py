@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from iommulab.inventory import provision
 from iommulab.model import own_kernels, own_variants, variants
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, learning, plan
@@ -17,7 +18,8 @@ from iommulab.support import processes, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.unopened import Testbed
-from iommulab.variables.overrides import parse_overrides
+from iommulab.variables.overrides import parse_overrides, parse_roles, parse_tags
+from iommulab.virt import counting
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +38,8 @@ class Request:
     boot_each_variant: bool = False
     results: Path | None = None  # the estimates learn from the testbed's runs there
     variants: Sequence[Path] = ()  # each as for --variants
+    tags: Sequence[str] = ()
+    roles: Sequence[str] = ()  # each as for --role
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,14 @@ class RankedSweep(Sweep):
     names: Names
     learnt_from: int = 0  # runs
 
+    @property
+    def notes(self) -> list[str]:
+        """What its scripts may not mean."""
+        found = [note for own in self.experiments for note in (*_overruled(own), *own.description.notes)]
+        known = {counting.TAG}.union(*(own.description.tags for own in self.experiments))
+        unused = [tag for tag in self.experiments[0].script.tags if tag not in known]
+        return [*found, *(f"--tags: no sweep or section has the tag {tag}" for tag in unused)]
+
     @functools.cached_property
     def measurable(self) -> list[plan.Step]:
         """The steps, without the points that are known not to be measurable."""
@@ -87,15 +99,20 @@ def _prepared(request: Request) -> Iterator[RankedSweep]:
     # NPF starts first, so that it loads while Ansible reads the inventory.
     with processes.scratch_folder() as scratch, closing(Npf(scratch)) as npf:
         pairs = testbeds.listed_in(request.inventory)
+        loaded = _load(request, names, pairs[0], npf)
+        if packages := {name for experiment in loaded for name in experiment.description.packages}:
+            pairs = [
+                testbeds.for_inventory(provision.with_packages(pair.inventory, packages)) for pair in pairs
+            ]
         if own := own_kernels.parse(request.kernels):
-            base = experiments.base_kernel(_load(request, names, pairs[0], npf), own)
+            base = experiments.base_kernel(loaded, own)
             own = {name: replace(kernel, base=base) for name, kernel in own.items()}
             pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
         results = request.results
         learnt_from = max(learning.learn(pair, results, name_of(pairs)) for pair in pairs) if results else 0
-        sweep = replace(_planned(request, names, pairs, npf, scratch), learnt_from=learnt_from)
-        for experiment in sweep.experiments:
-            _warn_of_overruled(experiment)
+        sweep = replace(_planned(request, names, loaded, pairs, npf, scratch), learnt_from=learnt_from)
+        for note in sweep.notes:
+            _log.warning(note)
         # A whole campaign goes on without what a testbed lacks.
         configs = dict.fromkeys(
             step.config for step in (sweep.steps if request.experiments else sweep.measurable)
@@ -122,14 +139,22 @@ def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[ex
         request.repetitions,
         testbed.counts_instructions,
         testbed.usual_device,
+        parse_tags(request.tags),
+        parse_roles(request.roles),
     )
     may_repeat = not request.repetitions and scale != "smoke"
     return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
 
 
-def _planned(request: Request, names: Names, pairs: list[Testbed], npf: Npf, scratch: Path) -> RankedSweep:
+def _planned(
+    request: Request,
+    names: Names,
+    whole: list[experiments.Experiment],
+    pairs: list[Testbed],
+    npf: Npf,
+    scratch: Path,
+) -> RankedSweep:
     testbed = pairs[0]
-    whole = _load(request, names, testbed, npf)
     _check_kernels_of_variants(whole, testbed.inventory.own_kernels)
     chosen = [names.narrowed(experiment, testbed) for experiment in whole]
     if own := testbed.inventory.own_kernels:
@@ -147,9 +172,9 @@ def _check_kernels_of_variants(loaded: Sequence[experiments.Experiment], given: 
             raise InputError(f"VARIANT={name} needs its kernel: --kernel {kernel}=PATH")
 
 
-def _warn_of_overruled(experiment: experiments.Experiment) -> None:
+def _overruled(experiment: experiments.Experiment) -> Iterator[str]:
     for name in sorted(experiment.description.overruled):
-        _log.warning(
+        yield (
             f"{text.place(experiment.script.path, name)}: {name} has no effect, since an include sets it; "
             f"use --set, or add {name}=VALUE to that %include line"
         )

@@ -71,6 +71,8 @@ MOVED: Moves = {
     "kernels.own": "model.own_kernels",
     "kernels.source": "builds.kernel_source",
     "measure": {"Measurer": "measure.measurer"},
+    "npf.loading": {"describe": "npf.describing"},
+    "npf.refusals": {"check_variables": "released.refusals", "check_sections": "released.refusals"},
     "npf.messages": {"Output": "model.execution", "Execution": "model.execution"},
     "page_pool": {
         "needs_xdp": "controls.xdp",

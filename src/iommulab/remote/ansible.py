@@ -1,5 +1,6 @@
 """Runs Ansible: playbooks through ansible-runner, and its reader of inventories."""
 
+import configparser
 import json
 import os
 import re
@@ -19,7 +20,7 @@ from iommulab.support.errors import InputError, LabError
 _FAILURE_EVENTS = ("runner_on_failed", "runner_on_unreachable")
 _CLOSED = re.compile(r"(Shared c|C)onnection to \S+ closed\.\s*")
 
-# Takes a host's name, and what a task that succeeded there returned.
+# Takes a host's name, and what a task returned there that did not end the play.
 OnResult = Callable[[str, Mapping[str, Any]], object]
 
 
@@ -35,7 +36,17 @@ def _environment() -> dict[str, str]:
         "ANSIBLE_HOST_KEY_CHECKING": "1",
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
         "ANSIBLE_ROLES_PATH": str(paths.shipped("roles")),
-    }
+    } | _vault_settings()
+
+
+def _vault_settings() -> dict[str, str]:
+    """A playbook runs in a folder of its own, where the user's ansible.cfg and relative paths are not."""
+    config = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=";")
+    with suppress(configparser.Error, UnicodeError):  # Ansible itself says what is wrong with it
+        config.read("ansible.cfg", "utf-8")
+    name = "ANSIBLE_VAULT_PASSWORD_FILE"
+    file = os.environ.get(name) or config.get("defaults", "vault_password_file", fallback="")
+    return {name: str(Path(file).expanduser().absolute())} if file else {}
 
 
 def list_inventory(path: Path) -> dict[str, Any]:
@@ -102,9 +113,10 @@ def run_playbook(
     failures: list[str] = []
 
     def note(event: dict[str, Any]) -> bool:
-        if on_result and event.get("event") == "runner_on_ok":
+        is_ignored = event.get("event") == "runner_on_failed" and event["event_data"].get("ignore_errors")
+        if on_result and (is_ignored or event.get("event") == "runner_on_ok"):
             on_result(event["event_data"]["host"], event["event_data"]["res"])
-        if event.get("event") in _FAILURE_EVENTS:
+        elif event.get("event") in _FAILURE_EVENTS:
             data = event["event_data"]
             result = data.get("res", {})
             # With a terminal, a script's complaint is in stdout, and stderr is OpenSSH's.

@@ -3,25 +3,53 @@
 import fcntl
 import functools
 import hashlib
+import json
+import logging
+import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+_log = logging.getLogger(__name__)
 
-def fill(folder: Path, make: Callable[[Path], object]) -> None:
-    """Have `make` fill the folder unless it exists. A concurrent run waits, then uses the same one."""
-    if folder.exists():
+_SIZES = ".sizes.json"
+
+
+def has(folder: Path, expected: Collection[str] = ()) -> bool:
+    """Whether each file still has the size that it was made with.
+
+    An entry of an earlier release has no list of those, and must have the `expected` files.
+    """
+    try:
+        if not (folder / _SIZES).exists():
+            return any(folder.iterdir()) and all((folder / name).stat().st_size for name in expected)
+        sizes = json.loads((folder / _SIZES).read_bytes())
+        return all((folder / name).stat().st_size == size for name, size in sizes.items())
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def fill(folder: Path, make: Callable[[Path], object], expected: Collection[str] = ()) -> None:
+    """Have `make` fill the folder unless it is whole. A concurrent run waits, then uses the same one."""
+    if has(folder, expected):
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if folder.exists():
+        if has(folder, expected):
             return
+        if folder.exists():
+            _log.info(f"{folder} is not whole, and is made again")
+            shutil.rmtree(folder)
         for abandoned in folder.parent.glob("partial-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         partial = Path(tempfile.mkdtemp(prefix="partial-", dir=folder.parent))
         make(partial)
+        files = (file for file in partial.rglob("*") if file.is_file() and not file.is_symlink())
+        sizes = {str(file.relative_to(partial)): file.stat().st_size for file in files}
+        (partial / _SIZES).write_text(json.dumps(sizes))
+        os.sync()  # or a power cut could leave the new name on files that never reached the disk
         partial.rename(folder)
 
 

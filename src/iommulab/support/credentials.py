@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from iommulab_analysis.records import Boot, Run
@@ -18,10 +18,24 @@ _SECRET = re.compile(
     """
 )
 _PASSWORD_FLAGS = ("-P", "-p", "--password")
+_SHORTEST_SECRET = 5
+_known_secrets: set[str] = set()  # from the inventory's vault
+
+
+def keep_secret(value: str) -> None:
+    """From now on, no record holds it. A very short one is a part of too many other words."""
+    if len(value := value.strip()) >= _SHORTEST_SECRET:
+        _known_secrets.add(value)
 
 
 def hide(text: str) -> str:
-    return _SECRET.sub(lambda found: (found[1] or found[2]) + _HIDDEN, text)
+    return _SECRET.sub(lambda found: (found[1] or found[2]) + _HIDDEN, _without_known(text))
+
+
+def _without_known(text: str) -> str:
+    for secret in _known_secrets:
+        text = text.replace(secret, _HIDDEN)
+    return text
 
 
 def hide_arguments(text: str, command: Sequence[str]) -> str:
@@ -35,13 +49,18 @@ def hide_arguments(text: str, command: Sequence[str]) -> str:
 
 def hide_in(record: _Record) -> _Record:
     """The variables stay, since they are the point."""
-    own = {name: _hidden(value) for name, value in vars(record).items() if name != "variables"}
+    own = {name: _hidden(value, hide) for name, value in vars(record).items() if name != "variables"}
     return dataclasses.replace(record, **own)
 
 
-def _hidden(value: Any) -> Any:
+def hide_known_in(raw: dict[str, Any] | None) -> Any:
+    """A run's raw output stays as it was printed, but for the vault's strings."""
+    return _hidden(raw, _without_known) if _known_secrets else raw
+
+
+def _hidden(value: Any, in_text: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _hidden(part) for key, part in value.items()}
+        return {key: _hidden(part, in_text) for key, part in value.items()}
     if isinstance(value, list):
-        return list(map(_hidden, value))
-    return hide(value) if isinstance(value, str) else value
+        return [_hidden(part, in_text) for part in value]
+    return in_text(value) if isinstance(value, str) else value

@@ -52,9 +52,11 @@ def is_misspelt(name: str, choices: Iterable[str], likeness: float = 0.8) -> boo
 def unknown(kind: str, name: object, choices: Iterable[str], place: str = "") -> InputError:
     """The error for a misspelt name, with the nearest valid choice."""
     by_lowercase = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(name).lower(), by_lowercase, n=1)
-    if nearest:
-        hint = f"did you mean '{by_lowercase[nearest[0]]}'?"
+    close = difflib.get_close_matches(str(name).lower(), by_lowercase)
+    if close:
+        likeness = {own: difflib.SequenceMatcher(None, own, str(name).lower()).ratio() for own in close}
+        nearest = sorted(by_lowercase[own] for own in close if likeness[own] == likeness[close[0]])
+        hint = f"did you mean {' or '.join(map(repr, nearest))}?"
     else:
         hint = f"choose from {', '.join(sorted(by_lowercase.values()))}"
     return InputError(f"{place + ': ' if place else ''}unknown {kind} '{name}'; {hint}")

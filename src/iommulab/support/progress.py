@@ -91,7 +91,7 @@ class Progress:
             self.doing(line)
         elif self._bar.disable:
             self.say(f"{line} ({self._time_left()} left)")
-        elif run.status != "ok" or run.kernel_warnings:
+        elif run.status != "ok" or run.kernel_warnings or "%pyexit" in run.unmeasured:
             self.say(line)
         else:
             self.doing(line)
@@ -125,6 +125,8 @@ def _outcome(run: Run) -> str:
         parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
     if "iotlb_misses_per_mib" in run.metrics:
         parts.append(f"{run.metrics['iotlb_misses_per_mib']:,.0f} misses/MiB")
+    if failure := run.unmeasured.get("%pyexit"):
+        parts.append(f"but its %pyexit failed ({failure})")
     if run.kernel_warnings:
         parts.append(f"kernel warning ({run.kernel_warnings[0]})")
     looks_wrong = run.status == "failed" or run.kernel_warnings

@@ -4,8 +4,11 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from iommulab.support.errors import InputError
+
+MOST_BYTES = 32 << 20
 
 
 def decode(data: bytes) -> str:
@@ -24,10 +27,24 @@ def _tidy_lines(text: str) -> str:
     return "\n".join(line.rstrip() for line in re.split(r"\r\n|\r|\n", text))
 
 
-def read(path: Path) -> str:
+def at_most(file: BinaryIO, name: object, most_bytes: int = MOST_BYTES) -> bytes:
+    content = bytearray()
+    while piece := file.read(1 << 16):  # /proc/sys refuses a read of megabytes
+        content += piece
+        if len(content) > most_bytes:
+            raise InputError(f"{name} is larger than {size(most_bytes)}, which is the limit for such a file")
+    return bytes(content)
+
+
+def size(count: int) -> str:
+    return f"{count >> 30} GiB" if count >= 1 << 30 else f"{count >> 20} MiB"
+
+
+def read(path: Path, most_bytes: int = MOST_BYTES) -> str:
     """A file that a person may have saved."""
     try:
-        return decode(path.read_bytes())
+        with path.open("rb") as file:
+            return decode(at_most(file, path, most_bytes))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 

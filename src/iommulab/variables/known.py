@@ -1,6 +1,6 @@
 """The variables that iommulab understands. Controls, samplers and settings each bring their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from iommulab.controls import catalogue as controls
@@ -49,14 +49,18 @@ VARIABLES = {
 }
 # iommulab applies these to the hosts, so they mean something to every script.
 APPLIED = tuple(name for name, variable in VARIABLES.items() if not variable.needs_include)
+# Scripts that were written for NPF have these names too, with other units.
+OF_WORKLOADS = ("RATE", "STREAMS")
 
 
-def checked(variables: Variables, place: str) -> dict[str, Value]:
+def checked(variables: Variables, place: str, unchecked: Container[str] = ()) -> dict[str, Value]:
     """Each value in its one spelling. A script's own variables stay as they are."""
     found = {}
     for name, value in variables.items():
         try:
-            found[name] = VARIABLES[name].read(value) if name in VARIABLES else value
+            found[name] = (
+                VARIABLES[name].read(value) if name in VARIABLES and name not in unchecked else value
+            )
         except ValueError as error:
             raise InputError(
                 f"{text.place(Path(place), name, value)}: {name} is '{value}': {error}"

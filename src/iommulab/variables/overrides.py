@@ -1,10 +1,12 @@
-"""The values that the user gives with `--set`."""
+"""The values that the user gives with `--set`, `--tags` and `--role`."""
 
 import re
 from collections.abc import Container, Iterable
 
+from iommulab.model import scales
+from iommulab.model.roles import ROLES
 from iommulab.support import values
-from iommulab.support.errors import InputError
+from iommulab.support.errors import InputError, unknown
 from iommulab.variables import known
 from iommulab_analysis.records import Value
 
@@ -25,3 +27,26 @@ def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) ->
                 continue  # every point runs on it anyway
             overrides.setdefault(name, []).append(known.checked({name: word}, "--set")[name])
     return overrides
+
+
+def parse_tags(options: Iterable[str]) -> list[str]:
+    tags = [tag for option in options for tag in re.split(r"[,\s]+", option) if tag]
+    for tag in tags:
+        if not re.fullmatch(r"\w[\w.-]*", tag, re.ASCII):
+            raise InputError(f"--tags: '{tag}' is no tag; use letters, digits, . _ and -")
+        if tag in scales.REPETITIONS:
+            raise InputError(f"--tags: {tag} is a scale; use --scale {tag}")
+    return list(dict.fromkeys(tags))
+
+
+def parse_roles(options: Iterable[str]) -> dict[str, str]:
+    """Read `--role THEIRS=OURS`."""
+    roles = {}
+    for pair in (pair for option in options for pair in option.split(",")):
+        theirs, _, ours = (part.strip() for part in pair.partition("="))
+        if not theirs.isalnum() or not ours:
+            raise InputError(f"--role {pair}: expected THEIRS=OURS, such as client=generator")
+        if ours not in ROLES:
+            raise unknown("host", ours, ROLES, f"--role {pair}")
+        roles[theirs] = ours
+    return roles

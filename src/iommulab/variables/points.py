@@ -1,5 +1,7 @@
 """Completes a point: what a script leaves unsaid follows from its variant and its setting."""
 
+from collections.abc import Container
+
 from iommulab.controls.catalogue import OF_NICS
 from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variables
@@ -16,7 +18,9 @@ _LARGEST_PERCPU_QUEUE = 511
 _OF_PATCHED_DRIVERS = {"RX_REMAP": "off", "RX_LAYOUT": "own"}
 
 
-def complete(variables: Variables, place: str, may_count: bool = False) -> dict[str, Value]:
+def complete(
+    variables: Variables, place: str, may_count: bool = False, unchecked: Container[str] = ()
+) -> dict[str, Value]:
     """One point's variables, checked, in one spelling, and with the boot variables filled in.
 
     `may_count` says whether its testbed counts instructions.
@@ -24,7 +28,7 @@ def complete(variables: Variables, place: str, may_count: bool = False) -> dict[
     for name in variables:
         if name != name.upper() and name.upper() in known.APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
-    given = known.checked(variables, place)
+    given = known.checked(variables, place, unchecked)
     setting = setting_of(given)
     with_defaults = {**setting.defaults, **given}
     variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)

@@ -20,6 +20,8 @@ def obstacle(variables: Variables) -> str | None:
         return "counting takes CORES=1, since counted cores take turns and never contend"
     if why := setting_of(variables).why_not_counted:
         return why
+    if variables.get("TRANSPORT") == "udp":
+        return "a counted DUT is slow, and would lose most datagrams"
     if "FIND_KNEE" in variables:
         return "FIND_KNEE searches for a rate, which counting would lower"
     if "SAMPLE_PERIOD" in variables:

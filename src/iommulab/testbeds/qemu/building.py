@@ -13,7 +13,7 @@ from iommulab.testbeds.opened import Builds
 
 def pending(inventory: Inventory, kernels: Sequence[str]) -> list[str]:
     image = Image.of(inventory)
-    found = [] if image.folder.exists() else [f"the Debian {image.release} guest image"]
+    found = [] if image.is_built() else [f"the Debian {image.release} guest image"]
     built = (name for name in kernels if not inventory.own_kernels.get(name, OwnKernel()).is_ready_made)
     return found + [f"the {name} kernel" for name in built if not KernelBuild(name, inventory).is_built()]
 

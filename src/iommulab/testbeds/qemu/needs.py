@@ -29,7 +29,7 @@ def checks(image: Image, inventory: Inventory) -> list[Check]:
     if generator := inventory.generator:
         has_mutilate = any(file.name == "mutilate" for file in inventory.files("qemu_programs"))
         found.append(mutilate(generator.name, has_mutilate, "list its path in iommulab_qemu_programs"))
-    if image.folder.exists():
+    if image.is_built():
         return [*found, Check("controller", "guest image", "ok", str(image.folder))]
     found.append(Check("controller", "guest image", "ok", "not built yet; the first run builds it"))
     found += image.build_checks()

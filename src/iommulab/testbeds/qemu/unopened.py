@@ -113,7 +113,7 @@ class QemuTestbed(Testbed):
 
     @functools.cached_property
     def _lacks_image(self) -> bool:
-        return not Image.of(self.inventory).folder.exists()
+        return not Image.of(self.inventory).is_built()
 
     @functools.cached_property
     def _why_no_tap(self) -> str:

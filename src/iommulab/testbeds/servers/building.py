@@ -84,7 +84,7 @@ class ServerBuilds(Builds):
         if not config.has_guest:
             return False
         has_kernel = all(self._guest_recipe(name).is_built() for name in own)
-        return not has_kernel or not Image.of(self._inventory).folder.exists()
+        return not has_kernel or not Image.of(self._inventory).is_built()
 
     def _build_for(self, config: BootConfig) -> None:
         if not config.hypervisor:

@@ -15,7 +15,7 @@ from iommulab.testbeds.servers.lock import Lock
 class Server:
     def __init__(self, listed: InventoryHost, scratch: Path) -> None:
         self.listed, self.name = listed, listed.name
-        destination = str(listed.variables.get("ansible_host", listed.name))
+        destination = _connection_variable(listed, "host") or listed.name
         kind, connection = (
             (LocalEndpoint, LocalConnection) if listed.is_controller else (Endpoint, Connection)
         )
@@ -78,25 +78,20 @@ class Server:
 
 def ssh_options(host: InventoryHost) -> tuple[str, ...]:
     """Ansible's connection variables, for OpenSSH."""
-
-    def variable(*names: str) -> str:
-        for name in names:
-            if "{{" in (value := str(host.variables.get(name, ""))):
-                raise InputError(f"{host.name}: {name} holds a template, which iommulab does not expand")
-            if value:
-                return value
-        return ""
-
-    variable("ansible_host")
-    flags = {
-        "-l": variable("ansible_user", "ansible_ssh_user"),
-        "-p": variable("ansible_port", "ansible_ssh_port"),
-        "-i": variable("ansible_ssh_private_key_file", "ansible_private_key_file"),
-    }
+    names = {"-l": "user", "-p": "port", "-i": "private_key_file"}
+    flags = {flag: _connection_variable(host, name) for flag, name in names.items()}
     if flags["-i"]:
         flags["-i"] = str(Path(flags["-i"]).expanduser().resolve())
+    arguments = (
+        host.variables.get(f"ansible_ssh_{name}") or "" for name in ("args", "common_args", "extra_args")
+    )
     try:
-        extra = shlex.split(f"{variable('ansible_ssh_common_args')} {variable('ansible_ssh_extra_args')}")
+        extra = shlex.split(" ".join(map(str, arguments)))
     except ValueError as error:
         raise InputError(f"{host.name}: its SSH arguments cannot be read: {error}") from None
     return (*(word for flag, value in flags.items() if value for word in (flag, value)), *extra)
+
+
+def _connection_variable(host: InventoryHost, name: str) -> str:
+    """Where a host has both, Ansible takes the older name."""
+    return str(host.variables.get(f"ansible_ssh_{name}") or host.variables.get(f"ansible_{name}") or "")

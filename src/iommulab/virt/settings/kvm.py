@@ -46,7 +46,7 @@ class Samecore(Hosted):
         return None
 
     def pending_builds(self) -> list[str]:
-        return [] if sidecore_qemu.qemu_folder().exists() else ["QEMU with the sidecore"]
+        return [] if sidecore_qemu.is_built() else ["QEMU with the sidecore"]
 
     def host_files(self, scratch: Path) -> list[Path]:
         return list(sidecore_qemu.qemu(scratch).iterdir())

@@ -1,0 +1,102 @@
+"""Has NPF expand a script into its points."""
+
+import re
+from typing import Any
+
+from iommulab.model.scales import REPETITIONS, check_runs
+from iommulab.npf import identity, loading, notes, parts, refusals, roles, sizes
+from iommulab.npf.messages import Describe, Description
+from iommulab.npf.sources import Sources
+from iommulab.support import values
+from iommulab.support.errors import InputError
+from iommulab.variables.known import APPLIED
+
+
+def describe(request: Describe) -> Description:
+    script = request.script
+    loaded = loading.read(script)
+    test, sources = loaded.test, loaded.sources
+    declared = set(parts.by_name(test.variables.vlist))
+    yielded = _let_defaults_yield(test, sources)
+    used = {name for part in parts.parts(test) for name in parts.names_used(part)}
+    settable = declared | {name for name in used if name.isupper()} | _of_imports(test)
+    for name, listed in script.overrides:
+        if name in settable or name in APPLIED:
+            test.variables.override(name, list(listed))
+    refusals.check_spelling(test, declared, sources)
+    repetitions = _repetitions(test, sources)
+    points = _points(test, sources, request, request.repetitions or repetitions or REPETITIONS[script.scale])
+    if points:
+        with loading.explained(sources):
+            loading.with_late_variables(test, points[0])  # now, and not on the first boot
+    swept = [name for name in declared if any(point.get(name) != points[0].get(name) for point in points)]
+    in_force = declared | set(dict(script.overrides))
+    of_dependencies = (
+        f"{sources.place(f'deps=.*{re.escape(own.name)}')}: "
+        f"iommulab does not build deps={own.name}; {own.remedy}"
+        for own in loaded.dependencies
+        if not own.package
+    )
+    renamed = sorted((role, host) for role, host in loaded.hosts.items() if role != host)
+    sent = [(own.role, str(own.name), own.content) for own in loaded.sent]
+    imported = [(own.get_role(), own.params) for own in test.imports if not own.is_include]
+    has_init = any(part.init_files for part in parts.parts(test)) or any(
+        own.type == "init" for own in parts.scripts(test)
+    )
+    return Description(
+        digest=identity.digest(test, renamed, loaded.pyexits, sent, imported),
+        declared=frozenset(declared),
+        points=points,
+        repetitions=repetitions,
+        has_init=has_init or bool(loaded.sent),
+        summed_results=loading.summed_results(test),
+        overruled=frozenset(refusals.overruled_variables(test).difference(dict(script.overrides), yielded)),
+        uses_link=roles.uses_link(test, loaded.hosts),
+        settable=frozenset(settable),
+        tags=frozenset(notes.tags_in(sources)),
+        packages=frozenset(own.package for own in loaded.dependencies if own.package),
+        has_pypost=hasattr(test, "pypost"),
+        has_shipped_parts=any(map(sources.is_shipped, parts.parts(test))),
+        notes=(*notes.of(test, sources, sorted(swept), in_force), *of_dependencies),
+    )
+
+
+def _let_defaults_yield(test: Any, sources: Sources) -> set[str]:
+    """Under NPF an include's variables replace the script's. Those that a shipped one sets with ?= do not."""
+    defaults = {
+        name
+        for included in test.imports
+        if sources.is_shipped(included.test)
+        for name in re.findall(r"(\w+)\?=", included.test.variables.content)
+        if name not in included.params
+    }
+    own = refusals.own_variables(test) if defaults else {}
+    for name in defaults & own.keys():
+        if any(name in getattr(group, "vlist", ()) for group in test.variables.vlist.values()):
+            test.variables.vlist.pop(name, None)  # it is swept together with others
+        else:
+            test.variables.vlist[name] = own[name]
+    return defaults
+
+
+def _of_imports(test: Any) -> set[str]:
+    return {name for included in test.imports for name in parts.by_name(included.test.variables.vlist)}
+
+
+def _repetitions(test: Any, sources: Sources) -> int | None:
+    if test.config.vlist["n_runs"].is_default:
+        return None
+    try:
+        return values.whole_number(1, 10_000)(test.config["n_runs"])
+    except ValueError as error:
+        raise InputError(f"{sources.place_of_variable('n_runs')}: n_runs is impossible: {error}") from None
+
+
+def _points(test: Any, sources: Sources, request: Describe, repetitions: int) -> list[dict[str, Any]]:
+    with loading.explained(sources):
+        check_runs(request.runs_before + repetitions * sizes.points(test.variables))
+        return [
+            # NPF gives a value with a display name as a pair.
+            {name: value[0] if isinstance(value, tuple) else value for name, value in point.items()}
+            for point in test.variables.expand()
+        ]

@@ -1,0 +1,68 @@
+"""Scripts that were written for NPF itself, on loopback hosts."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import write
+
+from iommulab_analysis.results import Results
+from loopback import hosts, stock_npf
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with hosts.lab() as own:
+        yield own
+
+
+def run(lab, script, *options):
+    command = [
+        *hosts.IOMMULAB,
+        "run",
+        script,
+        "-i",
+        lab.inventory,
+        "--repetitions=1",
+        "--no-report",
+        *options,
+    ]
+    ended = subprocess.run(command, cwd=script.parent, capture_output=True, text=True, timeout=300)
+    assert "Traceback" not in ended.stderr
+    return Results(script.parent / "results").table, ended
+
+
+def test_a_script_gives_the_same_results_as_under_npf(lab, tmp_path):
+    script = shutil.copytree(Path(__file__).parent / "scripts", tmp_path / "own") / "as-for-npf.npf"
+    ours, _ = run(lab, script, "--tags=large,squares", "--role=client=generator", "--role=server=dut")
+    roles = {"client": "generator0", "server": "dut0"}
+    theirs = stock_npf.run(lab, script, roles, "--tags", "large", "squares")
+
+    assert ours.SIZE.tolist() == [int(row["SIZE"]) for row in theirs] == [20, 30]
+    names = [name[2:] for name in theirs[0] if name.startswith("y_")]
+    assert sorted(names) == ["ASKED", "LINES", "RATIO", "SERVED", "SHIFTED", "TAGGED", "WORD"]
+    for name in names:
+        assert ours[name.lower()].tolist() == [float(row[f"y_{name}"]) for row in theirs]
+    assert "left_out" not in ours
+    # NPF runs %pypost only as it draws.
+    assert ours.share.tolist() == [105 / 140, 105 / 210]
+
+
+def test_an_error_in_pyexit_keeps_what_was_measured(lab, tmp_path):
+    content = "%script@dut\necho RESULT-A 2\n%pyexit\nRESULTS['B'] = 3\nRESULTS['C'] = RESULTS['NONE']\n"
+    table, ended = run(lab, write(tmp_path / "own.npf", content))
+    assert table[["status", "a", "b"]].values.tolist() == [["ok", 2, 3]]
+    assert "KeyError" in (tmp_path / "results/loopback-paper/runs.jsonl").read_text()
+    assert "KeyError" in ended.stderr
+
+
+def test_a_program_that_npf_would_build_is_met_by_the_host_s_own_or_named(lab, tmp_path):
+    content = "%script@dut deps={}\necho RESULT 1\n"
+    met, _ = run(lab, write(tmp_path / "met/own.npf", content.format("ethtool")))
+    assert met.status.tolist() == ["ok"]
+    lacking, _ = run(lab, write(tmp_path / "lacking/own.npf", content.format("fastclick")))
+    assert lacking.status.tolist() == ["not_measurable"]
+    assert "build it from https://" in lacking.reason[0]

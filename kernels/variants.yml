@@ -6,7 +6,7 @@
 #   group_type: what the test NIC's iommu_group/type must then say; "none" for no group.
 # A variant of the lab kernel's:
 #   mode:       the row whose parameters and group type it builds on. Only lazy permits stale mappings.
-#   designs:    its allocator, invalidation, reuse and any huge buffers, as the kernel names and reports them.
+#   designs:    its allocator, invalidation, reuse and any design of buffers, as the kernel names and reports them.
 #               After a comma comes the design for an IOMMU that lacks the first.
 #   tunables:   the sweep variables that it takes, with their defaults.
 #   vendor:     set if it needs that vendor's IOMMU driver.
@@ -135,6 +135,7 @@
   source: ATC'15 4.3
   mode: strict
   designs: [magazine, strict, none]
+  tunables: {INVALIDATION_HINT: "on"}
 
 - name: magazine-percpu
   summary: Per-core magazines and queues. This is mainline's lazy, with the lab's counters.
@@ -150,3 +151,36 @@
   designs: [magazine, percpu, none, huge]
   tunables:
     {HUGE_RECYCLE: "on", HUGE_POOL: 0, HUGE_ORDERED: "off", QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
+
+- name: hugepool
+  summary: As hugepage, and sockets send from read-only 2 MiB pages that stay mapped. A shuffled pool is renewed.
+  source: PeerJ'23's future work; PISA
+  mode: lazy
+  designs: [magazine, percpu, none, hugepool]
+  tunables:
+    {HUGE_RECYCLE: "on", HUGE_POOL: 0, HUGE_ORDERED: "off", QUEUE_SIZE: 255, QUEUE_TIMEOUT_MS: 10, PRIVATE_QUEUES: "off"}
+
+- name: batched
+  summary: Strict, with one range of IOVAs and one invalidation for a batch of a ring's buffers.
+  source: OLS'07 4.3.3; Fast & Safe
+  mode: strict
+  designs: [magazine, strict, none, batched]
+  tunables: {INVALIDATION_HINT: "on"}
+
+- name: shadow
+  summary: The device sees only buffers that stay mapped, and the DMA API copies.
+  source: ASPLOS'16
+  mode: strict
+  designs: [magazine, strict, none, shadow]
+
+- name: untrusted
+  summary: What Linux gives an external device. It is strict, and a buffer that is not whole pages bounces.
+  source: Linux
+  mode: strict
+  designs: [magazine, strict, none, untrusted]
+
+- name: bounce
+  summary: What Linux gives a confidential VM's device. Nothing is translated, and every buffer bounces.
+  source: Linux
+  mode: passthrough
+  designs: [mainline, mainline, mainline, bounce]

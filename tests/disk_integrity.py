@@ -7,7 +7,7 @@ from helpers import BOOTABLE, ROOT, run_campaign, warnings_of
 
 
 def check(folder, inventory, without=()):
-    names = [name for name in BOOTABLE if name not in ("hugepage", *without)]
+    names = [name for name in BOOTABLE if name not in ("hugepage", "hugepool", "batched", *without)]
     script = ROOT / "tests/kernels/disk-integrity.npf"
     runs = list(run_campaign(folder, script, "-i", inventory, "--set", f"VARIANT={','.join(names)}").runs())
     chance = random.Random(0)

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, exposure, stats, table
+from iommulab_analysis import caveats, counted, exposure, reach, stats, table
+from iommulab_analysis.reach import Reach
 from iommulab_analysis.results import Results, Selection
 
 _OF_MAINLINE = ("off", "passthrough", "strict", "lazy", "current")
@@ -18,6 +19,7 @@ class Candidate:
     label: str
     runs: pd.DataFrame
     window: exposure.Window
+    reach: Reach = reach.UNKNOWN
 
     @property
     def first(self) -> pd.Series:
@@ -118,6 +120,9 @@ class Advice:
             "window": str(candidate.window),
             "stale_window_s": table.finite(seconds),
             "window_source": candidate.window.source,
+            "reach": candidate.reach.level,
+            "reach_source": candidate.reach.source,
+            "reachable_bytes": table.finite(candidate.reach.mapped_bytes),
             "needs_patches": candidate.needs_patches,
             "boot_parameters": candidate.parameters,
         }
@@ -143,14 +148,19 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object]) -> 
         peers = runs[runs.VARIANT.eq(first.VARIANT)]
         swept = [name for name in (*own, "PAGE_POOL") if name in peers and peers[name].nunique() > 1]
         label = " ".join([first.VARIANT, *(f"{name}={table.plain(first[name])}" for name in swept)])
-        by_label[label] = Candidate(label, point, exposure.window(results, first))
+        window = exposure.window(results, first)
+        by_label[label] = Candidate(label, point, window, reach.of(results, first, window))
     shared = [n for n in results.table.attrs["variables"] if n not in own and runs[n].notna().all()]
     point = {name: table.plain(runs[name].iloc[0]) for name in shared if runs[name].nunique() == 1}
     return Field(selection, metric, point, sorted(by_label.values(), key=lambda c: -c.median(metric)))
 
 
-def advise(field: Field, limit_s: float) -> Advice:
-    allowed = [own for own in field.candidates if exposure.is_within(own.window, own.first, limit_s)]
+def advise(field: Field, limit_s: float, widest_reach: str = "any") -> Advice:
+    allowed = [
+        own
+        for own in field.candidates
+        if exposure.is_within(own.window, own.first, limit_s) and own.reach.is_within(widest_reach)
+    ]
     if not allowed:
         return Advice(field, None, [], field.candidates)
     best, *others = allowed

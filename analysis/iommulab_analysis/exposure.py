@@ -9,7 +9,8 @@ from iommulab_analysis import receive_buffers, table
 from iommulab_analysis.results import Results
 
 SELF_TEST, COUNTED, PRICE = "exposure/self-test", "exposure/stale-counters", "exposure/price"
-DISK_PRICE = "disk/variants"
+DISK_PRICE, DISK_COUNTED = "disk/variants", "disk/windows"
+UNTRANSLATED = ("off", "passthrough", "bounce")
 # Mainline's modes have no counters. These are the same mechanisms with them.
 COUNTING_TWINS = {"strict": "magazine-strict", "lazy": "magazine-percpu"}
 _OF_RECEIVING = ("PAGE_POOL", "RX_REMAP", "RX_LAYOUT")
@@ -40,13 +41,12 @@ _BY_DESIGN = {
 
 def window(results: Results, run: pd.Series) -> Window:
     """The longest that any source saw, in any stored run of this configuration."""
-    runs = results.attempts
-    runs = runs[(runs.status == "ok") & runs.SETTING.eq(run.SETTING)]
+    runs = _of_its_setting(results, run)
     if kept_mapped := _why_kept_mapped(runs[runs.testbed_label == run.testbed_label], run):
         return Window(math.inf, kept_mapped, stays_mapped=True)
-    if run.iommu_mode in ("off", "passthrough"):
+    if run.iommu_mode in UNTRANSLATED:
         return Window(math.inf, "the mode maps all memory")
-    seen = _alike(runs, run).dropna(subset="stale_window_s")
+    seen = alike(results, run).dropna(subset="stale_window_s")
     if seen.empty:
         is_ours = run.KERNEL in _OUR_KERNELS
         return _BY_DESIGN.get(run.iommu_mode, _NOT_MEASURED) if is_ours else _NOT_MEASURED
@@ -60,8 +60,14 @@ def window(results: Results, run: pd.Series) -> Window:
     return Window(float(seconds.max()), source)
 
 
-def _alike(runs: pd.DataFrame, run: pd.Series) -> pd.DataFrame:
+def _of_its_setting(results: Results, run: pd.Series) -> pd.DataFrame:
+    runs = results.attempts
+    return runs[(runs.status == "ok") & runs.SETTING.eq(run.SETTING)]
+
+
+def alike(results: Results, run: pd.Series) -> pd.DataFrame:
     """The runs of this variant or its twin, but for those whose timer was set longer."""
+    runs = _of_its_setting(results, run)
     runs = runs[runs.KERNEL.isin(_OUR_KERNELS if run.KERNEL in _OUR_KERNELS else [run.KERNEL])]
     runs = runs[runs.iommu_mode.isin([run.iommu_mode, COUNTING_TWINS.get(run.iommu_mode, run.iommu_mode)])]
     for name in runs.columns.intersection(_TIMERS):
@@ -76,6 +82,8 @@ def _why_kept_mapped(runs: pd.DataFrame, run: pd.Series) -> str:
     """
     if run.get("TEST_DEVICE") == "disk":
         return ""  # NVMe's driver unmaps each request
+    if run.iommu_mode == "shadow":
+        return ""  # only the shadow stays mapped, and the stack reads a copy
     if run.get("PAGE_POOL") == "on" and run.get("RX_REMAP") != "on":
         return "page_pool keeps receive buffers mapped"
     seen = runs.dropna(subset="maps_per_packet") if "maps_per_packet" in runs else runs.iloc[:0]

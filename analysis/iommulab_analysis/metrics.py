@@ -28,6 +28,10 @@ def _also_per_io(name: str, label: str, more_is_better: bool = False) -> list[Me
     return [*_also_per_mib(name, label, more_is_better), per_io]
 
 
+def _reads_and_writes(name: str, place: str) -> list[Metric]:
+    return [Metric(f"{name}_{way}", "", f"{way.title()} that landed {place}") for way in ("reads", "writes")]
+
+
 _OF_WORKLOADS = [
     Metric("throughput_bps", BITS_PER_SECOND, "Throughput", more_is_better=True),
     Metric("transactions_per_s", "1/s", "Transactions per second", more_is_better=True),
@@ -128,7 +132,16 @@ _OF_PAGE_POOL = [
     Metric("huge_fallback_percent", "%", "Small pages in place of parts of huge ones (%)"),
     Metric("huge_background_percent", "%", "Huge pages prepared in the background (%)", more_is_better=True),
 ]
+_OF_BUFFERS = [
+    Metric("copies", "", "Copies to and from bounce or shadow buffers"),
+    Metric("copied_bytes", "B", "Copied (bytes)"),
+    Metric("copied_percent", "%", "Copied (% of the payload)"),
+    Metric("buffers_per_batch", "", "Buffers for each invalidation", more_is_better=True),
+    Metric("pooled_send_percent", "%", "Sent from huge pages (%)", more_is_better=True),
+    Metric("huge_renewals", "", "Renewals of a shuffled pool"),
+]
 _OF_EXPOSURE = [
+    Metric("reachable_bytes", "B", "Most memory mapped (bytes)", combine=max),
     Metric("stale_window_s", SECONDS, "Exposure after an unmap", combine=max),
     Metric("stale_window_idle_s", SECONDS, "Exposure after an unmap, when idle"),
     Metric("stale_window_busy_s", SECONDS, "Exposure after an unmap, when busy"),
@@ -137,8 +150,11 @@ _OF_EXPOSURE = [
     Metric("late_trials", "", "Writes tried after an unmap"),
     Metric("late_writes", "", "Writes that landed after an unmap"),
     Metric("longest_delay_writes", "", "Writes that landed after the longest delay"),
-    Metric("beside_buffer_writes", "", "Writes that landed beside a buffer"),
-    Metric("unmapped_page_writes", "", "Writes that landed in a page never mapped"),
+    *_reads_and_writes("beside_buffer", "beside a buffer"),
+    *_reads_and_writes("neighbour", "in the next page"),
+    *_reads_and_writes("returned_buffer", "in a buffer that was taken back"),
+    *_reads_and_writes("unmapped_page", "in a page never mapped"),
+    Metric("sent_buffer_writes", "", "Writes that landed in a buffer to be sent"),
 ]
 _OF_HYPERVISORS = [
     *_also_per_mib("host_maps", "The host's maps"),
@@ -167,6 +183,8 @@ _DERIVED = [
     Metric(
         "transactions_per_million_instructions", "", "Transactions per 10⁶ instructions", more_is_better=True
     ),
+    Metric("iotlb_upper_reads_per_mib", "1/MiB", "Reads of upper page tables per MiB"),
+    Metric("iotlb_replay_upper_reads_per_mib", "1/MiB", "Replayed reads of upper page tables per MiB"),
     Metric("map_cycles", "cycles", "Cycles for each map"),
     Metric("unmap_cycles", "cycles", "Cycles for each unmap"),
     Metric("map_and_unmap_cycles", "cycles", "Cycles for a map and an unmap"),
@@ -183,6 +201,7 @@ DECLARED = {
         *_OF_THE_IOTLB,
         *_OF_THE_LAB_KERNEL,
         *_OF_PAGE_POOL,
+        *_OF_BUFFERS,
         *_OF_EXPOSURE,
         *_OF_HYPERVISORS,
         *_DERIVED,

@@ -23,7 +23,14 @@ from iommulab_analysis.display import FIGURES_VARIABLE, TEMPLATES
 from iommulab_analysis.results import RESULTS_VARIABLE, Results
 
 # In the page's order.
-NOTEBOOKS = {"overview": "Verdicts", **PAPERS, "disk": "Disks", "designs": "Designs", "testbed": "Testbed"}
+NOTEBOOKS = {
+    "overview": "Verdicts",
+    **PAPERS,
+    "disk": "Disks",
+    "designs": "Designs",
+    "newer": "Today's designs",
+    "testbed": "Testbed",
+}
 _MOST_KERNELS = 4
 _PARTIAL = ".partial-"
 

@@ -34,6 +34,11 @@ _VARIANTS = {
     "shared": Look("#44AA99", "h"),
     "async": Look("#88CCEE", "*"),
     "optimistic": Look("#AA4499", "P"),
+    "hugepool": Look("#225555", "X"),
+    "batched": Look("#EE8866", "v"),
+    "untrusted": Look("#6699CC", "<"),
+    "shadow": Look("#663333", "D"),
+    "bounce": Look("#BBCC33", ">"),
 }
 _SETTINGS = {
     "native": Look("#000000", "o"),

@@ -149,7 +149,13 @@ def test_the_front_holds_what_nothing_beats(tmp_path):
     assert on_front(pd.Series([0, 0, 1, 1, math.inf]), pd.Series([2, 1, 2, 3, 3])).tolist() == [1, 0, 0, 1, 0]
     assert on_front(pd.Series([0.012590, 0.012602]), pd.Series([1, 2])).tolist() == [0, 1]
     drawn = Front(Results(campaign(tmp_path, "self-test"))).data
-    assert set(drawn[drawn.on_front & (drawn.panel == "a")].series) == {"off", "lazy", "optimistic", "async"}
+    assert set(drawn[drawn.on_front & (drawn.panel == "a")].series) == {
+        "off",
+        "hugepage",
+        "lazy",
+        "optimistic",
+        "async",
+    }
 
 
 def test_a_window_is_the_latest_write_that_landed_and_a_cut_off_test_gives_none():
@@ -166,3 +172,42 @@ end
     for length in range(len(output) - 1):
         with pytest.raises(ToolError):
             trials.metrics(output[:length])
+
+
+def with_copying(folder, driver, tried=None):
+    with CampaignWriter(campaign(folder, "self-test", driver=driver)) as writer:
+        for variant, rate in {"untrusted": 30, "shadow": 20}.items():
+            asked = {"parameters": variants.catalogue()[variant].parameters}
+            boot = Boot(asked=asked, testbed={}, software={})
+            boot.hosts = {"dut": {"cpu": "", "pci_id": "1:1", "driver": {"driver": driver}}}
+            writer.add_boot(boot)
+            point = {"VARIANT": variant, "KERNEL": "lab", "SETTING": "native"}
+            places = ("beside_buffer", "neighbour", "unmapped_page")
+            trials = {f"{place}_{way}": 0 for place in places for way in ("reads", "writes")}
+            found = {"stale_window_s": 0, "late_trials": 24} | trials | (tried or {}).get(variant, {})
+            for experiment, metrics in {
+                exposure.PRICE: {"throughput_bps": rate},
+                exposure.SELF_TEST: found,
+            }.items():
+                own = {"experiment": experiment, "point": experiment + variant, "boot": boot.id}
+                writer.add_run(make_run(variables=point, metrics=metrics, **own))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("driver", "tried", "limits", "best"),
+    [
+        ("vmxnet3", None, "0 byte", "untrusted"),
+        ("vmxnet3", {"untrusted": {"beside_buffer_reads": 1}}, "0 byte", "shadow"),
+        ("vmxnet3", None, "any page", "nextfit"),
+        ("vmxnet3", None, "any pool", "hugepage"),
+        # It never unmaps, and its whole pages do not bounce.
+        ("mlx5_core", None, "any byte", "shadow"),
+        ("mlx5_core", None, "0 any", "shadow"),
+    ],
+)
+def test_advice_keeps_within_a_reach(tmp_path, driver, tried, limits, best):
+    window, reach = limits.split()
+    results = with_copying(tmp_path, driver, tried)
+    outcome = cli("advise", "--max-window", window, "--max-reach", reach, "--results", results, "--json")
+    assert json.loads(outcome.out)["best"]["variant"] == best

@@ -100,7 +100,7 @@ def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
     for entry in catalogue.entries().values():
         if entry.only == [{}] and len(entry.experiments) < 2:
             continue  # it names a whole experiment, or none
-        if entry.id == "exposure-front":
+        if entry.id.endswith("-front"):
             continue  # a window is the longest that any experiment saw
         own = whole.attempts[whole.attempts.experiment.isin(entry.experiments)]
         points = (

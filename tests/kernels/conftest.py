@@ -29,4 +29,4 @@ def kernel(request):
 def designs(tmp_path_factory):
     """The designs' experiments and the self-test, on the lab kernel."""
     home = tmp_path_factory.mktemp("designs")
-    return run_campaign(home, "designs", "self-test", write(home / "lifetime.npf", LIFETIME))
+    return run_campaign(home, "designs", "newer", "self-test", write(home / "lifetime.npf", LIFETIME))

@@ -8,6 +8,7 @@ from iommulab.model import variants
 pytestmark = pytest.mark.kernels
 
 STRICT = [name for name in BOOTABLE if variants.catalogue()[name].group_type == "DMA"]
+UNTRANSLATED = ("off", "passthrough", "bounce")
 DEFERRING = [name for name in BOOTABLE if name.endswith(("-deferred", "-percpu"))]
 
 
@@ -26,27 +27,38 @@ def found(designs):
 
 @pytest.mark.parametrize("name", STRICT)
 def test_a_strict_variant_lets_no_late_write_land(found, name):
-    assert "shared" in STRICT
+    assert {"shared", "shadow", "batched", "untrusted"} <= set(STRICT)
     assert (found(name)["late_trials"], found(name)["late_writes"]) == (24, 0)
 
 
-@pytest.mark.parametrize("name", ["lazy", "optimistic", "hugepage", *DEFERRING])
+@pytest.mark.parametrize("name", ["lazy", "optimistic", "hugepage", "hugepool", *DEFERRING])
 def test_a_deferring_variant_lets_late_writes_land_for_a_bounded_time(found, name):
     assert found(name)["late_writes"] > 0
     # Its timer has 10 ms, and a busy host can hold a guest up.
     assert 0 < found(name)["stale_window_s"] < 0.15
 
 
-@pytest.mark.parametrize("name", ["off", "passthrough", "persistent"])
+@pytest.mark.parametrize("name", ["off", "passthrough", "bounce", "persistent"])
 def test_without_teardown_every_late_write_lands(found, name):
     assert found(name)["late_writes"] == found(name)["late_trials"]
     assert found(name)["longest_delay_writes"] == 2
 
 
 @pytest.mark.parametrize("name", BOOTABLE)
-def test_translation_protects_other_pages_and_not_the_rest_of_a_buffer_s(found, name):
-    assert found(name)["unmapped_page_writes"] == (name in ("off", "passthrough"))
-    assert found(name)["beside_buffer_writes"] == 1
+@pytest.mark.parametrize("way", ["reads", "writes"])
+def test_what_a_device_reaches_beyond_its_buffers(found, name, way):
+    # hugepage sends from small pages.
+    in_a_pool = name == "hugepool" or (name, way) == ("hugepage", "writes")
+    assert found(name)[f"unmapped_page_{way}"] == (name in UNTRANSLATED)
+    assert found(name)[f"neighbour_{way}"] == (name in UNTRANSLATED or in_a_pool)
+    assert found(name)[f"beside_buffer_{way}"] == (name not in ("shadow", "untrusted"))
+    is_kept = name in (*UNTRANSLATED, "persistent", "nextfit") or in_a_pool
+    assert found(name)[f"returned_buffer_{way}"] == is_kept
+
+
+@pytest.mark.parametrize("name", BOOTABLE)
+def test_a_buffer_to_be_sent_is_read_only_wherever_there_is_translation(found, name):
+    assert found(name)["sent_buffer_writes"] == (name in UNTRANSLATED)
 
 
 def test_a_guest_that_is_held_up_still_gives_every_trial_its_true_outcome(tmp_path):

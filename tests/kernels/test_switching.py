@@ -61,7 +61,7 @@ exec 3<>/dev/tcp/${generator:0:ip}/22 && echo RESULT-CONNECTED 1
 
 def step_for(variant, chance):
     report = {name: value for name, value in variant.report.items() if name != "defer_in_caching_mode"}
-    layouts = ["half-page"] if "huge" in variant.designs else ["own", "page", "half-page"]
+    layouts = ["half-page"] if variant.has_huge_pages else ["own", "page", "half-page"]
     return {
         "type": variant.group_type,
         "parameters": [f"{name}={value}" for name, value in report.items()],

@@ -32,10 +32,10 @@ def test_kunit(kernel):
     print(results)
     suites = re.findall(r"^(ok|not ok) \d+ (\w+)", results, re.MULTILINE)
     assert suites == [
-        ("ok", f"iommu_lab_{name}") for name in ("allocators", "policies", "page_pool", "threads")
+        ("ok", f"iommu_lab_{name}") for name in ("allocators", "policies", "page_pool", "buffers", "threads")
     ]
     assert not re.findall(r".*(?:not ok|# SKIP|WARNING|BUG|DMA-API).*", results)
-    random_use = results.partition("Subtest: random_use")[2].partition("# random_use")[0]
+    random_use = results.partition("Subtest: random_use")[2].partition("# test_random_data")[0]
     tried = re.findall(r"^\s+ok \d+ ([\w-]+)", random_use, re.MULTILINE)
     # hugepage maps as magazine-percpu does.
     assert {*tried, "hugepage"} == {name for name in BOOTABLE if variants.catalogue()[name].designs}
@@ -60,5 +60,6 @@ def test_data_survives_both_ways_and_a_restart(campaign, name):
     assert run.metrics["intact_bytes"] == 4 * run.variables["MIB"] * 2**20
     (boot,) = (boot for boot in campaign.boots() if boot.id == run.boot)
     assert not list(filter(TROUBLE.search, boot.hosts["dut"]["kernel_warnings"]))
-    mapped = run.metrics.get("huge_parts" if name == "hugepage" else "dma_maps", 0)
+    own = {"hugepage": "huge_parts", "hugepool": "huge_parts", "bounce": "copies"}
+    mapped = run.metrics.get(own.get(name, "dma_maps"), 0)
     assert (mapped > 1000) == bool(variants.catalogue()[name].designs)

@@ -10,6 +10,9 @@
 - {id: exposure-front, experiments: [exposure/price, exposure/stale-counters], drawn_by: exposure.Front}
 - {id: exposure-self-test, experiments: [exposure/self-test, exposure/stale-counters], drawn_by: exposure.self_test,
    needs_emulation: true}
+- {id: newer-receiving, experiments: newer/receiving}
+- {id: newer-sending, experiments: newer/sending}
+- {id: newer-hint, experiments: newer/hint}
 
 - {id: disk-modes, experiments: disk/reads, first: 1}
 - {id: disk-blocks, experiments: disk/blocks}

@@ -1,27 +1,35 @@
 """What each variant exposes, and what it costs."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import seaborn as sns
 
 from iommulab_analysis import advice, exposure, stats, style
-from iommulab_analysis.figures import drawing, labels
+from iommulab_analysis.figures import labels
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, having
 
-_BAND_DECADES = 1.3  # the width of each of the two bands beside the axis of time
 # A window is the longest that chance gave, so those within this factor count as equal.
 _SAME_WINDOW = 1.25
+_PLACES = {
+    "Beside a buffer": "beside_buffer",
+    "Next page": "neighbour",
+    "Taken back": "returned_buffer",
+    "Never mapped": "unmapped_page",
+}
+_RIGHTS: dict[float, str] = {0: "nothing", 1: "read", 2: "write", 3: "read, write"}
+_ROW_INCHES = 0.235
 
 
 def self_test(results: Results) -> Table:
     note = (
-        "The longest time after its unmap, in ms, at which a page was written, in any run. 'Counters' is the "
-        "kernel's own longest under traffic."
+        "A late write gives the longest time after its unmap, in ms, at which a page was written, in any "
+        "run. 'Counters' is the kernel's own longest under traffic. The rest say what the device could do."
     )
     table = Table(
         "exposure-self-test", results.select(exposure.SELF_TEST, ["VARIANT", "PAGE_POOL"]), ["Variant"], note
@@ -30,12 +38,20 @@ def self_test(results: Results) -> Table:
     for name in sorted({*table.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
         own = having(table.runs, {"VARIANT": name})
         for load in ("idle", "busy"):
-            table.worst((name,), f"Late write, {load}", own, f"stale_window_{load}_s", _milliseconds)
-        table.worst((name,), "At the longest delay", own, "longest_delay_writes", _arrival)
-        table.worst((name,), "Beside a buffer", own, "beside_buffer_writes", _arrival)
-        table.worst((name,), "Never mapped", own, "unmapped_page_writes", _arrival)
+            table.worst((name,), f"Late, {load}", own, f"stale_window_{load}_s", _milliseconds)
+        table.worst((name,), "After 1 s", own, "longest_delay_writes", _arrival)
         table.worst((name,), "Counters", having(counted, {"VARIANT": name}), "stale_window_s", _milliseconds)
+        for column, place in _PLACES.items():
+            table.worst(
+                (name,), column, own.assign(**{place: _accesses(own, place)}), place, _RIGHTS.__getitem__
+            )
     return table.finish()
+
+
+def _accesses(runs: pd.DataFrame, place: str) -> pd.Series:
+    """A key of _RIGHTS."""
+    landed = runs.reindex(columns=[f"{place}_reads", f"{place}_writes"])
+    return (landed.iloc[:, 0] > 0) + 2 * landed.iloc[:, 1].clip(upper=1)
 
 
 def _milliseconds(seconds: float) -> str:
@@ -46,18 +62,20 @@ def _arrival(writes: float) -> str:
     return "lands" if writes else "blocked"
 
 
-def on_front(windows: pd.Series, merits: pd.Series) -> pd.Series:
-    """Whether no other point is both as safe and as good, and better in one of the two."""
+def on_front(windows: pd.Series, merits: pd.Series, widths: pd.Series | None = None) -> pd.Series:
+    """Whether no other point is as safe in time and in space and as good, and better in one of these."""
+    reaches = pd.Series(0, windows.index) if widths is None else widths
 
-    def is_beaten(window: float, merit: float) -> bool:
-        is_as_safe, is_safer = windows <= _SAME_WINDOW * window, _SAME_WINDOW * windows < window
-        return bool((is_as_safe & (merits > merit) | is_safer & (merits >= merit)).any())
+    def is_beaten(window: float, merit: float, width: int) -> bool:
+        is_as_safe = (windows <= _SAME_WINDOW * window) & (reaches <= width)
+        is_safer = (_SAME_WINDOW * windows < window) | (reaches < width)
+        return bool((is_as_safe & ((merits > merit) | is_safer & (merits >= merit))).any())
 
-    return ~pd.Series(map(is_beaten, windows, merits), index=windows.index, dtype=bool)
+    return ~pd.Series(map(is_beaten, windows, merits, reaches), index=windows.index, dtype=bool)
 
 
 class Front(CaptionedFigure):
-    """Throughput and CPU against exposure."""
+    """Rate and cost against exposure: a row for each variant, in bands from the least exposed."""
 
     identifier, experiment = "exposure-front", exposure.PRICE
     rate_and_cost = ("throughput_bps", "cpu_percent_per_gbps")
@@ -65,75 +83,78 @@ class Front(CaptionedFigure):
     def __init__(self, results: Results) -> None:
         field = advice.field_of(results, self.experiment, {})
         super().__init__(self.identifier, field.selection)
-        known = [own for own in field.candidates if not math.isnan(own.window.seconds)]
+        known = {own.label: own for own in field.candidates if not math.isnan(own.window.seconds)}
         if not known:
             self._say_why_empty()
             return
-        runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in known)
-        self.figure.set_size_inches(9.2, 5)
+        rows = sorted(known.values(), key=_band)
+        runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in rows)
+        self.figure.set_size_inches(9.2, _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 1.5)
         metrics = [self._as_counted(runs, name)[1] for name in self.rate_and_cost]
-        panels = zip("ab", self.figure.subplots(1, 2), metrics, strict=True)
-        for letter, axes, metric in panels:
+        *panels, words = self.figure.subplots(1, 3, sharey=True, width_ratios=(3, 3, 1.7))
+        places = _lay_out(panels, words, rows)
+        for letter, axes, metric in zip("ab", panels, metrics, strict=True):
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)
-            summary = summary.sort_values("VARIANT", key=lambda names: names.map(style.variant_order))
-            summary["on_front"] = on_front(summary.x, summary.value * (1 if letter == "a" else -1))
-            rows = summary.assign(panel=letter, x_name="stale_window_s", metric=metric, interval=RANGE)
-            self._drawn.append(rows[[*COLUMNS, "on_front"]])
-            axes.set_title(f"({letter})", loc="left")
+            reaches = [known[name].reach for name in summary.series]
+            widths = pd.Series([own.width for own in reaches], summary.index)
+            summary["on_front"] = on_front(summary.x, summary.value * (1 if letter == "a" else -1), widths)
+            summary["reach"] = [own.level for own in reaches]
+            summary["reachable_bytes"] = [own.mapped_bytes for own in reaches]
+            drawn = summary.assign(panel=letter, x_name="stale_window_s", metric=metric, interval=RANGE)
+            self._drawn.append(drawn[[*COLUMNS, "on_front", "reach", "reachable_bytes"]])
+            axes.set_title(f"({letter}) {'More' if letter == 'a' else 'Less'} is better", loc="left")
             if len(summary):
-                _draw(axes, summary, metric)
-        self.figure.legend(
-            *self.figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=7
-        )
-        unknown = ", ".join(own.label for own in field.candidates if math.isnan(own.window.seconds))
+                _draw(axes, summary.assign(place=summary.series.map(places)), metric)
+        unknown = ", ".join(own.label for own in field.candidates if own.label not in known)
         self._write_caption(
-            self.caption + (f" Not drawn, for want of a window: {unknown}." if unknown else "")
+            f"{self.caption} A ring marks a variant that no other beats with as little exposure."
+            + (f" Not drawn, for want of a window: {unknown}." if unknown else "")
         )
+
+
+def _band(candidate: advice.Candidate) -> tuple[int, int]:
+    seconds = candidate.window.seconds
+    return candidate.reach.width, (seconds > 0) + math.isinf(seconds)
+
+
+def _lay_out(panels: Sequence[Any], words: Any, rows: Sequence[advice.Candidate]) -> dict[str, int]:
+    """Heads each band, and writes each variant's exposure beside its row. Returns the rows' places."""
+    places: dict[str, int] = {}
+    for number, ((_, time), inside) in enumerate(itertools.groupby(rows, _band)):
+        band, top = list(inside), len(places) + number
+        after = ("with no window", "and for a while after their unmap", "with no bound in time")[time]
+        heading = f"The device reaches {band[0].reach}" + (
+            f", {after}" if band[0].reach.level != "any" else ""
+        )
+        panels[0].annotate(
+            heading, (0.01, top), xycoords=("axes fraction", "data"), va="center", size=8.5, weight="bold"
+        ).set_in_layout(False)
+        for axes in (*panels, words):
+            axes.axhspan(top - 0.5, top + 0.5, color="#e8e8e8", linewidth=0, zorder=1.5)
+        for place, own in enumerate(band, top + 1):
+            places[own.label] = place
+            words.text(0.03, place, str(own.window), va="center", size=8.5)
+            words.text(0.56, place, _memory(own.reach.mapped_bytes), va="center", size=8.5)
+    for across, title in ((0.03, "Window"), (0.56, "Mapped")):
+        words.annotate(title, (across, 1), (0, 6), "axes fraction", "offset points", size=9.5)
+    words.set(xlim=(0, 1), ylim=(max(places.values()) + 0.6, -0.5))
+    words.set_axis_off()
+    panels[0].set_yticks(list(places.values()), places)
+    panels[0].set_zorder(1)  # its headings reach into the next panel
+    return places
+
+
+def _memory(size: float) -> str:
+    if math.isnan(size):
+        return "\N{EN DASH}"
+    return "all" if math.isinf(size) else f"{size / 2**20:,.1f} MiB"
 
 
 def _draw(axes: Any, summary: pd.DataFrame, metric: str) -> None:
     factor, label = labels.unit(metric, summary.value)
     summary = summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")})
-    summary["place"] = _place_windows(axes, summary)
-    looks = dict(zip(summary.series, summary.VARIANT.map(style.look), strict=True))
-    sns.scatterplot(
-        summary,
-        x="place",
-        y="value",
-        hue="series",
-        style="series",
-        palette={name: look.colour for name, look in looks.items()},
-        markers={name: look.marker for name, look in looks.items()},
-        s=45,
-        linewidth=0,
-        zorder=3,
-        ax=axes,
-    )
-    axes.get_legend().remove()  # the figure has one for both panels
-    for name, own in summary.groupby("series", sort=False):
-        drawing.ranges(axes, own.place, own, looks[name].colour)
-    front = summary[summary.on_front].sort_values("place")
-    ring = {"marker": "o", "markersize": 13, "markerfacecolor": "none"}
-    axes.plot(
-        front.place, front.value, color="black", linewidth=0.7, linestyle="--", label="Pareto front", **ring
-    )
-    axes.set(xlabel="Exposure after an unmap", ylabel=label, ylim=(0, 1.08 * summary.high.max()))
-
-
-def _place_windows(axes: Any, summary: pd.DataFrame) -> pd.Series:
-    """By decades, between a band for no window and one for no bound, in which the variants stand in a row."""
-    places = np.log10(summary.x.where((summary.x > 0) & (summary.x < math.inf)))
-    first, last = math.floor(np.nanmin([*places, -2.5])), math.ceil(np.nanmax([*places, -1.5]))
-    ticks = {float(decade): f"{10.0 ** (decade + 3):g} ms" for decade in range(first, last + 1)}
-    for seconds, name, start in (
-        (0, "none", first - 0.2 - _BAND_DECADES),
-        (math.inf, "no bound", last + 0.2),
-    ):
-        inside = summary.x == seconds
-        places[inside] = start + _BAND_DECADES * np.linspace(0, 1, inside.sum() + 2)[1:-1]
-        axes.axvspan(start, start + _BAND_DECADES, color="#f3f3f3", zorder=0)
-        ticks[start + _BAND_DECADES / 2] = name
-    axes.set_xticks(list(ticks), ticks.values())
-    axes.set_xlim(first - 0.2 - _BAND_DECADES, last + 0.2 + _BAND_DECADES)
-    axes.grid(visible=False, axis="x")
-    return places
+    axes.hlines(summary.place, summary.low, summary.high, "#444444", linewidth=1, zorder=3)
+    sns.scatterplot(summary, x="value", y="place", color="#444444", s=22, linewidth=0, zorder=3, ax=axes)
+    front = summary[summary.on_front]
+    axes.plot(front.value, front.place, "o", markersize=11, markerfacecolor="none", color="black", zorder=3)
+    axes.set(xlabel=label, ylabel="", xlim=(0, 1.08 * summary.high.max()))

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from iommulab.cli import output, results
 from iommulab.support.errors import InputError, LabError, unknown
-from iommulab_analysis import advice, counted, exposure, table
+from iommulab_analysis import advice, counted, exposure, reach, table
 from iommulab_analysis.advice import Advice, Candidate
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
@@ -18,25 +18,28 @@ def main(options: Namespace) -> int:
     field = advice.field_of(stored, _workload(stored, options.workload), fixed)
     if not field.candidates:
         raise InputError(field.selection.why_empty)
-    found = advice.advise(field, options.max_window)
+    found = advice.advise(field, options.max_window, options.max_reach)
     if not found.best:
         raise LabError(_why_none(found))
     if options.json:
-        output.print_json({"max_window_s": table.finite(options.max_window)} | found.as_record())
+        output.print_json(
+            {"max_window_s": table.finite(options.max_window), "max_reach": options.max_reach}
+            | found.as_record()
+        )
     else:
-        _print(found, found.best, options.max_window)
+        _print(found, found.best, options.max_window, options.max_reach)
     return 0
 
 
 def _why_none(found: Advice) -> str:
-    windows = ", ".join(f"{own.label}: {own.window}" for own in found.excluded)
+    windows = ", ".join(f"{own.label}: {own.window} and {own.reach.level}" for own in found.excluded)
     remedy = "see 'iommulab run exposure'"
     if all(own.window.stays_mapped for own in found.excluded):
         remedy = (
             f"{found.excluded[0].window.source}. The device can always write to them, whatever the variant. "
             "'iommulab run exposure --set RX_REMAP=on' measures a driver that unmaps them"
         )
-    return f"no measured variant is known to be within that window ({windows}); {remedy}"
+    return f"no measured variant is known to be within that limit ({windows}); {remedy}"
 
 
 def _workload(stored: Results, given: str | None) -> str:
@@ -55,12 +58,14 @@ def _workload(stored: Results, given: str | None) -> str:
     return str(matches[0])
 
 
-def _print(found: Advice, best: Candidate, limit_s: float) -> None:
+def _print(found: Advice, best: Candidate, limit_s: float, widest_reach: str) -> None:
     field = found.field
     factor, unit = labels.unit(field.metric, best.runs[field.metric])
     within = (
         "whatever its window" if math.isinf(limit_s) else f"with a window of at most {limit_s * 1e3:g} ms"
     )
+    if widest_reach != "any":
+        within += f", if the device may reach {reach.LEVELS[widest_reach][0]}"
     merit = (
         "measured variant that takes the fewest instructions"
         if field.is_counted
@@ -93,6 +98,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                 if field.is_counted and best.runs[name].notna().any()
             ),
             ("Window", f"{best.window} ({best.window.source})"),
+            ("Reach", f"{best.reach} ({best.reach.source})"),
             ("Kernel", kernel),
             ("Boot parameters", best.parameters + device),
         ]
@@ -109,6 +115,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                     against_off(own, field.metric),
                     against_off(own, field.cpu_metric),
                     own.window,
+                    own.reach,
                     "needed" if own.needs_patches else "none",
                 )
                 for own in candidates
@@ -120,6 +127,7 @@ def _print(found: Advice, best: Candidate, limit_s: float) -> None:
                         f"{rate} against {found.base}",
                         f"{cpu} against {found.base}",
                         "window",
+                        "reach",
                         "patches",
                     ),
                     *rows,

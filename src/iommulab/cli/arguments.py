@@ -151,6 +151,12 @@ def _add_advice(advise: argparse.ArgumentParser) -> None:
         metavar="0|10ms|any",
         help="for how long a device may still reach a buffer after its unmap",
     )
+    add(
+        "--max-reach",
+        choices=("byte", "page", "pool", "any"),
+        default="any",
+        help="what it may reach: only its buffers, their pages, a pool of huge pages, or all memory",
+    )
     add("--workload", metavar="EXPERIMENT", help="default: exposure/price, or else mainline/modes")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="choose among the workload's points")
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from iommulab.controls import (
+    buffers,
     cores,
     counting,
     domain,
@@ -34,6 +35,7 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     receiver.Receiver,
     xdp.Xdp,
     page_pool.PagePool,
+    buffers.Buffers,
     drops.Drops,
     pace.Pace,
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts

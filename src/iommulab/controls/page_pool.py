@@ -114,7 +114,7 @@ def reading(before: Pools, after: Pools) -> Reading:
         reading.metrics["page_allocation_s"] = total_ns / sum(pages) / 1e9
     grown = after.page_pool.counters - before.page_pool.counters
     reading.metrics["slow_path_pages"] = grown["slow_path_pages"]
-    if "buffers" not in after.lab_report:
+    if after.lab_report.get("buffers") not in ("huge", "hugepool"):
         return reading
 
     _check_fit(after.page_pool)
@@ -131,6 +131,8 @@ def reading(before: Pools, after: Pools) -> Reading:
             f"the NIC did not receive into huge mappings: {received} bytes, but only {huge} parts of them"
         )
     reading.metrics |= {"huge_parts": huge, "huge_fallback_pages": small, "huge_flushes": grown["flushes"]}
+    if after.lab_report["buffers"] == "hugepool":
+        reading.metrics["huge_renewals"] = grown["renewals"]
     if huge:
         reading.metrics["huge_fallback_percent"] = 100 * small / (huge + small)
     huge_pages = grown["blocks_mapped"] - small

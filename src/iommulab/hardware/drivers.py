@@ -25,6 +25,7 @@ class Driver:
     own_drop_counters: tuple[str, ...] = ()
     queue_handler: str = _USUAL_QUEUE_HANDLER  # the name of a queue's interrupt, with the queue's number
     lab_layouts: tuple[str, ...] = ()  # of receive buffers, which the lab kernel adds to its own
+    maps_in_batches: bool = False  # in the lab kernel
 
     @property
     def keeps_buffers_mapped(self) -> bool:
@@ -57,7 +58,11 @@ _DRIVERS = (
     Driver("igb", may_use_page_pool=False, drop_statistics=("rx_dropped", "rx_fifo_errors")),
     # Above that MTU it splits a frame over buffers, which its XDP path cannot take.
     Driver(
-        "vmxnet3", largest_xdp_mtu=3050, own_drop_counters=("pkts rx OOB",), lab_layouts=("page", "half-page")
+        "vmxnet3",
+        largest_xdp_mtu=3050,
+        own_drop_counters=("pkts rx OOB",),
+        lab_layouts=("page", "half-page"),
+        maps_in_batches=True,
     ),
     Driver("e1000e", may_use_page_pool=False, lab_layouts=("page",)),
     Driver("virtio_net", queue_handler=r"virtio\d+-(?:input|output)\.(\d+)"),

@@ -47,7 +47,7 @@ set_parameters() {
     [ -d $parameters ] || return 0
     for parameter; do echo -n "${parameter#*=}" >"$parameters/${parameter%%=*}"; done
 }
-set_parameters {allocator,invalidation,reuse,buffers}=mainline
+set_parameters {allocator,invalidation,reuse,buffers}=mainline invalidation_hint=1
 # Only a change of type makes a new domain. In mainline the step from DMA to DMA-FQ does not, hence the one before.
 [ "$type" = identity ] || echo DMA-FQ >"$group/type"
 [ "$type" != DMA-FQ ] || echo DMA >"$group/type"

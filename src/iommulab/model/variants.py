@@ -15,7 +15,7 @@ CURRENT = "current"
 
 # What the NIC's iommu_group/type says about the mode. Nothing in the kernel's log is as reliable.
 MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
-LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # only huge buffers are named
+LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # mainline's buffers are not named
 
 _KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "rings": "0", "off": "0", "on": "1"}
 
@@ -34,6 +34,15 @@ class Variant:
     own_parameters: tuple[str, ...] = ()
     kernel: str | None = None  # the one that has its code
     proof: tuple[tuple[str, str], ...] = ()  # files of the DUT, each with a word that it must hold
+
+    @property
+    def buffers(self) -> str:
+        """Its design of buffers, if it has one."""
+        return self.report.get("buffers", "")
+
+    @property
+    def has_huge_pages(self) -> bool:
+        return self.buffers in ("huge", "hugepool")
 
     @property
     def report(self) -> dict[str, str]:

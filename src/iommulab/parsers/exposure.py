@@ -7,12 +7,24 @@ from iommulab.support.errors import ToolError
 
 NAME = "exposure"
 PCI_SLOT = "1e"
-# What the writes that it has blocked leave in the kernel's log.
+# What the accesses that it has blocked leave in the kernel's log.
 OWN_FAULT = re.compile(
     rf"DMAR: DRHD: handling fault status|dmar_fault: \d+ callbacks|00:{PCI_SLOT}\.0.*(fault|FAULT)"
 )
 
-_TRIAL = re.compile(r"^(late|beside|unmapped) (idle|busy) (\d+) (landed|blocked) (\d+) \d+$", re.MULTILINE)
+_PLACES = {
+    "beside": "beside_buffer",
+    "neighbour": "neighbour",
+    "returned": "returned_buffer",
+    "unmapped": "unmapped_page",
+    "sent": "sent_buffer",
+}
+_METRIC_OF_TRIAL = {
+    "late": "late_writes",
+    **{place: f"{name}_writes" for place, name in _PLACES.items()},
+    **{f"{place}-read": f"{name}_reads" for place, name in _PLACES.items()},
+}
+_TRIAL = re.compile(r"^([a-z-]+) (idle|busy) (\d+) (landed|blocked) (\d+) \d+$", re.MULTILINE)
 
 
 def metrics(output: str) -> dict[str, float]:
@@ -22,8 +34,12 @@ def metrics(output: str) -> dict[str, float]:
     if not late or not re.search(r"^end$", output, re.MULTILINE):
         raise ToolError(f"the self-test did not reach its end: {text.last_lines(output, 1)}")
     landed = [(kind, load, int(delay), int(ns)) for kind, load, delay, end, ns in trials if end == "landed"]
-    names = {"late": "late_writes", "beside": "beside_buffer_writes", "unmapped": "unmapped_page_writes"}
-    found: dict[str, float] = {name: sum(own[0] == kind for own in landed) for kind, name in names.items()}
+    found: dict[str, float] = {
+        name: sum(own[0] == kind for own in landed)
+        for kind, name in _METRIC_OF_TRIAL.items()
+        if any(trial[0] == kind for trial in trials)
+    }
+    landed = [own for own in landed if own[0] == "late"]
     for load in ("idle", "busy"):
         found[f"stale_window_{load}_s"] = (
             max((ns for _, own, _, ns in landed if own == load), default=0) / 1e9

@@ -13,8 +13,9 @@ class DmaSampler(ScriptSampler):
 
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         taken = samples.parse(output.stdout, output.line_times)
-        if not taken:
-            return Reading(unmeasured={"dma_maps": "only the lab kernel's own variants have these counters"})
+        if not any(sample.counters for sample in taken):
+            reason = "only the lab kernel's own variants that translate have these counters"
+            return Reading(unmeasured={"dma_maps": reason})
         if execution.is_counted:
             taken = samples.at_ends_of_load(taken, execution.events)
         designs = dma_sampler.designs(output.stdout)

@@ -16,8 +16,12 @@ def obstacle(
         return devices.WHY_ABSENT[config.device]
     if config.device != devices.NIC and config.hypervisor:
         return f"SETTING={config.setting} takes a NIC and a generator"
-    if config.device != devices.NIC and "huge" in config.variant.designs:
-        return f"VARIANT={config.variant.name} changes only a NIC's receive buffers"
+    if config.device != devices.NIC and (
+        config.variant.has_huge_pages or config.variant.buffers == "batched"
+    ):
+        return f"VARIANT={config.variant.name} changes only a NIC's buffers"
+    if ("INVALIDATION_HINT", "off") in config.variant.tunables and vendor not in (None, "intel"):
+        return "only Intel's IOMMU driver can go without its invalidation hint"
     if config.hypervisor and architecture.why_no_hypervisor:
         return architecture.why_no_hypervisor
     try:

@@ -18,6 +18,7 @@ TUNABLES: dict[str, Callable[[object], Value]] = {
     "QUEUE_SIZE": values.whole_number(1, 65536),
     "QUEUE_TIMEOUT_MS": values.whole_number(1, 3_600_000),
     "PRIVATE_QUEUES": values.on_or_off,
+    "INVALIDATION_HINT": values.on_or_off,
     "QUOTA": values.whole_number(1, 2**24),
     "LIFETIME_MS": values.whole_number(1, 3_600_000),
     "CACHE_SIZE": values.whole_number(1, 2**24),

@@ -32,7 +32,7 @@ def complete(
     setting = setting_of(given)
     with_defaults = {**setting.defaults, **given}
     variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
-    if "huge" in variant.designs:
+    if variant.has_huge_pages:
         given["PAGE_POOL"] = "on"
     if devices.of(given) != devices.NIC:
         given = {name: value for name, value in given.items() if name not in OF_NICS}
@@ -75,7 +75,7 @@ def _contradiction(point: Variables, variant: Variant, setting: Setting) -> str 
         return f"VARIANT={variant.name} needs KERNEL=lab, not {point['KERNEL']}"
     if "FIND_KNEE" in point and ("RATE" not in point or "WORKLOAD_ITERATIONS" in point):
         return "FIND_KNEE needs a RATE to search below, and no WORKLOAD_ITERATIONS"
-    if "huge" in variant.designs and point.get("RX_REMAP") == "on":
+    if variant.has_huge_pages and point.get("RX_REMAP") == "on":
         return f"VARIANT={variant.name} maps each huge page once, so it cannot have RX_REMAP=on"
     if "percpu" in variant.designs and int(point["QUEUE_SIZE"]) > _LARGEST_PERCPU_QUEUE:
         return f"VARIANT={variant.name} takes a QUEUE_SIZE of at most {_LARGEST_PERCPU_QUEUE}"

@@ -1,5 +1,6 @@
 """What a server rules out, known before any boot."""
 
+from iommulab.controls.buffers import why_not_batched
 from iommulab.hardware import cpus, drivers
 from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.model import kernels
@@ -43,7 +44,8 @@ def of_nic(variables: Variables, nic: Nic) -> str | None:
     wants_page_pool = variables.get("PAGE_POOL") == "on" and variables["KERNEL"] in kernels.PATCHED
     if wants_page_pool and not drivers.named(nic.driver).may_use_page_pool:
         return f"{nic.driver} does not receive through page_pool in Linux 6.12"
-    return None
+    is_batched = boot_config(variables).variant.buffers == "batched"
+    return why_not_batched(nic.driver, variables) if is_batched else None
 
 
 def link_checks(host: str, nic: Nic, link_bps: int | None) -> list[Check]:

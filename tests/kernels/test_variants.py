@@ -36,7 +36,7 @@ def test_kunit(kernel):
     ]
     assert not re.findall(r".*(?:not ok|# SKIP|WARNING|BUG|DMA-API).*", results)
     random_use = results.partition("Subtest: random_use")[2].partition("# test_random_data")[0]
-    tried = re.findall(r"^\s+ok \d+ ([\w-]+)", random_use, re.MULTILINE)
+    tried = re.findall(r"^ {8}ok \d+ ([\w-]+)", random_use, re.MULTILINE)
     # hugepage maps as magazine-percpu does.
     assert {*tried, "hugepage"} == {name for name in BOOTABLE if variants.catalogue()[name].designs}
 

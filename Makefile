@@ -79,7 +79,7 @@ loopback-tools:
 	@scripts/install-system-packages ethtool openssh-server procps
 
 test-tools: loopback-tools .venv/installed-dev
-	@scripts/install-system-packages expect fio grub-common iperf iproute2 iptables nftables
+	@scripts/install-system-packages chromium expect fio grub-common iperf iproute2 iptables nftables
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; set PYTHON")'

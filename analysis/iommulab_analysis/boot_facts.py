@@ -9,7 +9,16 @@ import pandas as pd
 from iommulab_analysis.records import Boot
 
 _UNKNOWN = {"cpu": "unknown", "nic": "unknown", "parameters": ""}
-_COLUMNS = [*_UNKNOWN, "dut_driver", "dut_cores", "dut_packages", "dut_iommu", "fresh_start"]
+_COLUMNS = [
+    *_UNKNOWN,
+    "kernel",
+    "driver",
+    "dut_driver",
+    "dut_cores",
+    "dut_packages",
+    "dut_iommu",
+    "fresh_start",
+]
 
 
 def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
@@ -37,6 +46,8 @@ def _facts(boot: Boot) -> dict[str, object]:
     return found | {
         "cpu": " ".join(re.sub(r"\((R|TM)\)|@.*|\S+-Core|Processor|version.*", "", dut["cpu"]).split()),
         "nic": f"{driver or 'NIC'} ({dut.get('pci_id')})",
+        "kernel": dut.get("release"),
+        "driver": driver,
         "dut_driver": driver if dut.get("pci_id") else None,  # a paravirtual NIC does no DMA
         "dut_cores": len(places) or None,
         "dut_packages": len({package for _, package in places}) or None,

@@ -68,7 +68,8 @@ def _of_its_setting(results: Results, run: pd.Series) -> pd.DataFrame:
 def alike(results: Results, run: pd.Series) -> pd.DataFrame:
     """The runs of this variant or its twin, but for those whose timer was set longer."""
     runs = _of_its_setting(results, run)
-    runs = runs[runs.KERNEL.isin(_OUR_KERNELS if run.KERNEL in _OUR_KERNELS else [run.KERNEL])]
+    if "KERNEL" in runs:
+        runs = runs[runs.KERNEL.isin(_OUR_KERNELS if run.KERNEL in _OUR_KERNELS else [run.KERNEL])]
     runs = runs[runs.iommu_mode.isin([run.iommu_mode, COUNTING_TWINS.get(run.iommu_mode, run.iommu_mode)])]
     for name in runs.columns.intersection(_TIMERS):
         runs = runs[~(runs[name] > run[name])]

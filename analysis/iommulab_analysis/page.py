@@ -1,4 +1,4 @@
-"""Executes the notebooks into a static page: python -m iommulab_analysis.page NOTEBOOKS RESULTS... OUT"""
+"""Executes the notebooks into static pages: python -m iommulab_analysis.page NOTEBOOKS RESULTS... OUT"""
 
 import fcntl
 import functools
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from bs4 import BeautifulSoup
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
@@ -22,14 +23,15 @@ from iommulab_analysis.claims.ledger import PAPERS
 from iommulab_analysis.display import FIGURES_VARIABLE, TEMPLATES
 from iommulab_analysis.results import RESULTS_VARIABLE, Results
 
-# In the page's order.
+# Each becomes a page, in this order.
 NOTEBOOKS = {
-    "overview": "Verdicts",
+    "overview": "Answers",
+    "claims": "Claims",
     **PAPERS,
     "disk": "Disks",
     "designs": "Designs",
     "newer": "Today's designs",
-    "testbed": "Testbed",
+    "testbed": "Runs and testbed",
 }
 _MOST_KERNELS = 4
 _PARTIAL = ".partial-"
@@ -43,15 +45,29 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
     with _alone_in(out), tempfile.TemporaryDirectory(dir=out, prefix=_PARTIAL) as name:
         staging = Path(name)
         os.environ.update({RESULTS_VARIABLE: folders, FIGURES_VARIABLE: str(staging / "figures")})
-        page = TEMPLATES.get_template("page.html.j2").render(
-            titles=NOTEBOOKS,
-            parts=_render(notebooks),
-            emulated=sorted(set(table.testbed[table.emulated.astype(bool)])),
-        )
-        (staging / "index.html").write_text(page, encoding="utf-8")
+        emulated = sorted(set(table.testbed[table.emulated.astype(bool)]))
+        pages = {
+            "index.html" if own == "overview" else f"{own}.html": title for own, title in NOTEBOOKS.items()
+        }
+        for (file, title), parts in zip(pages.items(), _render(notebooks).values(), strict=True):
+            contents = _contents(parts) if title in PAPERS.values() else []
+            page = TEMPLATES.get_template("page.html.j2").render(
+                title=title, pages=pages, parts=parts, contents=contents, emulated=emulated
+            )
+            (staging / file).write_text(page, "utf-8", "replace")
         (out / "figures").mkdir(exist_ok=True)
-        for file in [*(staging / "figures").iterdir(), staging / "index.html"]:
-            file.replace(out / file.relative_to(staging))
+        for made in [*(staging / "figures").iterdir(), *map(staging.joinpath, reversed(pages))]:
+            made.replace(out / made.relative_to(staging))
+
+
+def _contents(parts: list[str]) -> list[tuple[str, str]]:
+    """Each heading that has figures, after the id of its first."""
+    figures = BeautifulSoup("".join(parts), "html.parser").find_all("figure")
+    first: dict[str, str] = {}
+    for own in figures:
+        if heading := own.find_previous("h2"):
+            first.setdefault(heading.get_text().rstrip("\N{PILCROW SIGN}"), str(own["id"]))
+    return [(name, heading) for heading, name in first.items()]
 
 
 @contextmanager

@@ -98,6 +98,18 @@ class Computed:
     metrics: dict[str, float]
 
 
+@dataclass
+class Command:
+    """How a campaign was asked for."""
+
+    id: str  # a hash of all but the time, so that resuming adds no record
+    started: str
+    arguments: list[str]  # of `iommulab run`, less the inventory and the folders for its output
+    inventory: dict[str, dict[str, dict[str, Any]]]  # by group and host, with no secrets
+    files: dict[str, str]  # the user's, by their paths in the arguments: their names in scripts/
+    shipped: dict[str, str]  # likewise, by their paths in iommulab
+
+
 _Id = Annotated[str, Meta(pattern="^[0-9a-f]+$")]
 
 

@@ -10,24 +10,34 @@ import os
 import re
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
 
-from iommulab_analysis import lines
-from iommulab_analysis.records import FORMAT_VERSION, Boot, BootShape, Computed, Run, RunSummary, Timing, now
+from iommulab_analysis import bundles, lines
+from iommulab_analysis.records import (
+    FORMAT_VERSION,
+    Boot,
+    BootShape,
+    Command,
+    Computed,
+    Run,
+    RunSummary,
+    Timing,
+    now,
+)
 
 REFERENCE = "reference"
 
 _MANIFEST, _RUNS, _BOOTS = "campaign.json", "runs.jsonl", "boots.jsonl"
-_COMPUTED = "computed.jsonl"
+_COMPUTED, _COMMANDS = "computed.jsonl", "commands.jsonl"
 _MOST_RAW_BYTES = 256 << 20
 _UNREADABLE = (OSError, EOFError, zlib.error, ValueError, TypeError, RecursionError)
 _View = TypeVar("_View")
-_Record = TypeVar("_Record", bound=Run | Boot | RunSummary | Timing)
+_Record = TypeVar("_Record", bound=Run | Boot | Command | RunSummary | Timing)
 _Run = TypeVar("_Run", Run, RunSummary)
 
 
@@ -75,6 +85,10 @@ class Campaign:
 
     def boots(self) -> Iterator[Boot]:
         return self._records(_BOOTS, _whole(Boot, BootShape))
+
+    def commands(self) -> Iterator[Command]:
+        """A campaign from an earlier release has none."""
+        return self._records(_COMMANDS, _view(Command))
 
     def raw(self, run_id: str) -> dict[str, Any]:
         """A run's scripts, their output and its time series. Empty if it never started, or they are lost."""
@@ -219,6 +233,16 @@ class CampaignWriter(Campaign):
                 _write_whole(self._raw_path(run.id), gzip.compress(json.dumps(raw).encode(), 6, mtime=0))
         self._append(_RUNS, run)
 
+    def add_command(self, command: Command, scripts: Mapping[str, bytes]) -> None:
+        if command.id in {own.id for own in self.commands()}:
+            return
+        with self._storing():
+            (self.folder / "scripts").mkdir(exist_ok=True)
+            for name, content in scripts.items():
+                if not (path := self.folder / "scripts" / name).exists():
+                    _write_whole(path, content)
+        self._append(_COMMANDS, command)
+
     def add_computed(self, run_id: str, metrics: dict[str, float]) -> None:
         """Metrics that replace what was computed for a run before."""
         if metrics != self._computed_before.get(run_id, {}):
@@ -229,7 +253,7 @@ class CampaignWriter(Campaign):
     def _computed_before(self) -> dict[str, dict[str, float]]:
         return self._computed()
 
-    def _append(self, name: str, record: Run | Boot | Computed) -> None:
+    def _append(self, name: str, record: Run | Boot | Computed | Command) -> None:
         line = json.dumps(dataclasses.asdict(record), allow_nan=False, separators=(",", ":"))
         with self._appending, self._storing():
             # A write that met a full disk has left half a line, and another pair may still be storing.
@@ -255,7 +279,12 @@ def is_campaign(folder: Path) -> bool:
 
 
 def campaigns_in(folder: Path) -> list[Campaign]:
-    """The campaign in a folder, or those in its subfolders. The reference counts only when it is alone."""
+    """The campaign in a folder, or those in its subfolders or in a bundle.
+
+    In a folder, the reference counts only when it is alone.
+    """
+    if bundles.is_bundle(folder):
+        return _in_bundle(folder)
     if is_campaign(folder):
         return [Campaign(folder)]
     found = []
@@ -268,9 +297,34 @@ def campaigns_in(folder: Path) -> list[Campaign]:
     return own or found
 
 
+def _in_bundle(path: Path) -> list[Campaign]:
+    try:
+        folder, damaged = bundles.unpacked(path)
+    except bundles.BundleError as error:
+        raise StoreError(str(error)) from None
+    for member in damaged:
+        lines.say_once(f"{path}: {member} is damaged; what can be read of it is read")
+    return [Campaign(below) for below in sorted(folder.glob("*/")) if is_campaign(below)]
+
+
+def _with_copies_joined(campaigns: Iterable[Campaign]) -> list[Campaign]:
+    """Campaigns that share a run are copies of one, bundled at different times."""
+    groups: list[tuple[set[str], list[Path]]] = []
+    for campaign in campaigns:
+        ids, folders = {run.id for run in campaign.timings()}, [campaign.folder]
+        for earlier in [group for group in groups if group[0] & ids]:
+            groups.remove(earlier)
+            ids, folders = ids | earlier[0], [*earlier[1], *folders]
+        groups.append((ids, folders))
+    return [Campaign(bundles.joined(tuple(own)) if own[1:] else own[0]) for _, own in groups]
+
+
 def campaigns_in_all(folders: Iterable[Path]) -> list[Campaign]:
     """Each campaign once. Those that share a name get as much of their paths as tells them apart."""
-    by_path = {campaign.folder.resolve(): campaign for folder in folders for campaign in campaigns_in(folder)}
+    given = list(folders)
+    by_path = {campaign.folder.resolve(): campaign for folder in given for campaign in campaigns_in(folder)}
+    if given[1:] and any(map(bundles.is_bundle, given)):
+        by_path = {own.folder.resolve(): own for own in _with_copies_joined(by_path.values())}
     for path, campaign in by_path.items():
         namesakes = [other for other in by_path if other.name == path.name]
         if len(namesakes) > 1:

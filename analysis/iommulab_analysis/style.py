@@ -1,6 +1,7 @@
 """One look for each variant, in every figure.
 
-Colours are from Okabe and Ito's, and Tol's, colour-blind-safe sets.
+Most colours are from Okabe and Ito's, and Tol's, colour-blind-safe sets. None stands for two things, but a
+variant's twin with counters shares its look, and an allocator keeps its colour when it defers.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ _VARIANTS = {
     "passthrough": Look("#009E73", "D"),
     "strict": Look("#CC79A7", "^"),
     "lazy": Look("#D55E00", "s"),
-    "hugepage": Look("#009E73", "P"),
+    "hugepage": Look("#66CC44", "P"),
     "nextfit": Look("#999933", "v"),
     "persistent": Look("#DDCC77", "o"),
     "rbtree-strict": Look("#000000", "^"),
@@ -41,21 +42,23 @@ _VARIANTS = {
     "bounce": Look("#BBCC33", ">"),
 }
 _SETTINGS = {
-    "native": Look("#000000", "o"),
-    "samecore": Look("#E69F00", "s"),
-    "sidecore": Look("#56B4E9", "D"),
-    "sidecore, sleeping": Look("#0072B2", "v"),
-    "sidecore, far": Look("#009E73", "^"),
-    "sidecore, far, sleeping": Look("#117733", "<"),
-    "the sidecore's useful work": Look("#0072B2", "v"),
+    "native": Look("#33415C", "o"),
+    "samecore": Look("#B5651D", "s"),
+    "sidecore": Look("#2A9DAF", "D"),
+    "sidecore, sleeping": Look("#1B5E8A", "v"),
+    "sidecore, far": Look("#7B5EA7", "^"),
+    "sidecore, far, sleeping": Look("#4B2E70", "<"),
+    "the sidecore's useful work": Look("#8FB339", "P"),
 }
 # The parts of a stacked bar, from the bottom.
-PARTS = ("#332288", "#88CCEE", "#882255", "#DDCC77", "#44AA99", "#117733", "#BBBBBB")
+PARTS = ("#77AADD", "#99DDFF", "#FFAABB", "#EEDD88", "#44BB99", "#AAAA00", "#DDDDDD")
+# From dark to light, for series that differ by something other than the variant.
+_NUMBERED = ("#0D0887", "#5402A3", "#8B0AA5", "#B93289", "#DB5C68", "#F48849", "#FEBC2A", "#C9C21F")
 _OTHER = Look("#555555", "X")
 
 # Series of one variant differ by line, and by whether their markers are filled.
 DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5), (8, 2), (3, 1, 1, 1, 1, 1))
-PANEL_INCHES = (4.6, 3.5)
+PANEL_INCHES = (3.5, 2.35)
 
 
 def look(variant: str) -> Look:
@@ -63,10 +66,10 @@ def look(variant: str) -> Look:
     return (_VARIANTS | _SETTINGS).get(variant, _OTHER)
 
 
-def numbered(index: int) -> Look:
-    """For series that differ by something other than the variant."""
-    looks = zip(("#000000", "#E69F00", "#56B4E9", "#CC79A7", "#0072B2", "#009E73"), "osD^vP", strict=True)
-    return Look(*list(looks)[index % 6])
+def numbered(index: int, count: int = len(_NUMBERED)) -> Look:
+    """For one of so many series that differ by something other than the variant."""
+    step = max(1, (len(_NUMBERED) - 1) // max(1, count - 1) - (count == 2))
+    return Look(_NUMBERED[index * step % len(_NUMBERED)], "osD^vP<>"[index % 8])
 
 
 def variant_order(variant: str) -> tuple[int, str]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from iommulab_analysis import table
 from iommulab_analysis.records import RUN_COLUMNS
 from iommulab_analysis.results import Results
 
+_MOST_IDS = 5
+_ONE_RUN = ["campaign", "point", "repetition"]
 _STATUSES = {"ok": "ok", "not_measurable": "not measurable", "failed": "failed", "withdrawn": "withdrawn"}
 
 
@@ -28,6 +31,54 @@ def problems(results: Results) -> pd.DataFrame:
             where = (run["campaign"], run["experiment"], _label(run, swept))
             rows.append((*where, _STATUSES[run["status"]], cause, run["id"]))
     keys = ["campaign", "experiment", "point", "status", "cause or kernel warning"]
+    ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
+    return ids.agg(runs="size", **{"ids for iommulab show": " ".join}).reset_index()
+
+
+def failures(results: Results) -> pd.DataFrame:
+    """Also those that a later attempt made good."""
+    runs = results.table[results.table.status == "failed"]
+    good = results.table[results.table.status != "failed"].set_index(_ONE_RUN).index
+    now = np.where(runs.set_index(_ONE_RUN).index.isin(good), "measured", "missing")
+    return _by_cause(results, runs.assign(cause=runs.reason, now=now), "now")
+
+
+def unmeasurable(results: Results) -> pd.DataFrame:
+    runs = results.latest_attempts().query("status == 'not_measurable'")
+    found = runs.groupby(["testbed", "reason"]).agg(
+        points=("point", "nunique"), experiments=("experiment", lambda own: ", ".join(own.unique()))
+    )
+    return found.reset_index()
+
+
+def withdrawn(results: Results) -> pd.DataFrame:
+    runs = results.latest_attempts().query("status == 'withdrawn'")
+    return _by_cause(results, runs.assign(cause=runs.reason))
+
+
+def kernel_warnings(results: Results) -> pd.DataFrame:
+    runs = results.table[results.table.kernel_warnings != ""]
+    # The same words with other numbers make one row.
+    first = runs.kernel_warnings.astype(str).str.replace(r"\[ *[\d.]+\] | \| .*", "", regex=True)
+    found = runs.assign(warning=first.str[:400]).groupby(
+        first.str.replace(r"\d+", "", regex=True), sort=False
+    )
+    return found.agg(
+        **{"first line": ("warning", "first"), "runs": ("id", "size")},
+        experiments=("experiment", lambda own: ", ".join(own.unique())),
+        **{"ids for iommulab show": ("id", lambda own: " ".join(own[:_MOST_IDS]))},
+    ).reset_index(drop=True)
+
+
+def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
+    rows = []
+    for name, own in runs.groupby("experiment"):
+        swept = _swept(results, results.table[results.table.experiment == name])
+        rows += [
+            (name, _label(run, swept), run["cause"][:400], *map(run.get, more), run["id"])
+            for run in own.to_dict("records")
+        ]
+    keys = ["experiment", "point", "cause", *more]
     ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
     return ids.agg(runs="size", **{"ids for iommulab show": " ".join}).reset_index()
 

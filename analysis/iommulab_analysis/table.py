@@ -63,6 +63,7 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
     last = [name for name in RUN_COLUMNS if name not in _LEADING_COLUMNS]
     table = pd.concat([own[list(_LEADING_COLUMNS)], *parts, own[last]], axis=1)
     table.attrs["variables"] = names
+    table.attrs["metrics"] = list(parts[1].columns)
     table.attrs["tunables"] = sorted({n for given, report in reported for n in given if n.lower() in report})
     return table
 

@@ -52,7 +52,14 @@ def test_the_files_name_the_testbed_and_what_else_differs(compare, tmp_path):
     assert "\\<b\\>\\| (emulated)" in page
     assert "| kernel_id | stock | mine |\n| script of mainline/modes | s | new |" in page
     assert (tmp_path / "comparison/comparison.md").read_text() == page
-    assert {file.suffix for file in tmp_path.glob("comparison/*")} == {".md", ".json", ".pdf", ".png", ".csv"}
+    assert {file.suffix for file in tmp_path.glob("comparison/*")} == {
+        ".md",
+        ".json",
+        ".pdf",
+        ".png",
+        ".csv",
+        ".txt",
+    }
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_a_sweep_that_was_cut_says_so(tmp_path):
         run(2, metrics={"transactions_per_s": 1}),
         run(16, status="not_measurable", reason="it has 2 cores"),
     ]
-    assert "Points left out: it has 2 cores" in atc15.fig1(store(tmp_path, runs)).figure.get_supxlabel()
+    assert "Points left out: it has 2 cores" in atc15.fig1(store(tmp_path, runs)).caption
 
 
 def test_iterations_are_drawn_one_by_one_and_stored_as_their_mean_or_peak(tmp_path):

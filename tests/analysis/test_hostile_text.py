@@ -55,7 +55,7 @@ def test_opening_a_hostile_campaign_runs_nothing_and_shows_it_as_text(tmp_path):
     assert "\x1b" not in printed("claims") + printed("compare", "off", "lazy")
     printed("export", "--out", "runs.csv")
     printed("report")
-    page = (tmp_path / "report/index.html").read_text()
+    page = "".join(file.read_text() for file in tmp_path.glob("report/*.html"))
     assert "&lt;script&gt;" in page
     assert not {"script", "onerror"} & Tags(page).names
     assert not any("\\input" in file.read_text() for file in tmp_path.glob("report/figures/*.tex"))

@@ -31,7 +31,8 @@ def test_a_figure_draws_the_median_with_min_and_max(tmp_path):
     assert (row.series, row.x, row.value, row.low, row.high, row.runs) == ("lazy", 5e8, 20e6, 10e6, 90e6, 3)
     assert plate.figure.axes[0].lines[0].get_xydata().tolist() == [[500, 20]]
     assert row.emulated
-    assert "synthetic (emulated)" in plate.figure.get_supxlabel()
+    assert "synthetic (emulated)" in plate.caption
+    assert plate.figure.get_supxlabel() == "Emulated"
 
 
 def test_the_drop_is_against_off_at_the_same_rate(tmp_path):
@@ -74,20 +75,6 @@ def test_export_leaves_what_was_not_measured_empty(tmp_path):
 
     assert cli("export", "--results", tmp_path, "--out", tmp_path / "runs.parquet").code == 0
     assert pd.read_parquet(tmp_path / "runs.parquet").SIZE.tolist() == ["big", "1"]
-
-
-@pytest.mark.slow
-def test_the_report_shows_failures_and_own_results_as_text(tmp_path):
-    own = make_run(
-        experiment="mine", testbed="<b>$x$", variables={"VARIANT": "off"}, metrics={"widgets": 42.5}
-    )
-    store(tmp_path / "campaign", [make_run(status="failed", reason="<script>alert(1)</script>"), own])
-    assert cli("report", "--results", tmp_path / "campaign", "--out", tmp_path / "my report").code == 0
-    page = (tmp_path / "my report/index.html").read_text()
-    assert "&lt;script&gt;alert(1)" in page
-    assert "<td>widgets</td>" in page
-    assert "<script" not in page
-    assert "<b>" not in page
 
 
 def test_a_tunable_of_one_variant_does_not_part_it_from_the_others(tmp_path):

@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import venv
 
+import browsing
 import pandas as pd
 import pytest
 from helpers import FIGURES, REFERENCE, ROOT
@@ -31,9 +32,9 @@ def installed(tmp_path_factory):
         sysconfig.get_path("purelib")
     )
 
-    def run(folder, *arguments):
+    def run(folder, *arguments, program="iommulab"):
         environment = os.environ | {"PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
-        command = [home / "venv/bin/iommulab", *arguments]
+        command = [home / "venv/bin" / program, *arguments]
         return subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, check=True
         )
@@ -54,11 +55,40 @@ def report(installed, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_the_page_needs_nothing_beyond_its_folder(report):
-    page = (report / "index.html").read_text()
-    assert "Emulated results" in page
-    for target in re.findall(r'(?:src|href)="([^"]*)"', page):
-        assert f'id="{target[1:]}"' in page if target.startswith("#") else (report / target).is_file()
+def test_every_page_reads_in_a_browser_at_both_widths(report):
+    texts = browsing.read(report)
+    assert len(texts) == 11
+    assert all("Emulated results" in text for text in texts.values())
+    assert re.search(r"strict takes \d\.\d\d times the instructions of off", texts["index.html"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", browsing.WIDTHS)
+def test_claims_filter_by_verdict_and_paper(report, width):
+    claims = pd.read_csv(report / "figures/claims.csv")
+    with browsing.window(width) as page:
+        page.goto((report / "claims.html").as_uri())
+        page.click("label[for=only-contradicted]")
+        contradicted = claims[claims.verdict == "contradicted"]
+        assert page.locator(".claim:visible").count() == len(contradicted) > 0
+        page.click("label[for=only-peerj23]")
+        assert page.locator(".claim:visible").count() == (contradicted.paper == "peerj23").sum() > 0
+
+
+@pytest.mark.slow
+def test_every_pdf_is_as_wide_as_a_column_or_a_page(report):
+    boxes = [
+        re.search(rb"/MediaBox \[ *0 0 (\S+)", file.read_bytes()) for file in report.glob("figures/*.pdf")
+    ]
+    assert {round(float(box[1]) / 72, 2) for box in boxes} == {3.33, 7.0}
+
+
+@pytest.mark.slow
+def test_the_starter_notebook_runs_from_the_installed_copy(installed, tmp_path):
+    cells = json.loads((ROOT / "notebooks/starter.ipynb").read_text())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    printed = installed(tmp_path, "-c", f"{code}\nprint(study.folders[0])", program="python").stdout
+    assert printed.strip().endswith("site-packages/iommulab/shipped/results/reference")
 
 
 @pytest.mark.slow
@@ -126,6 +156,8 @@ def as_the_tool_prints_it(run):
             return "late_writes", r"late \w+ \d+ landed (\d+)", None
         case _, "peerj23/dpdk":
             return "payload_bytes", r"(?s)\A.*TX-bytes: +(\d+)\n", 1
+        case "fio", _:
+            return "payload_bytes", r'(?s)\A.*?"io_bytes" : (\d+)', 1
         case "memcaslap", _:
             return "transactions_per_s", r" TPS: (\d+) ", 1
         case "ab", _:

@@ -39,6 +39,7 @@ class Claim:
     paper: str
     section: str
     figure: str
+    drawn_in: str = ""  # another figure than the paper's, where only that draws its quantity
     statement: str
     kind: Literal["count", "time"]
     low: float  # of the published value; infinite for a bound

@@ -19,6 +19,7 @@
   section: 2.1
   kind: time
   experiment: disk/variants
+  drawn_in: disk-front
   of: {VARIANT: nextfit}
   over: {VARIANT: "off"}
   conditions: {spare_cpu: true}

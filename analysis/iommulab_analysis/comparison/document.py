@@ -11,6 +11,7 @@ from iommulab_analysis import caveats, stats, table
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.judging import Comparison
 from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
+from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 
 _LOOKS = {"worse": ("#D55E00", "v"), "better": ("#0072B2", "^")}
@@ -98,8 +99,10 @@ def _text(cell: str) -> str:
 class Forest(CaptionedFigure):
     """Each ratio with its interval. Of very many, the clearest and greatest."""
 
+    @themed
     def __init__(self, found: Comparison) -> None:
         super().__init__("comparison", Selection("", found.runs, "No metric has a ratio."))
+        self._caption = ""
         ranked = sorted(
             (row for row in found.rows if row.verdict != "no ratio"),
             key=lambda row: (row.verdict not in _LOOKS, -abs(row.loss_percent)),
@@ -109,8 +112,7 @@ class Forest(CaptionedFigure):
             self._say_why_empty()
             return
         names = [" ".join(filter(None, (row.experiment, row.point, row.metric))) for row in rows]
-        self.figure.set_size_inches(5 + 0.065 * max(map(len, names)), 1.7 + 0.22 * len(rows))
-        axes = self.figure.subplots()
+        (axes,) = self._subplots((max(TWO_COLUMNS, 3 + 0.065 * max(map(len, names))), 1.1 + 0.22 * len(rows)))
         for place, row in enumerate(rows):
             colour, marker = _LOOKS.get(row.verdict, ("#555555", "o"))
             axes.hlines(place, row.ratio.low, row.ratio.high, colour)
@@ -124,7 +126,7 @@ class Forest(CaptionedFigure):
         handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         self.figure.legend(handles.values(), handles, loc="outside upper right", ncols=len(handles))
         share = f" {len(rows)} of {len(ranked)} are drawn." if len(rows) < len(ranked) else ""
-        self._write_caption(_method(found) + share)
+        self._caption = _method(found) + share
         where = {"testbed": " and ".join(found.runs.testbed.unique()), "emulated": found.runs.emulated.any()}
         self._drawn = [
             pd.DataFrame(
@@ -134,3 +136,7 @@ class Forest(CaptionedFigure):
                 for row in found.rows
             )
         ]
+
+    @property
+    def caption(self) -> str:
+        return self._caption

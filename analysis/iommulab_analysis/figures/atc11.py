@@ -69,6 +69,8 @@ def table2(results: Results) -> Table:
             own = having(table.runs, {"SETTING": setting, "configuration": name})
             table.median((name,), f"{setting}: most", own, "stale_mappings_peak", ranged=False)
             table.median((name,), f"{setting}: ms", own, "stale_window_s", scale=1e3, ranged=False)
+        own = having(table.runs, {"SETTING": "native", "configuration": name})
+        table.median((name,), "Reuse %", own, "reuse_hit_percent", ranged=False)
     return table.finish()
 
 
@@ -83,7 +85,7 @@ def fig2(results: Results) -> Chart:
 
 
 def _normalised(results: Results, number: int, experiment: str, metric: str) -> Chart:
-    chart = Chart(f"atc11-fig{number}", _configurations(results, experiment), panels=3, columns=3)
+    chart = Chart(f"atc11-fig{number}", _configurations(results, experiment), panels=3)
     runs, native = chart.runs, having(chart.runs, {"SETTING": "native"})
     off = having(native, {"configuration": "off"}).drop(columns="configuration")
     chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")

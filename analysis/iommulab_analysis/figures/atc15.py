@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab_analysis import derived, series
+from iommulab_analysis import derived, series, shipped
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection
 
+_SERIES = shipped.path("kernels/patches")
 _SCALABLE = ("off", "eiovar-deferred", "identity-percpu", "kmalloc-percpu", "magazine-percpu")
 # Lines added, lines deleted and files in the paper's table 2, and the subject of our patch.
 _CHANGES = {
@@ -24,7 +25,7 @@ def _over_cores(
     results: Results, number: int, experiment: str, metric: str, variants: Sequence[str]
 ) -> Chart:
     selection = results.select_by_testbed(f"atc15/{experiment}", ["VARIANT", "CORES"])
-    chart = Chart(f"atc15-fig{number}", selection, panels=1, inches=(4.6, 3.8))
+    chart = Chart(f"atc15-fig{number}", selection, panels=1)
     chart.lines("CORES", metric, chart.runs[chart.runs.VARIANT.isin(variants)])
     return chart
 
@@ -38,7 +39,7 @@ def fig2(results: Results) -> Chart:
     selection = results.select("atc15/breakdown", ["VARIANT", "CORES"])
     if len(runs := selection.runs):
         selection = replace(selection, runs=runs[runs.CORES.eq(runs.CORES.max())])
-    chart = Chart("atc15-fig2", selection, panels=2, inches=(4.6, 4))
+    chart = Chart("atc15-fig2", selection, panels=2, inches=(3.5, 2.8))
     parts = {name: name.removesuffix("_percent").replace("_", " ") for name in derived.CYCLE_SHARES}
     cores = f"{chart.runs.CORES.max():.0f} cores" if len(chart.runs) else ""
     chart.stacks("VARIANT", "cycles_percent", parts, chart.runs, title=cores)
@@ -69,8 +70,7 @@ def fig7(results: Results) -> Chart:
     return _over_cores(results, 7, "parallel-rr", "transactions_per_s", variants)
 
 
-def table2(results: Results, patches: Path | str = "../kernels/patches") -> Table:
-    """`patches` is the lab kernel's series. The default finds it from the notebooks' folder."""
+def table2(results: Results, patches: Path | str = _SERIES) -> Table:
     why = "No run is needed: ours are counted from the patches. Mainline has the last two designs."
     table = Table("atc15-table2", Selection("", results.table.iloc[:0], why), ["Design"])
     headings = ("added", "deleted", "files")

@@ -1,15 +1,22 @@
 """What a figure and a table share: the numbers shown, the caption, and the files."""
 
+import contextvars
 import functools
+import io
+import string
 import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from iommulab_analysis import caveats, counted, stats, table
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import catalogue, drawing
+from iommulab_analysis.figures import catalogue, describing
+from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 
 ORIGIN = ["campaign", "testbed", "emulated"]
@@ -17,19 +24,32 @@ COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "
 RANGE, INTERVAL = "min to max", f"{stats.CONFIDENCE:.0%} t interval over boots"
 EMULATION = "Under emulation, rates, times and CPU show at most a direction."
 COUNTING = f"Costs are the emulated DUT's instructions: {counted.WAIT_LEFT_OUT}."
-_LINE_INCHES, _CHARACTERS_PER_INCH = 0.17, 15
+_LINE_INCHES, _DOTS_PER_INCH = 0.16, 220
+# The user's own axes, by the number of the panel that each is to get.
+_given: contextvars.ContextVar[dict[int, Any]] = contextvars.ContextVar("axes")
+
+
+@contextmanager
+def drawn_on(axes: Sequence[Any], first_panel: str) -> Iterator[None]:
+    token = _given.set(dict(enumerate(axes, string.ascii_lowercase.index(first_panel))))
+    try:
+        yield
+    finally:
+        _given.reset(token)
 
 
 class CaptionedFigure:
     """A drawing of some runs, with the numbers that it shows and a caption that says where they are from."""
 
+    @themed
     def __init__(self, identifier: str, selection: Selection) -> None:
-        drawing.apply_theme()
         self.id, self.runs, self._selection = identifier, selection.runs, selection
         self._drawn: list[pd.DataFrame] = []
         self._is_counted = False  # whether a time is drawn in instructions
         self._left_out: set[str] = set()  # the runs that are not drawn for that
         self._timed: set[str] = set()  # those that are drawn apart, by the wall clock
+        self._remarks: list[str] = []
+        self._given = _given.get({})
         self.figure = Figure(layout="constrained")
 
     @property
@@ -58,7 +78,28 @@ class CaptionedFigure:
             parts.append(COUNTING)
         if self.runs.emulated.any() and (self._timed or not self._is_counted):
             parts.append(EMULATION)
-        return " ".join([*parts, *self._cautions])
+        return " ".join([*parts, *self._remarks, *self._cautions])
+
+    @property
+    def conditions(self) -> str:
+        """The experiment, kernel, device and receive path of its runs."""
+        return describing.conditions(self.runs)
+
+    @property
+    def finding(self) -> str:
+        """What its runs show."""
+        return describing.finding(self.data, self._is_counted)
+
+    @property
+    def alternative_text(self) -> str:
+        if self.data.empty:
+            return "\n".join(self._words_for_no_data())
+        return f"{self.id}, on {self._selection.testbed}. {self.finding or ' '.join(self._remarks)}"
+
+    def remark(self, sentence: str) -> None:
+        """For the caption."""
+        if sentence not in self._remarks:
+            self._remarks.append(sentence)
 
     def draw_as_timed(self, runs: pd.DataFrame) -> None:
         """From now on, a panel or cell of only these runs has their own times, though others are counted."""
@@ -83,23 +124,53 @@ class CaptionedFigure:
     def _cautions(self) -> list[str]:
         return caveats.as_sentences(self.runs)
 
+    @themed
+    def png(self) -> bytes:
+        image = io.BytesIO()
+        self.figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
+        return image.getvalue()
+
+    _repr_png_ = png
+
+    @themed
     def save(self, folder: Path) -> None:
+        """The caption stands beside the image, in a file of text."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.figure.savefig(folder / f"{self.id}.png", dpi=150)
+        (folder / f"{self.id}.png").write_bytes(self.png())
         self.figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
         self.figure.savefig(folder / f"{self.id}.pdf", metadata={"CreationDate": None})
         table.write_csv(self.data, folder / f"{self.id}.csv")
+        words = (self.finding, self.caption, self.conditions) if len(self.data) else (self.alternative_text,)
+        (folder / f"{self.id}.txt").write_text(
+            "".join(f"{own}\n" for own in words if own), "utf-8", "replace"
+        )
 
-    def _write_caption(self, caption: str) -> None:
-        lines = textwrap.fill(caption, int(self.figure.get_figwidth() * _CHARACTERS_PER_INCH))
-        self.figure.supxlabel(lines, fontsize=8, color="#444444")
+    def _subplots(
+        self, inches: tuple[float, float], rows: int = 1, columns: int = 1, **options: Any
+    ) -> list[Any]:
+        """Its panels' axes. An image may travel without its caption, so it says itself if it is emulated."""
+        self.figure.set_size_inches(inches)
+        own = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
+        if self.runs.emulated.any():
+            self.figure.supxlabel("Emulated", x=0.995, ha="right", size=6.5, color="#555555")
+            for axes in self._given.values():
+                axes.text(
+                    0.99, 0.02, "Emulated", ha="right", size=6.5, color="#555555", transform=axes.transAxes
+                )
+        return [self._given.get(number, axes) for number, axes in enumerate(own)]
 
+    def _words_for_no_data(self) -> list[str]:
+        published = [f"{claim.statement}: {claim.published_text}." for claim in ledger.of_figure(self.id)]
+        return [
+            f"{self.id} has no data. {self._why_empty}"[:300],
+            *(["Published:"] if published else []),
+            *published,
+        ]
+
+    @themed
     def _say_why_empty(self) -> None:
-        paragraphs = [f"{self.id} has no data. {self._why_empty}"[:300]]
-        if claims := ledger.of_figure(self.id):
-            paragraphs += ["", "Published:", *(f"{c.statement}: {c.published_text}" for c in claims)]
-        message = "\n".join(textwrap.fill(paragraph, 120) for paragraph in paragraphs)
-        self.figure.set_size_inches(9.2, _LINE_INCHES * (message.count("\n") + 3))
+        message = "\n".join(textwrap.fill(paragraph, 110) for paragraph in self._words_for_no_data())
+        self.figure.set_size_inches(TWO_COLUMNS, _LINE_INCHES * (message.count("\n") + 3))
         self.figure.text(0.03, 0.5, message, va="center", color="#555555")
 
 

@@ -3,23 +3,27 @@
 import math
 import string
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib.patches import Patch
 
-from iommulab_analysis import stats, style
-from iommulab_analysis.figures import drawing, labels
+from iommulab_analysis import counted, stats, style, table
+from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis.figures import drawing, labels, published
 from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 
 _ROOM_FOR_INTERVALS = 3  # times the greatest value
+_LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 30
 
 
 class Chart(CaptionedFigure):
     """A figure of panels. Each drawing method fills the next, with series by variant unless `by` says."""
 
+    @themed
     def __init__(
         self,
         identifier: str,
@@ -33,15 +37,14 @@ class Chart(CaptionedFigure):
         if self.runs.empty:
             self._say_why_empty()
             return
-        columns = min(columns, panels)
-        rows = math.ceil(panels / columns)
-        self.figure.set_size_inches(
-            max(inches[0] * columns, 6), inches[1] * rows + 0.2 + 0.2 * len(self._cautions)
-        )
-        self._axes = list(self.figure.subplots(rows, columns, squeeze=False).flat)
+        self._columns = min(columns, panels)
+        rows, width = math.ceil(panels / self._columns), TWO_COLUMNS if panels > 1 else ONE_COLUMN
+        self._legend_rows = [0] * rows
+        self._axes = self._subplots((width, inches[1] * rows + 0.1), rows, self._columns)
         for spare in self._axes[panels:]:
             spare.set_axis_off()
 
+    @themed
     def lines(
         self,
         x: str,
@@ -51,15 +54,17 @@ class Chart(CaptionedFigure):
         log_x: int | None = None,
         colour_by_split: bool = False,
         by: str = "VARIANT",
+        title: str = "",
     ) -> None:
         """Medians over x, for each variant and each value of the `split` columns. `log_x` is a base."""
         if len(self.runs):
             runs, metric = self._as_counted(runs, metric)
             summary = _medians(runs, [by, *split, x], metric)
             self._draw_lines(
-                x, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None
+                x, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None, title
             )
 
+    @themed
     def ratios(
         self,
         x: str,
@@ -79,6 +84,7 @@ class Chart(CaptionedFigure):
             name = name if drawn == metric else labels.COUNTED_RATIOS[name]
             self._draw_lines(x, name, _ratios(runs, base, by, x, drawn), [by], INTERVAL, log_x)
 
+    @themed
     def drop_against_off(self, x: str) -> None:
         if len(self.runs):
             runs, metric = self._as_counted(self.runs, "throughput_bps")
@@ -89,6 +95,7 @@ class Chart(CaptionedFigure):
             name = "throughput_drop_percent" if metric == "throughput_bps" else "work_drop_percent"
             self._draw_lines(x, name, summary, ["VARIANT"], INTERVAL)
 
+    @themed
     def bars(
         self, metric: str, runs: pd.DataFrame | None = None, by: str = "VARIANT", title: str = ""
     ) -> None:
@@ -101,18 +108,22 @@ class Chart(CaptionedFigure):
         summary["series"] = summary[by] + ", " + summary.testbed if self._has_testbeds else summary[by]
         if axes := self._next_panel(by, metric, summary, RANGE, title):
             scaled, label = self._scaled(summary, metric)
-            drawing.bars(axes, scaled, [style.look(name).colour for name in summary[by]])
-            axes.set(ylabel=label)
+            drawing.bars(axes, scaled, [style.look(name.partition(",")[0]).colour for name in summary[by]])
+            axes.set(ylabel=_wrapped(label))
+            places = {name: place for place, name in enumerate(summary[by])}
+            self._mark_published(axes, metric, summary, lambda claim: places.get(claim.of.get(by)))
 
+    @themed
     def name_bars_once(self) -> None:
         """One legend instead of each panel's names."""
-        if len(self.data):
+        if len(self.data) and not self._given:
             names = sorted(set(self.data.x), key=style.variant_order)
             handles = [Patch(color=style.look(name).colour, label=name) for name in names]
-            self.figure.legend(handles=handles, loc="outside upper center", ncols=len(names))
+            self.figure.legend(handles=handles, loc="outside upper center", ncols=min(len(names), 4))
             for axes in self._axes:
                 axes.set_xticks([])
 
+    @themed
     def stacks(
         self, x: str, total: str, parts: Mapping[str, str], runs: pd.DataFrame, title: str = ""
     ) -> None:
@@ -127,9 +138,13 @@ class Chart(CaptionedFigure):
         if axes := self._next_panel(x, total, summary, RANGE):
             drawing.stacks(axes, summary.assign(x=summary[x]), parts)
             across = labels.AXES[x] if x == "iteration" else ""
-            axes.set(xlabel=", ".join(filter(None, (across, title))), ylabel=self._worded(labels.AXES[total]))
-            drawing.legend(axes)
+            axes.set(
+                xlabel=", ".join(filter(None, (across, title))),
+                ylabel=_wrapped(self._worded(labels.AXES[total])),
+            )
+            self._add_legend(axes)
 
+    @themed
     def spikes(self, x: str, metric: str, trace: pd.DataFrame, title: str) -> None:
         """Every value of one run."""
         if self.runs.empty:
@@ -141,12 +156,42 @@ class Chart(CaptionedFigure):
             axes.hlines(0, summary[x].min(), summary[x].max(), colour, linewidth=1.5, clip_on=False, zorder=3)
             axes.set(xlabel=labels.AXES[x], ylabel=labels.AXES[metric])
             axes.set_ylim(0, 1.08 * summary.value.max() or 1)
+            count = int(summary[x].max() - summary[x].min()) + 1
+            without = count - int((summary.value > 0).sum())
+            self.remark(f"For {title}, {without:,} of {count:,} allocations search nothing and lie at zero.")
+
+    def remark_on(self, metric: str) -> None:
+        """A quantity that a claim is about, and that is too steady to draw."""
+        if len(values := self.runs.reindex(columns=[metric])[metric].dropna()):
+            self.remark(f"{labels.AXES[metric]}: {table.rounded(values.median())}.")
 
     def share_y(self) -> None:
         if len(self.data):
             top = max(axes.get_ylim()[1] for axes in self._axes)
             for axes in self._axes:
                 axes.set_ylim(0, top)
+
+    def _add_legend(self, axes: Any) -> None:
+        """The figure grows by it, so that the panel keeps its height."""
+        row, rows = (self._used - 1) // self._columns, drawing.legend(axes)
+        more = max(0, rows - self._legend_rows[row])
+        self._legend_rows[row] += more
+        self.figure.set_figheight(self.figure.get_figheight() + _LEGEND_ROW_INCHES * more)
+
+    def _mark_published(
+        self, axes: Any, metric: str, summary: pd.DataFrame, place_of: Callable[[Claim], float | None]
+    ) -> None:
+        # A counted DUT has instructions where the paper has cycles or times.
+        if not (self._is_counted and counted.is_time(metric)):
+            factor = labels.unit(metric, summary.value)[0]
+            if published.mark(axes, self.id, metric, factor, place_of):
+                self.remark("A star marks a value that the paper states for its own hardware.")
+
+    def _place_of(self, claim: Claim, x: str, factor: float) -> float | None:
+        place = claim.of.get("EIOVAR_K" if x == "k" else x)
+        if x == "offered_bps" and "RATE" in claim.of and self.runs.link_bps.nunique() == 1:
+            place = self.runs.link_bps.max() * float(claim.of["RATE"]) / 100
+        return place / factor if isinstance(place, int | float) else None
 
     @property
     def _has_testbeds(self) -> bool:
@@ -169,7 +214,7 @@ class Chart(CaptionedFigure):
             axes.set_title(f"({letter}) {title}" if len(self._axes) > 1 else title, loc="left")
         elif len(self._axes) > 1:
             # Over the axis's numbers, and so clear of a wide legend.
-            axes.annotate(f"({letter})", (0, 1), (-30, 8), "axes fraction", "offset points", size=9.5)
+            axes.annotate(f"({letter})", (0, 1), (-30, 6), "axes fraction", "offset points", size=8)
         if summary.empty:
             axes.set_axis_off()
             message = textwrap.fill(f"{labels.AXES[metric]}: none of the runs that this needs is stored.", 30)
@@ -177,7 +222,6 @@ class Chart(CaptionedFigure):
         else:
             rows = summary.assign(panel=letter, x_name=x, x=summary[x], metric=metric, interval=interval)
             self._drawn.append(rows[COLUMNS].astype({"x": object}))
-        self._write_caption(self.caption)
         return None if summary.empty else axes
 
     def _draw_lines(
@@ -189,6 +233,7 @@ class Chart(CaptionedFigure):
         interval: str,
         log_x: int | None = None,
         coloured: pd.DataFrame | None = None,
+        title: str = "",
     ) -> None:
         """With `coloured`, each of its splits has a colour, also where this metric lacks some."""
         keys = [*keys, "testbed"] if self._has_testbeds else keys
@@ -200,6 +245,7 @@ class Chart(CaptionedFigure):
         axes = self._next_panel(x, metric, summary, interval)
         if not axes:
             return
+        unscaled = summary
         summary, y_label = self._scaled(summary, metric)
         is_named = isinstance(summary[x].dtype, pd.CategoricalDtype)
         x_factor, x_label = (1, labels.AXES[x]) if is_named else labels.unit(x, summary[x], self._is_counted)
@@ -209,7 +255,7 @@ class Chart(CaptionedFigure):
         series = []
         for index, (key, own) in enumerate(each):
             kind = kinds.index(key[1:])
-            look = style.look(key[0]) if coloured is None else style.numbered(kind)
+            look = style.look(key[0]) if coloured is None else style.numbered(kind, len(kinds))
             series.append(drawing.Series(own, look, kind, aside=index - (len(each) - 1) / 2))
         drawing.lines(axes, series)
         if is_named:
@@ -221,8 +267,17 @@ class Chart(CaptionedFigure):
             # That of two boots can be a hundred times the value, and would flatten every line.
             room = _ROOM_FOR_INTERVALS * summary.value.abs().max()
             lowest, highest = max(lowest, -room), min(highest, room)
-        axes.set(xlabel=x_label, ylabel=y_label, ylim=(1.15 * min(0, lowest), max(1.08 * highest, 0) or 1))
-        drawing.legend(axes)
+        axes.set(
+            xlabel=", ".join(filter(None, (x_label, title))),
+            ylabel=_wrapped(y_label),
+            ylim=(1.15 * min(0, lowest), max(1.08 * highest, 0) or 1),
+        )
+        self._mark_published(axes, metric, unscaled, lambda claim: self._place_of(claim, x, x_factor))
+        self._add_legend(axes)
+
+
+def _wrapped(label: str) -> str:
+    return textwrap.fill(label, _LABEL_CHARACTERS)
 
 
 def _medians(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ CSV, so seaborn is given them as they are, and estimates nothing.
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -15,9 +16,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import offset_copy
 
 from iommulab_analysis import style, table
+from iommulab_analysis.figures import theme
 
 _MOST_MARKERS, _MOST_BARS = 20, 12
-_ASIDE_POINTS = 2.5
+_ASIDE_POINTS = 1.8
+_LEGEND_CHARACTERS = 54  # that fit across a panel
 _ON_BARS = "#222222"
 
 
@@ -29,15 +32,8 @@ class Series(NamedTuple):
 
 
 def apply_theme() -> None:
-    own = {
-        "pdf.fonttype": 42,  # embeds TrueType, which publishers ask for
-        "text.parse_math": False,  # names from inventories are never TeX
-        "axes.formatter.limits": (-5, 9),
-        "grid.color": "#e6e6e6",
-        "legend.frameon": False,
-        "legend.fontsize": 8,
-    }
-    sns.set_theme("paper", "whitegrid", font="DejaVu Sans", font_scale=0.95, rc=own)
+    """To all figures from now on, the user's too."""
+    mpl.rcParams.update(theme.parameters())
 
 
 def lines(axes: Any, series: Sequence[Series]) -> None:
@@ -55,7 +51,7 @@ def lines(axes: Any, series: Sequence[Series]) -> None:
         estimator=None,
         sort=False,
         legend=False,
-        markersize=5.5,
+        markersize=4.2,
         clip_on=False,
         zorder=3,
         ax=axes,
@@ -91,7 +87,7 @@ def bars(axes: Any, summary: pd.DataFrame, colours: list[str]) -> None:
     ranges(axes, positions, summary, _ON_BARS)
     for position, row in enumerate(summary.itertuples()):
         label = table.rounded(row.value)
-        axes.annotate(label, (position, row.high), (0, 3), textcoords="offset points", ha="center", size=8)
+        axes.annotate(label, (position, row.high), (0, 3), textcoords="offset points", ha="center", size=6.5)
     axes.set_ylim(0, 1.15 * summary.high.max() or 1)
     name_positions(axes, list(summary.series))
 
@@ -133,7 +129,7 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
 
 
 def name_positions(axes: Any, names: list[str]) -> None:
-    is_crowded = len(names) * max(map(len, names)) > 42
+    is_crowded = len(names) * max(map(len, names)) > 40
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(range(len(names)), names, **slant)
     axes.set_xlim(-0.6, len(names) - 0.4)
@@ -154,21 +150,22 @@ def number_positions(axes: Any, positions: list[float], log_base: int | None) ->
     elif are_apart:
         axes.set_xticks(positions)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
 
-def legend(axes: Any) -> None:
-    longest = max(map(len, axes.get_legend_handles_labels()[1]))
-    columns = 3 if longest < 13 else 2 if longest < 30 else 1
-    axes.legend(
-        loc="lower center", bbox_to_anchor=(0.53, 1), ncols=columns, handlelength=3, borderaxespad=0.2
-    )
+def legend(axes: Any) -> int:
+    """Above the panel. Returns its rows."""
+    names = axes.get_legend_handles_labels()[1]
+    columns = max(1, min(len(names), _LEGEND_CHARACTERS // (max(map(len, names)) + 8)))
+    spacing = {"handlelength": 2.4, "columnspacing": 1, "handletextpad": 0.5, "labelspacing": 0.25}
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0.1, **spacing)
+    return -(-len(names) // columns)
 
 
 def ranges(axes: Any, positions: Any, own: pd.DataFrame, colour: str, **options: Any) -> None:
     extents = [(own.value - own.low).clip(lower=0), (own.high - own.value).clip(lower=0)]
     _, caps, lines = axes.errorbar(
-        positions, own.value, extents, fmt="none", ecolor=colour, capsize=2.5, elinewidth=0.8, **options
+        positions, own.value, extents, fmt="none", ecolor=colour, capsize=1.8, elinewidth=0.8, **options
     )
     if colour == _ON_BARS:  # some of which are black
         for part in (*caps, *lines):

@@ -12,6 +12,7 @@ from iommulab_analysis import advice, exposure, stats, style
 from iommulab_analysis.figures import labels
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.tabular import Table
+from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, having
 
 # A window is the longest that chance gave, so those within this factor count as equal.
@@ -23,7 +24,7 @@ _PLACES = {
     "Never mapped": "unmapped_page",
 }
 _RIGHTS: dict[float, str] = {0: "nothing", 1: "read", 2: "write", 3: "read, write"}
-_ROW_INCHES = 0.235
+_ROW_INCHES = 0.165
 
 
 def self_test(results: Results) -> Table:
@@ -80,6 +81,7 @@ class Front(CaptionedFigure):
     identifier, experiment = "exposure-front", exposure.PRICE
     rate_and_cost = ("throughput_bps", "cpu_percent_per_gbps")
 
+    @themed
     def __init__(self, results: Results) -> None:
         field = advice.field_of(results, self.experiment, {})
         super().__init__(self.identifier, field.selection)
@@ -89,9 +91,9 @@ class Front(CaptionedFigure):
             return
         rows = sorted(known.values(), key=_band)
         runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in rows)
-        self.figure.set_size_inches(9.2, _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 1.5)
+        height = _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 0.85
         metrics = [self._as_counted(runs, name)[1] for name in self.rate_and_cost]
-        *panels, words = self.figure.subplots(1, 3, sharey=True, width_ratios=(3, 3, 1.7))
+        *panels, words = self._subplots((TWO_COLUMNS, height), 1, 3, width_ratios=(3, 3, 1.7))
         places = _lay_out(panels, words, rows)
         for letter, axes, metric in zip("ab", panels, metrics, strict=True):
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)
@@ -106,8 +108,8 @@ class Front(CaptionedFigure):
             if len(summary):
                 _draw(axes, summary.assign(place=summary.series.map(places)), metric)
         unknown = ", ".join(own.label for own in field.candidates if own.label not in known)
-        self._write_caption(
-            f"{self.caption} A ring marks a variant that no other beats with as little exposure."
+        self.remark(
+            "A ring marks a variant that no other beats with as little exposure."
             + (f" Not drawn, for want of a window: {unknown}." if unknown else "")
         )
 
@@ -127,17 +129,19 @@ def _lay_out(panels: Sequence[Any], words: Any, rows: Sequence[advice.Candidate]
             f", {after}" if band[0].reach.level != "any" else ""
         )
         panels[0].annotate(
-            heading, (0.01, top), xycoords=("axes fraction", "data"), va="center", size=8.5, weight="bold"
+            heading, (0.01, top), xycoords=("axes fraction", "data"), va="center", size=7.5, weight="bold"
         ).set_in_layout(False)
         for axes in (*panels, words):
             axes.axhspan(top - 0.5, top + 0.5, color="#e8e8e8", linewidth=0, zorder=1.5)
         for place, own in enumerate(band, top + 1):
             places[own.label] = place
-            words.text(0.03, place, str(own.window), va="center", size=8.5)
-            words.text(0.56, place, _memory(own.reach.mapped_bytes), va="center", size=8.5)
+            words.text(0.03, place, str(own.window), va="center", size=7)
+            words.text(0.56, place, _memory(own.reach.mapped_bytes), va="center", size=7)
     for across, title in ((0.03, "Window"), (0.56, "Mapped")):
-        words.annotate(title, (across, 1), (0, 6), "axes fraction", "offset points", size=9.5)
-    words.set(xlim=(0, 1), ylim=(max(places.values()) + 0.6, -0.5))
+        words.annotate(title, (across, 1), (0, 6), "axes fraction", "offset points", size=8)
+    for axes in (*panels, words):
+        axes.set(yticks=list(places.values()), yticklabels=[], ylim=(max(places.values()) + 0.6, -0.5))
+    words.set_xlim(0, 1)
     words.set_axis_off()
     panels[0].set_yticks(list(places.values()), places)
     panels[0].set_zorder(1)  # its headings reach into the next panel
@@ -154,7 +158,7 @@ def _draw(axes: Any, summary: pd.DataFrame, metric: str) -> None:
     factor, label = labels.unit(metric, summary.value)
     summary = summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")})
     axes.hlines(summary.place, summary.low, summary.high, "#444444", linewidth=1, zorder=3)
-    sns.scatterplot(summary, x="value", y="place", color="#444444", s=22, linewidth=0, zorder=3, ax=axes)
+    sns.scatterplot(summary, x="value", y="place", color="#444444", s=13, linewidth=0, zorder=3, ax=axes)
     front = summary[summary.on_front]
-    axes.plot(front.value, front.place, "o", markersize=11, markerfacecolor="none", color="black", zorder=3)
+    axes.plot(front.value, front.place, "o", markersize=8.5, markerfacecolor="none", color="black", zorder=3)
     axes.set(xlabel=label, ylabel="", xlim=(0, 1.08 * summary.high.max()))

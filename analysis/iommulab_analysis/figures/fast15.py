@@ -33,6 +33,7 @@ def _first_trace(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 def fig3(results: Results) -> Chart:
     chart = Chart("fast15-fig3", results.select("fast15/searches", [], VARIANT="rbtree-strict"), panels=1)
     chart.spikes("allocation", "search_steps", _first_trace(results, chart.runs), "rbtree-strict")
+    chart.remark_on("single_page_maps_percent")
     return chart
 
 
@@ -42,11 +43,13 @@ def _iterated(results: Results, mode: str) -> Selection:
 
 
 def _by_capacity(results: Results, number: int, mode: str) -> Chart:
-    chart = Chart(f"fast15-fig{number}", _iterated(results, mode), panels=4)
+    metrics = ["throughput_bps", "freelist_hit_percent", "freelist_mean_ranges", "iova_search_steps"]
+    metrics += ["freelist_peak_ranges"] if mode == "deferred" else []
+    chart = Chart(f"fast15-fig{number}", _iterated(results, mode), len(metrics))
     if len(runs := series.by_iteration(results, chart.runs)):
         # The tree alone is as if k were 0.
         runs = runs.assign(k=runs.EIOVAR_K.map(lambda k: math.inf if k == "unbounded" else k).fillna(0))
-    for metric in ("throughput_bps", "freelist_hit_percent", "freelist_mean_ranges", "iova_search_steps"):
+    for metric in metrics:
         chart.lines("iteration", metric, runs, split=["k"], colour_by_split=True)
     return chart
 
@@ -89,7 +92,7 @@ def fig8(results: Results) -> Chart:
 
 def fig9(results: Results) -> Chart:
     selection = results.select("fast15/searches", ["EIOVAR_K"], VARIANT="eiovar-deferred")
-    chart = Chart("fast15-fig9", selection, panels=3, columns=3, inches=(3.8, 3))
+    chart = Chart("fast15-fig9", selection, panels=3)
     for k in (64, 240, 250):
         trace = _first_trace(results, having(chart.runs, {"EIOVAR_K": k}))
         chart.spikes("allocation", "search_steps", trace, f"k = {k}")
@@ -115,13 +118,16 @@ def _nics(runs: pd.DataFrame) -> list[str]:
 def fig10(results: Results) -> Chart:
     selection = _benchmarks(results)
     nics = _nics(selection.runs)
-    chart = Chart("fast15-fig10", selection, len(nics) * len(_BENCHMARKS), len(_BENCHMARKS), (2.5, 2.7))
+    chart = Chart(
+        "fast15-fig10", selection, len(nics) * len(_BENCHMARKS), min(max(len(nics), 2), 3), (2.3, 1.75)
+    )
     for nic in nics:
         if counted.among(own := having(chart.runs, {"subject": nic})).empty:
             chart.draw_as_timed(own)
-        for name, (_, _, metric) in _BENCHMARKS.items():
+    for name, (_, _, metric) in _BENCHMARKS.items():
+        for nic in nics:
             runs = having(chart.runs, {"subject": nic, "benchmark": name})
-            chart.bars(metric, runs, title=f"{name}\n{nic}")
+            chart.bars(metric, runs, title=f"{name}, {nic.partition(' (')[0]}")
     chart.name_bars_once()
     return chart
 
@@ -149,7 +155,7 @@ def table2(results: Results) -> Table:
 
 def fig11(results: Results) -> Chart:
     selection = results.select_by_testbed("fast15/messages", ["VARIANT", "MESSAGE_BYTES"])
-    chart = Chart("fast15-fig11", selection, panels=4, inches=(4.6, 3))
+    chart = Chart("fast15-fig11", selection, panels=4)
     for metric in ("throughput_bps", "cpu_percent"):
         for mode in _MODES:
             chart.lines("MESSAGE_BYTES", metric, _of_mode(chart.runs, mode), log_x=2)

@@ -4,33 +4,43 @@ import pandas as pd
 
 from iommulab_analysis import counted, metrics, table
 
-AXES = {
-    **{name: metric.label for name, metric in metrics.DECLARED.items()},
-    "MTU": "MTU (bytes)",
-    "CORES": "Cores",
-    "VARIANT": "Mode",
-    "DROP_PERCENT": "Packets dropped on purpose (%)",
-    "FRAME_BYTES": "Frame (bytes)",
-    "throughput_drop_percent": "Throughput drop against off (%)",
-    "iotlb_entries": "Entries of the replayed IOTLB",
-    "pages_percent": "Pages that cost less (%)",
-    "elapsed": "Time (s)",
-    "MESSAGE_BYTES": "Message (bytes)",
-    "BLOCK_BYTES": "Size of a read (bytes)",
-    "QUEUE_DEPTH": "Reads at once",
-    "CLIENTS": "Requests at once",
-    "k": "Capacity k of the free lists",
-    "SETTING": "Setting",
-    "configuration": "Configuration",
-    "iteration": "Iteration",
-    "allocation": "Allocation",
-    "search_steps": "Search length (steps)",
-    "busy_percent": "Share of the busy time (%)",
-    "cycles_percent": "Share of all cycles (%)",
-    "throughput_against_off": "Throughput against off",
-    "cpu_against_off": "CPU against off",
-    "work_drop_percent": "Drop of work for each instruction (%)",
-}
+
+class _Names(dict[str, str]):
+    """A user's own variable or metric goes by its name."""
+
+    def __missing__(self, name: str) -> str:
+        return name
+
+
+AXES = _Names(
+    {
+        **{name: metric.label for name, metric in metrics.DECLARED.items()},
+        "MTU": "MTU (bytes)",
+        "CORES": "Cores",
+        "VARIANT": "Mode",
+        "DROP_PERCENT": "Packets dropped on purpose (%)",
+        "FRAME_BYTES": "Frame (bytes)",
+        "throughput_drop_percent": "Throughput drop against off (%)",
+        "iotlb_entries": "Entries of the replayed IOTLB",
+        "pages_percent": "Pages that cost less (%)",
+        "elapsed": "Time (s)",
+        "MESSAGE_BYTES": "Message (bytes)",
+        "BLOCK_BYTES": "Size of a read (bytes)",
+        "QUEUE_DEPTH": "Reads at once",
+        "CLIENTS": "Requests at once",
+        "k": "Capacity k of the free lists",
+        "SETTING": "Setting",
+        "configuration": "Configuration",
+        "iteration": "Iteration",
+        "allocation": "Allocation",
+        "search_steps": "Search length (steps)",
+        "busy_percent": "Share of the busy time (%)",
+        "cycles_percent": "Share of all cycles (%)",
+        "throughput_against_off": "Throughput against off",
+        "cpu_against_off": "CPU against off",
+        "work_drop_percent": "Drop of work for each instruction (%)",
+    }
+)
 # What a ratio is called where it is one of counted runs.
 COUNTED_RATIOS: dict[str, str] = {}
 for _base in ("off", "native_off", "native"):
@@ -83,4 +93,4 @@ def unit(column: str, values: pd.Series, is_counted: bool = False) -> tuple[floa
         return 1e-9, f"{label} (instructions)"
     if base_unit == metrics.SECONDS:
         return (1e-3, f"{label} (ms)") if values.median() >= 1e-3 else (1e-6, f"{label} (µs)")
-    return 1, label
+    return (1e6, f"{label} (millions)") if values.max() >= 1e6 and not column.isupper() else (1, label)

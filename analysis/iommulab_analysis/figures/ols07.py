@@ -10,6 +10,7 @@ def _off_and_on(results: Results, number: int, experiment: str, metric: str, rel
     selection = results.select_by_testbed(f"ols07/{experiment}", ["VARIANT", "MESSAGE_BYTES"])
     chart, runs = Chart(f"ols07-fig{number}", selection, panels=2), selection.runs
     chart.lines("MESSAGE_BYTES", metric, runs, log_x=2)
+    chart.remark_on("single_page_maps_percent")
     is_off = runs.VARIANT == "off"
     chart.ratios("MESSAGE_BYTES", metric, runs[is_off], relative, runs[~is_off], log_x=2)
     return chart

@@ -105,9 +105,7 @@ def fig10(results: Results) -> Chart:
 
 
 def fig11(results: Results) -> Chart:
-    chart = Chart(
-        "peerj23-fig11", results.select_by_testbed("peerj23/drops", ["VARIANT", "DROP_PERCENT"]), 3, columns=3
-    )
+    chart = Chart("peerj23-fig11", results.select_by_testbed("peerj23/drops", ["VARIANT", "DROP_PERCENT"]), 3)
     for metric in (_MISSES, _REPLAYED, "tcp_retransmit_percent"):
         chart.lines("DROP_PERCENT", metric, chart.runs)
     return chart
@@ -137,9 +135,7 @@ def fig13(results: Results) -> Chart:
 
 
 def fig14(results: Results) -> Chart:
-    chart = Chart(
-        "peerj23-fig14", results.select_by_testbed("peerj23/huge-mtu", ["VARIANT", "MTU"]), 3, columns=3
-    )
+    chart = Chart("peerj23-fig14", results.select_by_testbed("peerj23/huge-mtu", ["VARIANT", "MTU"]), 3)
     chart.lines("MTU", _THROUGHPUT, chart.runs)
     chart.lines("MTU", _MISSES, _translated(chart.runs))
     chart.lines("MTU", _REPLAYED, _translated(chart.runs))
@@ -154,7 +150,7 @@ def fig15(results: Results) -> Chart:
 
 def fig16(results: Results) -> Chart:
     pools = ["HUGE_POOL", "HUGE_ORDERED"]
-    chart = Chart("peerj23-fig16", results.select_by_testbed("peerj23/shuffling", pools), 3, columns=3)
+    chart = Chart("peerj23-fig16", results.select_by_testbed("peerj23/shuffling", pools), 3)
     windows = series.over_time(results, chart.runs)
     for metric in (_MISSES, _REPLAYED, "rx_bps"):
         chart.lines("elapsed", metric, windows, split=pools, colour_by_split=True)
@@ -174,7 +170,7 @@ def fig19(results: Results) -> Chart:
     metrics = [_THROUGHPUT, "latency_s", _MISSES]
     if "offered_packets_per_s" in selection.runs and selection.runs.offered_packets_per_s.notna().any():
         metrics += ["offered_percent", "forwarded_percent"]
-    chart = Chart("peerj23-fig19", selection, len(metrics), columns=3)
+    chart = Chart("peerj23-fig19", selection, len(metrics))
     for metric in metrics:
         chart.lines("FRAME_BYTES", metric, chart.runs, split=["PAGE_KIB"], colour_by_split=True)
     return chart

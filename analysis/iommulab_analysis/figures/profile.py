@@ -12,13 +12,14 @@ from matplotlib.patches import Patch
 from iommulab_analysis import counted, profiles, stacks, style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, Selection, having
 
 _COLOURS = dict(zip(stacks.PARTS, style.PARTS, strict=False))
 # Most of a NIC's work is done there, on top of whatever was interrupted.
 _SOFTIRQ = re.compile(r".*;(handle_softirqs|__do_softirq)(?=;|$)")
 _NARROWEST = 0.004  # of the whole width
-_WIDTH_INCHES, _ROW_INCHES, _CHARACTER_INCHES = 9.2, 0.125, 0.057
+_WIDTH_INCHES, _ROW_INCHES, _CHARACTER_INCHES = TWO_COLUMNS, 0.11, 0.052
 
 
 def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
@@ -34,7 +35,7 @@ def shares(results: Results, experiment: str = "mainline/modes") -> Chart:
     """Each part of the kernel, as a share and, where instructions were counted, as a share of those."""
     selection = _profiled(results, experiment)
     is_counted = counted.prevail(selection.runs)
-    chart = Chart("mainline-profile", selection, panels=1 + is_counted, inches=(4.6, 4))
+    chart = Chart("mainline-profile", selection, panels=1 + is_counted, inches=(3.5, 2.8))
     runs = chart.runs
     chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
     if is_counted:
@@ -69,6 +70,7 @@ def _frames(folded: dict[str, float]) -> Iterator[_Frame]:
 class Flames(CaptionedFigure):
     """A flame graph of one variant's runs, or of another's if that has none. Its CSV has every stack."""
 
+    @themed
     def __init__(self, results: Results, experiment: str = "mainline/modes", variant: str = "strict") -> None:
         selection = _profiled(results, experiment)
         variants = list(selection.runs.VARIANT)
@@ -84,19 +86,18 @@ class Flames(CaptionedFigure):
         first = runs.iloc[0]
         frames = list(_frames(folded))
         rows = 1 + max(frame.depth for frame in frames)
-        self.figure.set_size_inches(_WIDTH_INCHES, 1.4 + _ROW_INCHES * rows)
-        axes = self.figure.subplots()
+        (axes,) = self._subplots((_WIDTH_INCHES, 1 + _ROW_INCHES * rows))
         _draw(axes, frames)
         axes.set(xlim=(0, 100), ylim=(-0.5, rows - 0.5), yticks=[], xlabel="Share of the busy time (%)")
         axes.grid(visible=False)
-        handles = [Patch(color=_COLOURS[part], alpha=0.55, label=name) for part, name in stacks.PARTS.items()]
-        self.figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
+        handles = [Patch(color=_COLOURS[part], label=name) for part, name in stacks.PARTS.items()]
+        self.figure.legend(handles=handles, loc="outside upper center", ncols=4)
         stored = {"panel": "a", "series": first.VARIANT, "x_name": "stack", "metric": "busy_percent"}
         values = {"x": list(folded), "value": [100 * share for share in folded.values()]}
         self._drawn = [pd.DataFrame(stored | values | first[ORIGIN].to_dict(), columns=COLUMNS)]
         self._is_counted = counted.prevail(self.runs)
-        self._write_caption(
-            f"{self.caption} Under {first.VARIANT}; profiles pooled: {len(self.runs)}. Each function lies on "
+        self.remark(
+            f"Under {first.VARIANT}; profiles pooled: {len(self.runs)}. Each function lies on "
             f"its caller. Those below {_NARROWEST:.1%} are not drawn."
         )
 
@@ -111,11 +112,10 @@ def _draw(axes: Any, frames: list[_Frame]) -> None:
         height=1,
         left=[100 * left for left in lefts],
         color=[_COLOURS[stacks.part_of(frame.stack)] for frame in frames],
-        alpha=0.55,
         linewidth=0.3,
     )
     for frame in frames:
         name, room = frame.stack.rpartition(";")[2], int(frame.width * _WIDTH_INCHES / _CHARACTER_INCHES) - 1
         if room >= 4:
             label = name if len(name) <= room else f"{name[: room - 1]}\N{HORIZONTAL ELLIPSIS}"
-            axes.text(100 * frame.left + 0.15, frame.depth, label, va="center", size=6).set_in_layout(False)
+            axes.text(100 * frame.left + 0.15, frame.depth, label, va="center", size=5.5).set_in_layout(False)

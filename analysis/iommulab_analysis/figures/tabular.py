@@ -9,6 +9,7 @@ import pandas as pd
 
 from iommulab_analysis import stats, table
 from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 
 _ABSENT = "\N{EN DASH}"
@@ -81,6 +82,11 @@ class Table(CaptionedFigure):
         found = stats.ratio(top, bottom) if count else stats.Estimate(*[math.nan] * 3)
         self._measured(row, column, found, scale, True, runs, f"ratio of {metric}", INTERVAL, count)
 
+    @property
+    def finding(self) -> str:
+        return ""  # its cells say it
+
+    @themed
     def finish(self) -> Self:
         if not self._rows:
             self._cells.clear()
@@ -89,16 +95,16 @@ class Table(CaptionedFigure):
         self._drawn = [pd.DataFrame(self._rows, columns=COLUMNS)]
         lines = [list(self.cells.columns), *self.cells.to_numpy().tolist()]
         widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
-        width = max(_CHARACTER_INCHES * sum(widths), 6)
-        self.figure.set_size_inches(width, _ROW_INCHES * len(lines) + 0.4 + len(self.caption) / width / 100)
-        axes = self.figure.subplots()
+        wanted = _CHARACTER_INCHES * sum(widths)
+        width = ONE_COLUMN if wanted <= ONE_COLUMN else TWO_COLUMNS
+        shrunk = min(1, width / wanted)
+        (axes,) = self._subplots((width, shrunk * _ROW_INCHES * len(lines) + 0.25))
         axes.set(xlim=(0, sum(widths)), ylim=(len(lines) - 0.4, -0.6))
         axes.set_axis_off()
         axes.hlines([-0.5, 0.5, len(lines) - 0.5], 0, sum(widths), "black", linewidth=0.7)
         for y, line in enumerate(lines):
             for x, cell in enumerate(line):
-                axes.text(sum(widths[:x]), y, cell, va="center", size=8).set_in_layout(False)
-        self._write_caption(self.caption)
+                axes.text(sum(widths[:x]), y, cell, va="center", size=8 * shrunk).set_in_layout(False)
         return self
 
     def latex(self) -> str:

@@ -93,7 +93,7 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         action="append",
         default=[],
         metavar="DIR",
-        help="a campaign, or a folder of campaigns; may be repeated (default: ./results)",
+        help="a campaign, a folder of them or a bundle; may be repeated (default: ./results)",
     )
     groups["variants"].add_argument(
         "--variants",
@@ -233,6 +233,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     export = command("export", "write one row for each run", "results")
     export.add_argument("--format", choices=("csv", "parquet"), help="default: by the name of FILE, else csv")
     export.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    bundle = command("bundle", "pack campaigns, their report and how to repeat them", "results", "json")
+    bundle.add_argument("out", type=Path, metavar="FILE.zip")
+    bundle.add_argument("--anonymous", action="store_true", help="leave out host names and addresses")
+    bundle.add_argument("--no-report", action="store_true", help="leave out the report")
     parse_tool = command("parse", "print a tool's saved output as JSON, in SI base units", "json")
     parse_tool.add_argument(
         "tool",

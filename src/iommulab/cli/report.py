@@ -1,11 +1,9 @@
-import contextlib
 from argparse import Namespace
 
 from iommulab.cli import output, report_process, results
-from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
+from iommulab_analysis.api import Study
 from iommulab_analysis.figures import catalogue
-from iommulab_analysis.results import Results
 
 
 def main(options: Namespace) -> int:
@@ -23,18 +21,17 @@ def main(options: Namespace) -> int:
 
 
 def _draw(options: Namespace) -> int:
-    entries, folder = catalogue.entries(), options.out / "figures"
+    folder = options.out / "figures"
+    stored = Study(results.locate_all(options.results))
+    known = [*catalogue.entries(), *stored.table.experiment.unique()]
     for name in options.figures:
-        if name not in entries:
-            raise unknown("figure", name, entries)
-    stored = Results([own.absolute() for own in results.locate_all(options.results)])
-    # As the notebooks do, from whose folder a table finds the patches.
-    with contextlib.chdir(paths.shipped("notebooks")):
-        drawn = [entries[name].function(stored) for name in options.figures]
+        if name not in known:
+            raise unknown("figure or stored experiment", name, known)
+    drawn = [stored.figure(name) for name in options.figures]
     for figure in drawn:
         figure.save(folder)
     if options.json:
-        output.print_json({"folder": str(folder), "figures": options.figures})
+        output.print_json({"folder": str(folder), "figures": [figure.id for figure in drawn]})
     else:
-        print("\n".join(str(folder / f"{name}.pdf") for name in options.figures))
+        print("\n".join(str(folder / f"{figure.id}.pdf") for figure in drawn))
     return 0

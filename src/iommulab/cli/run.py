@@ -7,9 +7,10 @@ from iommulab.campaign import postprocessing, scheduler, status
 from iommulab.campaign.runner import Tally
 from iommulab.campaign.timetable import Promise
 from iommulab.cli import output, report_process
-from iommulab.cli.sweep import prepare, warn_if_long
+from iommulab.cli.sweep import prepare, request, warn_if_long
 from iommulab.planning import forecast, plan
 from iommulab.planning.sweep import RankedSweep, name_of
+from iommulab.sharing import recording
 from iommulab.support import paths
 from iommulab.support.errors import InputError, LabError
 from iommulab.support.progress import Progress
@@ -47,6 +48,7 @@ def main(options: Namespace) -> int:
 
         refresher = report_process.Refresher(refresh_report)
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
+            store.add_command(*recording.command(request(options), sweep))
             pairs = scheduler.Scheduler(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
             try:
                 pairs.run(sweep.npf, progress, refresher)

@@ -7,6 +7,7 @@ from pathlib import Path
 from iommulab.cli import results as folders
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
+from iommulab_analysis import bundles
 from iommulab_analysis.comparison.pairing import Side
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import REFERENCE, is_campaign
@@ -19,7 +20,7 @@ def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None) -> list[
 
 
 def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Results]) -> Side:
-    parts = [word] if is_campaign(Path(word)) else [part.strip() for part in word.split(",")]
+    parts = [word] if _holds_a_campaign(Path(word)) else [part.strip() for part in word.split(",")]
     campaigns = {part: found for part in parts if (found := _campaign(part, places))}
     if len(campaigns) > 1:
         raise InputError(f"'{word}' names two campaigns")
@@ -51,4 +52,8 @@ def _campaign(part: str, given: Sequence[Path]) -> Path | None:
     places = [Path(part), *inside]
     if part == REFERENCE:
         places.append(paths.shipped(f"results/{REFERENCE}"))
-    return next((place.resolve() for place in places if part and is_campaign(place)), None)
+    return next((place.resolve() for place in places if part and _holds_a_campaign(place)), None)
+
+
+def _holds_a_campaign(path: Path) -> bool:
+    return is_campaign(path) or bundles.is_bundle(path)

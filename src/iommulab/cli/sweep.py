@@ -12,7 +12,7 @@ _DAY_SECONDS = 24 * 3600
 
 
 def prepare(options: Namespace) -> AbstractContextManager[sweep.RankedSweep]:
-    return sweep.prepare(_request(options))
+    return sweep.prepare(request(options))
 
 
 def warn_if_long(options: Namespace, planned: sweep.RankedSweep, shares: Sequence[forecast.Share]) -> None:
@@ -26,7 +26,7 @@ def warn_if_long(options: Namespace, planned: sweep.RankedSweep, shares: Sequenc
     output.remark(f"iommulab: this plan takes {seconds / _DAY_SECONDS:.1f} days; {remedy}")
 
 
-def _request(options: Namespace) -> sweep.Request:
+def request(options: Namespace) -> sweep.Request:
     return sweep.Request(
         experiments=options.experiments,
         inventory=options.inventory,

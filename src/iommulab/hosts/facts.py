@@ -17,6 +17,7 @@ from iommulab.support.errors import LabError
 PLAIN_NAME = re.compile(r"\w[\w.:+@-]*", re.ASCII)
 
 _COMMANDS = {
+    "hostname": "uname -n",
     "release": "uname -r",
     "build": "uname -v",
     "command_line": "cat /proc/cmdline",
@@ -55,6 +56,7 @@ class HostFacts:
     most_queues: int = 1
     address: str = ""  # the one that LINK_SCRIPT gives the NIC, without its prefix
     device_kind: str = devices.NIC
+    hostname: str = ""  # tools print it, and an anonymous bundle must know what to leave out
 
     @property
     def device(self) -> Device:
@@ -88,7 +90,7 @@ def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: 
             raise LabError(
                 f"the test device's {name} on {host.name} is {found[name]!r}, which no script can take"
             )
-    plain = ("release", "build", "command_line", "boot_id", "os", "cpu", "interface", "pci")
+    plain = ("hostname", "release", "build", "command_line", "boot_id", "os", "cpu", "interface", "pci")
     fields: dict[str, Any] = {name: found[name] for name in plain} | finder.facts(found)
     return HostFacts(
         topology=" ".join(re.findall(r"^\d\S*", found["topology"], re.MULTILINE)),

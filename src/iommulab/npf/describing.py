@@ -58,6 +58,7 @@ def describe(request: Describe) -> Description:
         has_pypost=hasattr(test, "pypost"),
         has_shipped_parts=any(map(sources.is_shipped, parts.parts(test))),
         notes=(*notes.of(test, sources, sorted(swept), in_force), *of_dependencies),
+        files=tuple(sources.originals.values()),
     )
 
 

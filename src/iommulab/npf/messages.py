@@ -43,6 +43,7 @@ class Description:
     has_pypost: bool = False
     has_shipped_parts: bool = True  # if not, a variable such as RATE means what the script makes of it
     notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()  # the script, and all that it includes and imports
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,113 @@
+"""A figure for any sweep, with no code written for it."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from iommulab_analysis import metrics, table
+from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.results import Results
+
+_USUAL_METRICS = (
+    *("iops", "transactions_per_s", "throughput_bps", "latency_s", "cpu_percent"),
+    *("iotlb_misses_per_mib", "iotlb_invalidations_per_mib"),
+)
+_MOST_METRICS, _MOST_SERIES, _MOST_PANELS = 4, 8, 12
+
+
+def own_experiments(results: Results) -> list[str]:
+    """The user's that have a result. Shipped names have a folder."""
+    return [
+        name for name in results.table.experiment[results.table.status == "ok"].unique() if "/" not in name
+    ]
+
+
+def identifier(experiment: str) -> str:
+    """It names files, and an experiment's name can be any text."""
+    plain = re.sub(r"[^A-Za-z0-9-]+", "-", experiment).strip("-")[:60]
+    is_whole = plain == experiment.replace("/", "-")
+    return (
+        f"sweep-{plain}"
+        if is_whole
+        else f"sweep-{plain}-{hashlib.sha256(repr(experiment).encode()).hexdigest()[:6]}"
+    )
+
+
+def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Chart:
+    """The number with the most values goes across, and the other swept variables tell the series apart."""
+    variables = results.table.attrs["variables"]
+    selection = results.select_by_testbed(experiment, [*variables, "kernel_id"])
+    runs = selection.runs.assign(VARIANT=selection.runs.VARIANT.fillna("current"))
+    measured = list(drawn) or _metrics(results, runs)
+    if not measured:
+        why = selection.why_empty or "Its runs have no metric."
+        return Chart(identifier(experiment), replace(selection, runs=runs.iloc[:0], why_empty=why), 1)
+    swept = _swept(runs, variables)
+    numbers = [name for name in swept if pd.to_numeric(runs[name], errors="coerce").notna().all()]
+    across = max(numbers, key=lambda name: runs[name].nunique(), default=None)
+    parted = [name for name in swept if name != across]
+    groups = _groups(runs, parted, across)
+    panels = [(metric, *group) for metric in measured[: len(drawn) or _MOST_METRICS] for group in groups]
+
+    chart = Chart(identifier(experiment), replace(selection, runs=runs), min(len(panels), _MOST_PANELS))
+    for metric, title, own, split in panels[:_MOST_PANELS]:
+        if across:
+            own = own.assign(**{across: pd.to_numeric(own[across])})
+            is_wide = own[across].min() > 0 and own[across].max() >= 32 * own[across].min()
+            is_alone = bool(split) and own.VARIANT.nunique() == 1
+            chart.lines(
+                across, metric, own, split, 2 if is_wide else None, colour_by_split=is_alone, title=title
+            )
+        else:
+            names = own[["VARIANT", *split]].map(table.plain).agg(", ".join, axis=1)
+            chart.bars(metric, own.assign(configuration=names), "configuration", title)
+    if absent := [name for name in measured if name not in {panel[0] for panel in panels[:_MOST_PANELS]}]:
+        chart.remark(f"Not drawn: {', '.join(absent)}.")
+    if len(panels) > _MOST_PANELS:
+        chart.remark(f"These are the first {_MOST_PANELS} of {len(panels)} panels.")
+    return chart
+
+
+def _metrics(results: Results, runs: pd.DataFrame) -> list[str]:
+    """Those that the script printed itself come first."""
+    own = [name for name in results.table.attrs["metrics"] if name not in metrics.DECLARED]
+    return [name for name in (*own, *_USUAL_METRICS) if name in runs and runs[name].notna().any()]
+
+
+def _swept(runs: pd.DataFrame, variables: Sequence[str]) -> list[str]:
+    """But for the variant, and for what merely follows from the variables before it."""
+    found = ["VARIANT"]
+    for name in variables:
+        if (
+            name not in found
+            and len(runs)
+            and runs.groupby(found, dropna=False)[name].nunique(dropna=False).max() > 1
+        ):
+            found.append(name)
+    return found[1:]
+
+
+def _groups(
+    runs: pd.DataFrame, parted: list[str], across: str | None
+) -> list[tuple[str, pd.DataFrame, list[str]]]:
+    """Each panel's title, runs and further columns of its series. A crowded one is parted into several."""
+    runs = runs.assign(
+        **{name: runs[name].map(lambda own: "unset" if pd.isna(own) else table.plain(own)) for name in parted}
+    )
+    most, split = _MOST_SERIES * (1 if across else 2), list(parted)
+    while split and len(runs[["VARIANT", *split]].drop_duplicates()) > most:
+        split.pop()
+    apart = parted[len(split) :]
+    groups = runs.groupby(apart, sort=False) if apart else [((), runs)]
+    found = []
+    for values, own in groups:
+        title = " ".join(f"{name}={value}" for name, value in zip(apart, values, strict=True))
+        variants = list(own.VARIANT.unique())
+        found += [
+            (title, own[own.VARIANT.isin(variants[at : at + most])], split)
+            for at in range(0, len(variants), most)
+        ]
+    return found

@@ -1,0 +1,37 @@
+import shutil
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from iommulab.cli import output, report_process, results
+from iommulab.sharing.anonymity import Anonymiser
+from iommulab.sharing.packing import Packer
+from iommulab.support.errors import InputError
+from iommulab_analysis.store import campaigns_in_all
+
+
+def main(options: Namespace) -> int:
+    out: Path = options.out
+    if out.suffix.lower() != ".zip":
+        raise InputError(f"a bundle's name must end in .zip, and {out} does not")
+    if out.exists():
+        raise InputError(f"{out} exists; remove it, or choose another name")
+    if not out.parent.is_dir():
+        raise InputError(f"there is no folder {out.parent}")
+    campaigns = campaigns_in_all(results.locate_all(options.results))
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
+        folder = Path(scratch, "bundle").absolute()
+        packer = Packer(folder, Anonymiser(campaigns) if options.anonymous else None)
+        for campaign in campaigns:
+            packer.add(campaign)
+        packer.explain(not options.no_report)
+        if not options.no_report:
+            # From the copies, so that it holds no more than they do.
+            report_process.write([own.folder for own in packer.campaigns], folder / "report")
+        runs = {own.name: sum(1 for _ in own.timings()) for own in packer.campaigns}
+        Path(shutil.make_archive(str(folder), "zip", folder)).replace(out)
+    if options.json:
+        output.print_json({"bundle": str(out), "runs": runs})
+    else:
+        print(f"{out}: {', '.join(f'{count} runs of {name}' for name, count in runs.items())}")
+    return 0

@@ -15,7 +15,12 @@ def check(folder, inventory, without=()):
     expected = int(
         subprocess.run(["cksum"], input=content, capture_output=True, check=True).stdout.split()[0]
     )
-    found = {
-        run.variables["VARIANT"]: (run.reason, set(run.metrics.values()), warnings_of(run)) for run in runs
-    }
-    assert found == {name: ("", {expected}, []) for name in names}
+    found = {run.variables["VARIANT"]: (run.reason, sums_of(run), warnings_of(run)) for run in runs}
+    assert found == {name: ("", [expected] * 3, []) for name in names}
+    copied = {run.variables["VARIANT"]: run.metrics.get("copied_bytes") for run in runs}
+    # Whole pages need no bouncing, and swiotlb copies a buffer both ways.
+    assert [copied[name] / len(content) for name in ("untrusted", "shadow", "bounce")] == [0, 3, 6]
+
+
+def sums_of(run):
+    return [value for name, value in run.metrics.items() if name.startswith("sum_")]

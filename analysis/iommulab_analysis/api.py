@@ -44,7 +44,7 @@ class Study(Results):
             for name in runs.select_dtypes(float)
             if _is_whole(runs[name], name in self.table.attrs["variables"])
         ]
-        return runs.astype(dict.fromkeys(whole, "Int64")).reset_index(drop=True)
+        return runs.astype(dict.fromkeys(whole, "Int64")).infer_objects().reset_index(drop=True)
 
     def series(self, run_id: str, of_pass: str = "timed") -> dict[str, pd.DataFrame]:
         """All that a pass of a run stored, as it was sampled. Counters are running totals."""

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -86,24 +87,32 @@ def _alone_in(out: Path) -> Iterator[None]:
 
 def _render(folder: Path) -> dict[str, list[str]]:
     """For each notebook, the HTML of its text cells and outputs."""
-    cells = {name: nbformat.read(folder / f"{name}.ipynb", 4).cells for name in NOTEBOOKS}
-    # A kernel's imports are slow, so each core has one, with an even share of the cells.
-    shares: list[list[Any]] = [[] for _ in range(min(len(os.sched_getaffinity(0)), _MOST_KERNELS))]
-    for own in sorted(cells.values(), key=len, reverse=True):
-        min(shares, key=len).extend(own)
+    books = {name: nbformat.read(folder / f"{name}.ipynb", 4) for name in NOTEBOOKS}
+    # A kernel's imports are slow, so each core has one, which takes the longest notebook that is left.
+    waiting = deque(sorted(books.values(), key=lambda book: -len(book.cells)))
     with ThreadPoolExecutor() as pool:
-        list(pool.map(functools.partial(_execute, folder), shares))
-    return {name: [part for cell in own for part in _html(cell)] for name, own in cells.items()}
+        kernels = min(len(os.sched_getaffinity(0)), _MOST_KERNELS)
+        list(pool.map(functools.partial(_execute, folder), kernels * [waiting]))
+    return {name: [part for cell in book.cells for part in _html(cell)] for name, book in books.items()}
 
 
-def _execute(folder: Path, cells: list[Any]) -> None:
-    book = nbformat.v4.new_notebook()
-    book.cells = cells  # these very ones, which then hold their outputs
+def _execute(folder: Path, waiting: deque[Any]) -> None:
+    """Each notebook then holds its outputs."""
     with tempfile.TemporaryDirectory() as sockets:
         # No kernel folders: this very Python, whatever kernels the user has registered. IPC: no open port.
         kernels = KernelSpecManager(kernel_dirs=[])
         manager = AsyncKernelManager(kernel_spec_manager=kernels, transport="ipc", ip=f"{sockets}/kernel")
-        NotebookClient(book, km=manager, timeout=600).execute(cwd=str(folder), cleanup_kc=True)
+        client = NotebookClient(nbformat.v4.new_notebook(), km=manager, timeout=600)
+        with client.setup_kernel(cwd=str(folder), cleanup_kc=True):
+            while book := _next_of(waiting):
+                client.nb = book
+                for number, cell in enumerate(book.cells):
+                    client.execute_cell(cell, number)
+
+
+def _next_of(waiting: deque[Any]) -> Any:
+    with suppress(IndexError):
+        return waiting.popleft()
 
 
 def _html(cell: Any) -> list[str]:

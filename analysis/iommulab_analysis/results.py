@@ -130,7 +130,8 @@ class Results:
         attempts = self.latest_attempts()
         attempts.attrs = {}  # pandas copies them at every step
         attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
-        return boot_facts.add_columns(attempts, self.boots).assign(testbed_label=_testbed_labels(attempts))
+        attempts = boot_facts.add_columns(attempts, self.boots)
+        return _in_few_blocks(attempts.assign(testbed_label=_testbed_labels(attempts)))
 
     def _successful(self, experiment: str, points: Sequence[Mapping[str, object]]) -> Selection:
         attempts = self.attempts[self.attempts.experiment == experiment]
@@ -188,6 +189,13 @@ def having(runs: pd.DataFrame, values: Mapping[str, object]) -> pd.DataFrame:
         else:
             chosen &= runs[name] == value if name in runs else False
     return runs[chosen]
+
+
+def _in_few_blocks(runs: pd.DataFrame) -> pd.DataFrame:
+    """pandas filters each column of the type `str` by itself, which takes seven times as long."""
+    text = [name for name, column in runs.items() if column.dtype == "str"]
+    # By way of categories, so that equal words are one object.
+    return runs.astype(dict.fromkeys(text, "category")).astype(dict.fromkeys(text, object)).copy()
 
 
 def _testbed_labels(runs: pd.DataFrame) -> pd.Series:

@@ -127,7 +127,7 @@ class CaptionedFigure:
     @themed
     def png(self) -> bytes:
         image = io.BytesIO()
-        self.figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
+        self.figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
         return image.getvalue()
 
     _repr_png_ = png

@@ -98,6 +98,21 @@ def test_no_run_waits_for_the_report(monkeypatch):
     refresher.finish()
 
 
+def test_another_paper_s_first_run_refreshes_the_report(monkeypatch):
+    monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(report_process, "_PAUSE_FOR_EACH_SECOND", 10**9)
+    begun, drawn = [], []
+    refresher = report_process.Refresher(lambda: drawn.append(begun[-1]), lambda: begun)
+    for experiment in ("mainline/modes", "mainline/cores", "ols07/native", "ols07/dom0"):
+        begun.append(experiment)
+        for _ in range(3):
+            others = set(threading.enumerate())
+            refresher()
+            for thread in set(threading.enumerate()) - others:
+                thread.join()
+    assert drawn == ["mainline/modes", "ols07/native"]
+
+
 def test_claims_are_filtered():
     options = ["--paper", "ols07,peerj23", "--figure", "peerj23-fig7", "--verdict", "not-measured"]
     found = json.loads(cli("claims", "--results", REFERENCE, "--json", *options).out)

@@ -37,6 +37,7 @@ class Tally:
     boots: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     switches: int = 0
+    measured: Counter[str] = field(default_factory=Counter)  # successful runs, by experiment
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
@@ -280,6 +281,8 @@ class CampaignRunner:
         run = credentials.hide_in(run)
         self._store.add_run(run, credentials.hide_known_in(raw))
         self.tally.statuses[run.status] += 1
+        if run.status == "ok":
+            self.tally.measured[run.experiment] += 1
         self.unfinished[planned.experiment.name] -= 1
         self._progress.advance(plan.run_seconds(planned, self._costs) if expected is None else expected)
         self._progress.stored(str(planned), run)

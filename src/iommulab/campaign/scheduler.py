@@ -59,6 +59,10 @@ class Scheduler:
     def tallies(self) -> list[Tally]:
         return [runner.tally for runner in self._runners.values()]
 
+    def begun(self) -> list[str]:
+        """The experiments that have new results. Other pairs' threads go on meanwhile, hence the copies."""
+        return [name for runner in list(self._runners.values()) for name in list(runner.tally.measured)]
+
     def run(self, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
         """What ends a pair's work is kept in `failures`."""
         if len(self._pairs) == 1:

@@ -1,12 +1,13 @@
 """Executes the shipped notebooks on stored results, in a process of its own."""
 
+import math
 import os
 import re
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,19 +38,22 @@ def write(results: Path | Sequence[Path], out: Path) -> Path:
 
 
 class Refresher:
-    """Called after each run. It refreshes the report soon after the first, and then at least every half hour.
+    """Called after each run. It refreshes the report soon after a paper's first, and every half hour.
 
-    That happens in a thread, so that no run waits for it.
+    That happens in a thread, so that no run waits for it. `begun` gives the experiments that have results.
     """
 
-    def __init__(self, refresh: Callable[[], object]) -> None:
+    def __init__(self, refresh: Callable[[], object], begun: Callable[[], Iterable[str]] = tuple) -> None:
         self._refresh, self._busy = refresh, threading.Lock()  # each pair has a thread too
-        self._due: float | None = None
+        self._begun, self._papers = begun, set[str]()
+        self._due, self._due_for_news = math.inf, math.inf
 
     def __call__(self) -> None:
-        if self._due is None:
-            self._due = time.monotonic() + _FIRST_AFTER_SECONDS
-        elif time.monotonic() >= self._due and self._busy.acquire(blocking=False):
+        papers = {"", *(name.rpartition("/")[0] for name in self._begun())}
+        if papers != self._papers:
+            self._papers, self._due_for_news = papers, time.monotonic() + _FIRST_AFTER_SECONDS
+        elif time.monotonic() >= min(self._due, self._due_for_news) and self._busy.acquire(blocking=False):
+            self._due_for_news = math.inf
             threading.Thread(target=self._refresh_when_idle, daemon=True).start()
 
     def finish(self) -> None:

@@ -46,10 +46,10 @@ def main(options: Namespace) -> int:
                 return False
             return True
 
-        refresher = report_process.Refresher(refresh_report)
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
             store.add_command(*recording.command(request(options), sweep))
             pairs = scheduler.Scheduler(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
+            refresher = report_process.Refresher(refresh_report, pairs.begun)
             try:
                 pairs.run(sweep.npf, progress, refresher)
             finally:

@@ -27,6 +27,6 @@ def kernel(request):
 
 @pytest.fixture(scope="session")
 def designs(tmp_path_factory):
-    """The designs' experiments and the self-test, on the lab kernel."""
+    """The designs' experiments, on the lab kernel."""
     home = tmp_path_factory.mktemp("designs")
-    return run_campaign(home, "designs", "newer", "self-test", write(home / "lifetime.npf", LIFETIME))
+    return run_campaign(home, "designs", "newer", write(home / "lifetime.npf", LIFETIME))

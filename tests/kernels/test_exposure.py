@@ -12,13 +12,12 @@ UNTRANSLATED = ("off", "passthrough", "bounce")
 DEFERRING = [name for name in BOOTABLE if name.endswith(("-deferred", "-percpu"))]
 
 
-@pytest.fixture
-def found(designs):
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    runs = run_campaign(tmp_path_factory.mktemp("exposure"), "self-test", "--set", "MOST_BLOCKED=12").runs()
+
     def of(variant):
-        runs = designs.runs()
-        (run,) = (
-            r for r in runs if (r.experiment, r.variables["VARIANT"]) == ("exposure/self-test", variant)
-        )
+        (run,) = (run for run in runs if run.variables["VARIANT"] == variant)
         assert (run.status, run.reason, warnings_of(run)) == ("ok", "", [])
         return run.metrics
 
@@ -59,6 +58,12 @@ def test_what_a_device_reaches_beyond_its_buffers(found, name, way):
 @pytest.mark.parametrize("name", BOOTABLE)
 def test_a_buffer_to_be_sent_is_read_only_wherever_there_is_translation(found, name):
     assert found(name)["sent_buffer_writes"] == (name in UNTRANSLATED)
+
+
+def test_at_quick_scale_the_delays_stop_growing_only_once_writes_are_blocked(tmp_path):
+    runs = run_campaign(tmp_path, "self-test", "--set", "VARIANT=strict,persistent").runs()
+    tried = {run.variables["VARIANT"]: run.metrics["late_trials"] for run in runs}
+    assert tried == {"strict": 3 + 1 + 3, "persistent": 24}
 
 
 def test_a_guest_that_is_held_up_still_gives_every_trial_its_true_outcome(tmp_path):

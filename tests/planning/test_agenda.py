@@ -154,6 +154,26 @@ def test_each_of_a_point_s_three_repetitions_has_its_own_boot_or_domain(at_night
     assert set(map(len, places.values())) == {3}
 
 
+def test_on_the_qemu_pair_short_steps_share_boots_but_a_point_s_repetitions_do_not(npf, monkeypatch):
+    (pair,) = testbeds.listed_in(None)
+    quick = experiments.load(npf, experiments.shipped(), "quick", {}, may_count=True)
+
+    def steps():
+        agenda = Agenda(quick, pair)
+        return agenda.steps(agenda.goals)
+
+    folded = steps()
+    monkeypatch.setattr("iommulab.planning.folding.folded", lambda steps, *_: steps)
+    unfolded = steps()
+    assert plan.seconds(folded, pair) < plan.seconds(unfolded, pair)
+    assert Counter(run.key for step in folded for run in step.runs) == {
+        run.key: 1 for step in unfolded for run in step.runs
+    }
+    for step in folded:
+        assert {run.config for run in step.runs} == {step.config}
+        assert len({run.key[0] for run in step.runs}) == len(step.runs)
+
+
 @pytest.mark.parametrize(("slowness", "least_share"), [(0.7, 1), (1, 1), (1.5, 0.9)])
 def test_a_deadline_is_kept_at_any_pace_and_leaves_few_points_half_measured(
     at_night, servers, clock, slowness, least_share

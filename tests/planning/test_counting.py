@@ -3,6 +3,7 @@
 import pytest
 
 from iommulab.planning import experiments
+from iommulab.samplers.trace import IotlbTrace
 from iommulab.variables.points import complete
 from iommulab.virt import counting
 from iommulab.virt.base import boot_config
@@ -31,6 +32,14 @@ def test_a_counted_point_shares_no_boot_with_a_timed_one():
     counted, timed = (boot_config(complete(ASKED, "here", may_count)) for may_count in (True, False))
     assert (counted.is_counted, timed.is_counted) == (True, False)
     assert counted.switch_group != timed.switch_group
+
+
+@pytest.mark.parametrize(("may_count", "own_pass"), [(True, ""), (False, "traced")])
+def test_only_a_counted_point_is_traced_in_its_timed_pass(may_count, own_pass):
+    assert IotlbTrace.pass_for(complete(ASKED, "here", may_count)) == "traced"
+    assert (
+        IotlbTrace.pass_for(complete(ASKED | {"TRACE_WHILE_COUNTING": "on"}, "here", may_count)) == own_pass
+    )
 
 
 def test_counting_changes_no_point_of_a_server(npf):

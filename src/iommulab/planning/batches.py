@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from iommulab.planning import plan
+from iommulab.planning import folding, plan
 from iommulab.planning.goals import ANSWER, CLAIMS, HEADLINES, Goal
 from iommulab.planning.plan import PlannedRun, Step
 from iommulab.testbeds.unopened import Testbed
@@ -52,11 +52,15 @@ class Batcher:
     def steps(self, goals: Sequence[Goal], last: BootConfig | None = None) -> list[Step]:
         """`last` is the configuration that the DUT is in."""
         steps: list[Step] = []
-        running = self._boot_for(last) if last else None
+        running, urgent = self._boot_for(last) if last else None, 0
         for batch in sorted(self._joined(self._batches(goals)), key=self._value):
             for number, boot, parts in self._visits(batch, running):
                 steps += self._steps_on(number, boot, parts)
                 running = boot
+            urgent = len(steps) if batch.tier < CLAIMS else urgent
+        # An emulator's times are not judged, so there the sides of a claim need not be near each other.
+        if self.testbed.counts_instructions:
+            steps = folding.folded(steps, self.testbed, urgent)
         return [replace(step, place=place) for place, step in enumerate(steps)]
 
     def _boot_for(self, config: BootConfig, is_fresh: bool = False) -> _Boot:

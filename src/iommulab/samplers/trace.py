@@ -15,7 +15,12 @@ _ENTRIES = Variable(values.whole_number(1, 65536))
 
 
 class IotlbTrace(Sampler[tuple[IotlbCounts, dict[str, int]]]):
-    variables = {**iotlb.VARIABLES, "IOTLB_ENTRIES": _ENTRIES, "WALK_CACHE_ENTRIES": _ENTRIES}
+    variables = {
+        **iotlb.VARIABLES,
+        "IOTLB_ENTRIES": _ENTRIES,
+        "WALK_CACHE_ENTRIES": _ENTRIES,
+        "TRACE_WHILE_COUNTING": Variable(values.on_or_off),
+    }
     own_pass = "traced"
 
     @classmethod
@@ -24,10 +29,11 @@ class IotlbTrace(Sampler[tuple[IotlbCounts, dict[str, int]]]):
 
     @classmethod
     def pass_for(cls, variables: Variables) -> str:
-        """A trace with no line in it slows nothing."""
+        """A trace with no line in it slows nothing, and a count of instructions hardly minds a slow DUT."""
         config = boot_config(variables)
         is_silent = config.variant.group_type in ("none", "identity") and not config.hypervisor
-        return "" if is_silent else cls.own_pass
+        is_shared = config.is_counted and variables.get("TRACE_WHILE_COUNTING") == "on"
+        return "" if is_silent or is_shared else cls.own_pass
 
     @contextmanager
     def watch(self, variables: Variables) -> Iterator[tuple[IotlbCounts, dict[str, int]]]:

@@ -24,7 +24,7 @@ def test_without_data_a_figure_says_what_would_measure_it_and_what_was_published
     exhibit = catalogue.entries()[name].function(nothing)
     said = " ".join(" ".join(text.get_text() for text in exhibit.figure.texts).split())
     assert exhibit.id == name
-    assert f"iommulab run {name} " in said
+    assert f"iommulab run {name} " in f"{said} "
     assert exhibit.data.runs.count() == 0
     assert ledger.of_figure(name)[0].published_text in said or name == "atc11-table2"
 

@@ -231,7 +231,7 @@ def test_a_full_disk_ends_the_campaign_and_loses_no_run(night, noise):
     # Without raw output on it, a record is the first thing that does not fit.
     disk = "disk/night/raw" if noise == 1 else "unused"
     on_small_disk = f"""
-        mkdir disk raw && mount -t tmpfs -o size={"24k" if noise == 1 else "108k"} none disk || exit 99
+        mkdir disk raw && mount -t tmpfs -o size={"32k" if noise == 1 else "108k"} none disk || exit 99
         mkdir -p {disk} && mount --bind raw {disk}
         "$@" --results disk; status=$?
         cp -r disk results; exit $status

@@ -24,7 +24,7 @@ def nic(driver, speed_mbps=100_000):
     [("ice", "on", False), ("ice", "off", True), ("bnxt_en", "on", True)],
 )
 def test_huge_pages_need_a_driver_with_page_pool(driver, page_pool, is_measurable):
-    point = {"KERNEL": "lab", "PAGE_POOL": page_pool}
+    point = {"VARIANT": "lazy", "KERNEL": "lab", "PAGE_POOL": page_pool}
     assert (abilities.of_nic(point, nic(driver)) is None) == is_measurable
 
 

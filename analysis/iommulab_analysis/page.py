@@ -105,9 +105,18 @@ def _execute(folder: Path, waiting: deque[Any]) -> None:
         client = NotebookClient(nbformat.v4.new_notebook(), km=manager, timeout=600)
         with client.setup_kernel(cwd=str(folder), cleanup_kc=True):
             while book := _next_of(waiting):
+                _stay_idle(manager.provisioner.pid)  # type: ignore[union-attr]
                 client.nb = book
                 for number, cell in enumerate(book.cells):
                     client.execute_cell(cell, number)
+
+
+def _stay_idle(kernel: int) -> None:
+    """A campaign draws on idle time, but Linux may give each session its share, and a kernel is one."""
+    if os.sched_getscheduler(0) == os.SCHED_IDLE:
+        for process in (kernel, os.getpid()):
+            with suppress(OSError):
+                Path(f"/proc/{process}/autogroup").write_text("19")
 
 
 def _next_of(waiting: deque[Any]) -> Any:

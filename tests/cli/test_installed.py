@@ -150,7 +150,9 @@ def as_the_tool_prints_it(run):
             return "map_latency_s", r"RESULT-MAP_LATENCY_S (\S+) ns", 1e-9
         case _, "designs/interference":
             return "datagrams_sent", r"RESULT-DATAGRAMS_SENT (\d+)", 1
-        case "iperf2", _ if {"device_bytes", "instructions"} & set(run.metrics):  # its rate is by the run's clock
+        case "iperf2", _ if {"device_bytes", "instructions"} & set(
+            run.metrics
+        ):  # its rate is by the run's clock
             return "payload_bytes", r"(?s)\A.* (\d+) Bytes", 1
         case "exposure", _:
             return "late_writes", r"late \w+ \d+ landed (\d+)", None

@@ -5,5 +5,6 @@ discard_port=9
 ip neighbour flush to "$address" dev "$interface"
 until ip neighbour show to "$address" dev "$interface" | grep lladdr || [ $SECONDS -gt "$patience" ]; do
     echo 2>/dev/null >"/dev/udp/$address/$discard_port"
-    sleep 0.5
+    sleep "${pause:-0.02}" # a link that is up answers at once
+    pause=0.25
 done

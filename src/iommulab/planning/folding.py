@@ -7,13 +7,15 @@ from iommulab.planning import plan
 from iommulab.planning.plan import Step
 from iommulab.testbeds.unopened import Testbed
 
-_RUNS_FOR_EACH_START = 2  # in time. Longer steps would hold up more valuable ones for little gain
+_RUNS_FOR_EACH_START = 8  # in time. Longer steps would hold up more valuable ones for little gain
 
 
 def folded(steps: Sequence[Step], testbed: Testbed, urgent: int) -> list[Step]:
     """The first `urgent` steps take no more runs, but for those of guests, whose boots cost the most."""
     kept: list[Step] = []
     places: dict[object, int] = {}
+    # Those then take long, so the other urgent steps go before them.
+    steps = [*sorted(steps[:urgent], key=lambda step: step.config.has_guest), *steps[urgent:]]
     for number, step in enumerate(steps):
         kind = step.config, frozenset(run.repetition for run in step.runs)
         if any(map(plan.needs_fresh_boot, step.runs)):

@@ -23,13 +23,13 @@ from iommulab.virt import limits
 from iommulab.virt.base import BootConfig, boot_config, catalogue
 
 _IMAGE_SECONDS = 180
-_KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 40 * 60, 10 * 60
+_KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 24 * 60, 6 * 60
 
 
 class QemuTestbed(Testbed):
     default_scale = "quick"
     boot_seconds = 10
-    switch_seconds = 5
+    switch_seconds = 2
     run_overhead_seconds = 1.6
     guest_boot_seconds = 20
     guest_run_overhead_seconds = 2

@@ -69,6 +69,20 @@ def test_timed_guests_stand_against_their_own_off_beside_counted_native_runs(tmp
     assert "guests are timed" in table.caption
 
 
+def test_only_a_sidecore_has_useful_work_and_guests_keep_their_cycles(tmp_path):
+    load = {"throughput_bps": 1e8, "cpu_percent": 90, "map_tables_cycles_per_map": 5000}
+    points = [
+        ({"VARIANT": "magazine-strict", "SETTING": "native"} | COUNTED, load | {"instructions_per_mib": 1e6}),
+        ({"VARIANT": "magazine-strict", "SETTING": "sidecore"}, load | {"sidecore_useful_percent": 30}),
+    ]
+    drawn = atc11.fig3(measured(tmp_path / "stream", "atc11/stream", points, emulated=True)).data
+    busy = {row.series: row.value for row in drawn[drawn.panel == "c"].itertuples()}
+    assert busy == pytest.approx({"sidecore": 90, "the sidecore's useful work": 30}, rel=0.02)
+    cycles = atc11.fig2(measured(tmp_path / "cycles", "atc11/cycles", points, emulated=True))
+    assert set(cycles.data.x) == {"native", "sidecore"}
+    assert cycles.finding.startswith("(a) Cycles")
+
+
 def test_hardware_keeps_its_rates_beside_counted_runs(tmp_path):
     point = {"VARIANT": "lazy", "MTU": 1500, "RATE": 100}
     measured(tmp_path / "lab", "peerj23/mtu", [(point, {"throughput_bps": 15e10})])

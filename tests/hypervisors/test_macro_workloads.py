@@ -64,7 +64,7 @@ def test_apache_serves_the_file(runs):
 
 def test_a_database_s_load_that_ends_early_fails(runs):
     (run,) = runs["brief"]
-    assert re.search(r"sysbench ran for [\d.]+ of 5 s", run.reason)
+    assert re.search(r"sysbench ran for [\d.]+ of 3 s", run.reason)
 
 
 def test_the_database_s_pages_cross_the_link_after_a_run_that_was_cut_short(runs):

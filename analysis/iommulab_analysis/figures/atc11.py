@@ -75,12 +75,18 @@ def table2(results: Results) -> Table:
 
 
 def fig2(results: Results) -> Chart:
-    chart = Chart("atc11-fig2", results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict"), 2)
-    # Under caching mode a map is followed by an invalidation, which the kernel counts with its page tables.
-    parts = {"map_logic_cycles": "logic", "map_tables_cycles_per_map": "page tables, invalidation"}
-    chart.stacks("SETTING", "map_cycles", parts, chart.runs)
-    parts = {"unmap_logic_cycles": "logic", "invalidation_cycles_per_unmap": "invalidation"}
-    chart.stacks("SETTING", "unmap_cycles", parts, chart.runs)
+    selection = results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict")
+    guests = _timed_guests(selection.runs)
+    groups = [guests, selection.runs.drop(guests.index)] if len(guests) else [selection.runs]
+    chart = Chart("atc11-fig2", selection, 2 * len(groups))
+    if len(guests):
+        chart.draw_as_timed(guests)
+    for runs in groups:
+        # Under caching mode a map is followed by an invalidation, which the kernel counts with its tables.
+        parts = {"map_logic_cycles": "logic", "map_tables_cycles_per_map": "page tables, invalidation"}
+        chart.stacks("SETTING", "map_cycles", parts, runs)
+        parts = {"unmap_logic_cycles": "logic", "invalidation_cycles_per_unmap": "invalidation"}
+        chart.stacks("SETTING", "unmap_cycles", parts, runs)
     return chart
 
 
@@ -95,9 +101,11 @@ def _normalised(results: Results, number: int, experiment: str, metric: str) -> 
         chart.ratios("configuration", metric, own_off, f"{metric}_against_own_off", guests, by="SETTING")
     else:
         chart.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
-    useful = runs.get("sidecore_useful_percent", float("nan"))
-    poller = runs.assign(SETTING="the sidecore's useful work", cpu_percent=useful)
-    chart.lines("configuration", "cpu_percent", pd.concat([runs, poller]), by="SETTING")
+    polled = having(runs, {"SETTING": "sidecore"})
+    useful = polled.get("sidecore_useful_percent", float("nan"))
+    poller = polled.assign(SETTING="the sidecore's useful work", cpu_percent=useful)
+    busy = pd.concat([guests if len(guests) else runs, poller])
+    chart.lines("configuration", "cpu_percent", busy, by="SETTING")
     return chart
 
 

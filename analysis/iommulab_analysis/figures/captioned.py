@@ -88,7 +88,7 @@ class CaptionedFigure:
     @property
     def finding(self) -> str:
         """What its runs show."""
-        return describing.finding(self.data, self._is_counted)
+        return describing.finding(self.data, self._is_counted and not self._timed)
 
     @property
     def alternative_text(self) -> str:
@@ -162,7 +162,7 @@ class CaptionedFigure:
     def _words_for_no_data(self) -> list[str]:
         published = [f"{claim.statement}: {claim.published_text}." for claim in ledger.of_figure(self.id)]
         return [
-            f"{self.id} has no data. {self._why_empty}"[:300],
+            f"{self.id} has no data. {self._why_empty[:1].upper()}{self._why_empty[1:]}"[:300],
             *(["Published:"] if published else []),
             *published,
         ]

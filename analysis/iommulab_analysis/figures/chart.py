@@ -156,6 +156,7 @@ class Chart(CaptionedFigure):
             axes.hlines(0, summary[x].min(), summary[x].max(), colour, linewidth=1.5, clip_on=False, zorder=3)
             axes.set(xlabel=labels.AXES[x], ylabel=labels.AXES[metric])
             axes.set_ylim(0, 1.08 * summary.value.max() or 1)
+            axes.locator_params("x", nbins=5)
             count = int(summary[x].max() - summary[x].min()) + 1
             without = count - int((summary.value > 0).sum())
             self.remark(f"For {title}, {without:,} of {count:,} allocations search nothing and lie at zero.")

@@ -105,7 +105,7 @@ class Table(CaptionedFigure):
         for y, line in enumerate(lines):
             for x, cell in enumerate(line):
                 axes.text(sum(widths[:x]), y, cell, va="center", size=8 * shrunk).set_in_layout(False)
-        if self.runs.empty and any(_ABSENT in line for line in lines):
+        if self.runs.empty and self._selection.experiment:
             self.figure.supxlabel(self._words_for_no_data()[0], size=7, color="#555555", wrap=True)
         return self
 

@@ -14,10 +14,10 @@ DEFERRING = [name for name in BOOTABLE if name.endswith(("-deferred", "-percpu")
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
-    runs = run_campaign(tmp_path_factory.mktemp("exposure"), "self-test", "--set", "MOST_BLOCKED=12").runs()
+    campaign = run_campaign(tmp_path_factory.mktemp("exposure"), "self-test", "--set", "MOST_BLOCKED=12")
 
     def of(variant):
-        (run,) = (run for run in runs if run.variables["VARIANT"] == variant)
+        (run,) = (run for run in campaign.runs() if run.variables["VARIANT"] == variant)
         assert (run.status, run.reason, warnings_of(run)) == ("ok", "", [])
         return run.metrics
 

@@ -105,7 +105,7 @@ def _execute(folder: Path, waiting: deque[Any]) -> None:
         client = NotebookClient(nbformat.v4.new_notebook(), km=manager, timeout=600)
         with client.setup_kernel(cwd=str(folder), cleanup_kc=True):
             while book := _next_of(waiting):
-                _stay_idle(manager.provisioner.pid)
+                _stay_idle(manager.provisioner.pid)  # each time, since Linux refuses a user's rapid changes
                 client.nb = book
                 for number, cell in enumerate(book.cells):
                     client.execute_cell(cell, number)

@@ -145,14 +145,13 @@ def test_every_reference_run_opens_with_its_raw_output_and_its_boot():
 def as_the_tool_prints_it(run):
     """Its metric, where the tool prints that, and the factor between them. With none, it is a count."""
     is_stream = "transactions_per_s" not in run.metrics
+    is_by_our_clock = "device_bytes" in run.metrics or "instructions" in run.metrics
     match run.proof.get("workload_tool"), run.experiment:
         case _, "designs/map-benchmark":
             return "map_latency_s", r"RESULT-MAP_LATENCY_S (\S+) ns", 1e-9
         case _, "designs/interference":
             return "datagrams_sent", r"RESULT-DATAGRAMS_SENT (\d+)", 1
-        case "iperf2", _ if {"device_bytes", "instructions"} & set(
-            run.metrics
-        ):  # its rate is by the run's clock
+        case "iperf2", _ if is_by_our_clock:
             return "payload_bytes", r"(?s)\A.* (\d+) Bytes", 1
         case "exposure", _:
             return "late_writes", r"late \w+ \d+ landed (\d+)", None

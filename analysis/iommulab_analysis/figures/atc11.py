@@ -77,7 +77,7 @@ def table2(results: Results) -> Table:
 def fig2(results: Results) -> Chart:
     selection = results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict")
     guests = _timed_guests(selection.runs)
-    groups = [guests, selection.runs.drop(guests.index)] if len(guests) else [selection.runs]
+    groups = [guests, counted.among(selection.runs)] if len(guests) else [selection.runs]
     chart = Chart("atc11-fig2", selection, 2 * len(groups))
     if len(guests):
         chart.draw_as_timed(guests)

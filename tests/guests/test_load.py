@@ -32,8 +32,8 @@ SPOILT = {
     "netperf-tcp-rr": (
         "generator",
         "netperf",
-        # netserver hangs up 4 s after the test's length, so the rest must be shorter than that.
-        "mkdir late 2>/dev/null && set -- $(sed 's/-s 1/-s 3/' <<<$*)",
+        # One is early and one late. netserver hangs up 4 s after the test's length, and the first waits longest.
+        'mkdir early 2>/dev/null && rest=0 || rest=2; set -- $(sed "s/-s 1/-s $rest/" <<<$*)',
         r"transactions a second, \d+% more than the NIC's",
     ),
     "memslap": ("generator", "memcaslap", SHORTER.format("--concurrency 8"), "reported 8 of 16 clients"),

@@ -14,7 +14,8 @@ DEFERRING = [name for name in BOOTABLE if name.endswith(("-deferred", "-percpu")
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
-    campaign = run_campaign(tmp_path_factory.mktemp("exposure"), "self-test", "--set", "MOST_BLOCKED=12")
+    in_full = ["--set", "MOST_BLOCKED=12", "--set", f"VARIANT={','.join(BOOTABLE)}"]
+    campaign = run_campaign(tmp_path_factory.mktemp("exposure"), "self-test", *in_full)
 
     def of(variant):
         (run,) = (run for run in campaign.runs() if run.variables["VARIANT"] == variant)

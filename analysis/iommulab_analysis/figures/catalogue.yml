@@ -48,7 +48,7 @@
 - {id: ols07-fig7, experiments: ols07/domu}
 
 - {id: atc11-table1, experiments: atc11/stream, first: 6,
-   only: [{VARIANT: [magazine-strict, magazine-percpu, optimistic]}, {VARIANT: "off", SETTING: native}]}
+   only: {VARIANT: [magazine-strict, magazine-percpu, optimistic, "off"]}}
 - {id: atc11-table2, experiments: atc11/cycles}
 - {id: atc11-table3, experiments: atc11/vcpus}
 - {id: atc11-fig2, experiments: atc11/cycles, only: {VARIANT: magazine-strict}}

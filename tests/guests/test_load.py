@@ -32,7 +32,7 @@ SPOILT = {
     "netperf-tcp-rr": (
         "generator",
         "netperf",
-        # One is early and one late. netserver hangs up 4 s after the test's length, and the first waits longest.
+        # One is early and one a little late, since netserver hangs up 4 s after the test's length.
         'mkdir early 2>/dev/null && rest=0 || rest=2; set -- $(sed "s/-s 1/-s $rest/" <<<$*)',
         r"transactions a second, \d+% more than the NIC's",
     ),

@@ -64,7 +64,7 @@ def findings(results: Results) -> Iterator[str]:
         sentences = [f"{doing} on {_source(field)}, {'; '.join(costs)}."] if costs else []
         each, words = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
         counts = [
-            f"{table.rounded(own.median(metric))} times under {name}"
+            f"{_times(own.median(metric))} under {name}"
             for name, own in sorted(modes.items(), reverse=True)
             if (metric := f"iotlb_invalidations_per_{each}") in own.runs and own.runs[metric].notna().any()
         ]
@@ -121,3 +121,7 @@ def _cost(field: Field, candidate: Candidate) -> str:
     interval = "" if math.isnan(ratio.low) else f" ({ratio.low:.2f} to {ratio.high:.2f})"
     verb, quantity = ("takes", "instructions") if field.is_counted else ("reaches", "rate")
     return f"{verb} {ratio.value:.2f} times the {quantity} of {against.base}{interval}"
+
+
+def _times(count: float) -> str:
+    return "once" if table.rounded(count) == "1" else f"{table.rounded(count)} times"

@@ -145,8 +145,10 @@ class Results:
                 return Selection(
                     experiment, attempts.iloc[:0], f"{_UNTRIED} {experiment}{dut}", untried_on=dut
                 )
-        unmeasurable = tuple(attempts.reason[attempts.status == "not_measurable"].unique())
-        return Selection(experiment, attempts[attempts.status == "ok"], "", unmeasurable=unmeasurable)
+        runs = attempts[attempts.status == "ok"]
+        # A testbed that could measure none of it is not drawn, and so leaves no gap.
+        gaps = attempts[(attempts.status == "not_measurable") & attempts.testbed_id.isin(runs.testbed_id)]
+        return Selection(experiment, runs, "", unmeasurable=tuple(gaps.reason.unique()))
 
     def _fullest(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         if "CORES" in axes:

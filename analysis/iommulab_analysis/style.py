@@ -4,6 +4,7 @@ Most colours are from Okabe and Ito's, and Tol's, colour-blind-safe sets. None s
 variant's twin with counters shares its look, and an allocator keeps its colour when it defers.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -50,7 +51,21 @@ _SETTINGS = {
     "sidecore, far, sleeping": Look("#4B2E70", "<"),
     "the sidecore's useful work": Look("#8FB339", "P"),
 }
-# The parts of a stacked bar, from the bottom.
+# The parts of a stacked bar or of a profile.
+_PARTS = {
+    **dict.fromkeys(("allocator", "allocator work", "allocation", "freeing"), "#77AADD"),
+    **dict.fromkeys(("allocator lock", "lock"), "#446699"),
+    **dict.fromkeys(("invalidation", "invalidation work"), "#FFAABB"),
+    "invalidation lock": "#CC6677",
+    "page tables": "#99DDFF",
+    "page tables, invalidation": "#BBAADD",
+    "logic": "#DDBB99",
+    "rest of the DMA API": "#EEDD88",
+    "driver": "#44BB99",
+    "network stack": "#AAAA00",
+    "other": "#DDDDDD",
+}
+# For parts of other names, from the bottom.
 PARTS = ("#77AADD", "#99DDFF", "#FFAABB", "#EEDD88", "#44BB99", "#AAAA00", "#DDDDDD")
 # From dark to light, for series that differ by something other than the variant.
 _NUMBERED = ("#0D0887", "#5402A3", "#8B0AA5", "#B93289", "#DB5C68", "#F48849", "#FEBC2A", "#C9C21F")
@@ -64,6 +79,12 @@ PANEL_INCHES = (3.5, 2.35)
 def look(variant: str) -> Look:
     """The look of a variant or of a setting."""
     return (_VARIANTS | _SETTINGS).get(variant, _OTHER)
+
+
+def part_colours(names: Sequence[str]) -> dict[str, str]:
+    if set(names) <= _PARTS.keys():
+        return {name: _PARTS[name] for name in names}
+    return dict(zip(names, PARTS, strict=False))
 
 
 def numbered(index: int, count: int = len(_NUMBERED)) -> Look:

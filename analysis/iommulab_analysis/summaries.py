@@ -107,6 +107,7 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
     """A row for each point of one experiment."""
     runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
     swept, rows = _swept(results, runs), []
+    runs = runs.sort_values(["testbed", *swept], key=_naturally)
     for _, point in runs.groupby(["campaign", "point"], sort=False):
         first = point.iloc[0]
         testbed = f"{first.testbed} (emulated)" if first.emulated else first.testbed
@@ -167,6 +168,11 @@ def _listed(values: dict[str, object]) -> str:
     return ", ".join(
         f"{key}: ({_listed(v)})" if isinstance(v, dict) else f"{key}: {v}" for key, v in values.items()
     )
+
+
+def _naturally(values: pd.Series) -> pd.Series:
+    """A variable can have both numbers and words, so all become text in which the numbers sort."""
+    return values.map(table.plain).astype(str).str.replace(r"^\d+", lambda own: own[0].zfill(20), regex=True)
 
 
 def _swept(results: Results, runs: pd.DataFrame) -> list[str]:

@@ -33,7 +33,7 @@ def test_a_figure_draws_work_for_each_instruction_and_says_what_is_left_out(tmp_
     assert list(chart.data.metric.unique()) == ["bits_per_instruction", "instructions_per_mib"]
     work = chart.data[chart.data.metric == "bits_per_instruction"].set_index("x").value
     assert work["off"] == pytest.approx(2 * work["strict"]) == pytest.approx(8 * 2**20 / 2e6, rel=0.01)
-    assert chart.figure.axes[2].get_ylabel() == "Work for each instruction\n(bits)"
+    assert chart.figure.axes[2].get_ylabel() == "Work for each\ninstruction (bits)"
     assert "waits for invalidations" in chart.caption
 
 

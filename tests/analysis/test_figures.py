@@ -10,7 +10,7 @@ from helpers import FIGURES, REFERENCE, ROOT, make_run, store
 from iommulab.measure import iterations
 from iommulab.model.reading import Reading
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import atc11, atc15, catalogue, fast15
+from iommulab_analysis.figures import atc11, atc15, catalogue, fast15, peerj23, profile
 from iommulab_analysis.results import Results
 
 
@@ -67,8 +67,9 @@ def test_a_sweep_that_was_cut_says_so(tmp_path):
     runs = [
         run(2, metrics={"transactions_per_s": 1}),
         run(16, status="not_measurable", reason="it has 2 cores"),
+        run(2, status="not_measurable", reason="it has no NIC", testbed_id="another", point="elsewhere"),
     ]
-    assert "Points left out: it has 2 cores" in atc15.fig1(store(tmp_path, runs)).caption
+    assert "Points left out: it has 2 cores." in atc15.fig1(store(tmp_path, runs)).caption
 
 
 def test_iterations_are_drawn_one_by_one_and_stored_as_their_mean_or_peak(tmp_path):
@@ -111,3 +112,61 @@ def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
         expected = entry.function(whole).data
         assert len(expected), entry.id
         pd.testing.assert_frame_equal(entry.function(named).data, expected, obj=entry.id)
+
+
+def by_cores(folder, rates):
+    runs = [
+        make_run(
+            experiment="atc15/parallel-rr",
+            variables={"VARIANT": variant, "CORES": cores},
+            metrics={"transactions_per_s": rate},
+        )
+        for variant, own in rates.items()
+        for cores, rate in enumerate(own, 1)
+    ]
+    return atc15.fig1(store(folder, runs))
+
+
+def test_series_that_have_only_one_place_become_bars(tmp_path):
+    (axes,) = by_cores(tmp_path, {"rbtree-deferred": [40], "off": [50]}).figure.axes
+    assert [bar.get_height() for bar in axes.patches] == [50, 40]
+    assert [name.get_text() for name in axes.get_xticklabels()] == ["off", "rbtree-deferred"]
+    assert axes.get_xlabel() == "Cores: 1"
+
+
+@pytest.mark.parametrize(
+    ("rates", "words"),
+    [
+        ({"off": [10, 90, 20]}, "goes from 10 through 90 to 20 for off"),
+        ({"off": [50, 5, 60]}, "goes from 50 through 5 to 60 for off"),
+        ({"off": [10, 21, 20]}, "goes from 10 to 20 for off"),
+        ({"off": [7], "rbtree-deferred": [7]}, "is 7 throughout."),
+    ],
+)
+def test_a_figure_s_sentence_hides_no_peak(tmp_path, rates, words):
+    assert words in by_cores(tmp_path, rates).finding
+
+
+@pytest.mark.slow
+def test_a_part_of_a_stack_has_one_colour_in_every_figure():
+    results, colours = Results(REFERENCE), set()
+    for draw in (atc11.fig2, atc15.fig2, fast15.fig5, fast15.fig6, profile.shares):
+        for axes in draw(results).figure.axes:
+            handles, names = axes.get_legend_handles_labels()
+            colours |= {(name, bars[0].get_facecolor()) for name, bars in zip(names, handles, strict=True)}
+    by_name = dict(colours)
+    assert len(by_name) == len(colours) > 10
+    assert [name for name, own in colours if own == by_name["page tables"]] == ["page tables"]
+
+
+def test_a_server_s_figure_has_no_empty_panel_for_the_emulator_s_replay(tmp_path):
+    runs = [
+        make_run(
+            experiment="peerj23/drops",
+            emulated=False,
+            variables={"VARIANT": "lazy", "DROP_PERCENT": percent},
+            metrics={"iotlb_misses_per_mib": 400 + percent, "tcp_retransmit_percent": percent},
+        )
+        for percent in (0, 1)
+    ]
+    assert [axes.axison for axes in peerj23.fig11(store(tmp_path, runs)).figure.axes] == [True, True]

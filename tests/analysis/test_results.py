@@ -146,3 +146,9 @@ def test_a_stored_run_that_its_nic_belies_keeps_its_record_and_loses_its_numbers
     assert (wrong["status"], pd.isna(wrong["throughput_bps"])) == ("withdrawn", True)
     assert "50% more than the NIC's 8,000,000" in wrong["reason"]
     assert list(results.campaigns[0].runs()) == runs
+
+
+def test_a_table_of_medians_is_in_the_order_of_its_points(tmp_path):
+    runs = [make_run(variables={"VARIANT": "lazy", "K": k}) for k in (250, "unbounded", 64, 1000)]
+    points = summaries.medians(store(tmp_path, runs), "mainline/modes", []).point
+    assert [own.split("=")[-1] for own in points] == ["64", "250", "1000", "unbounded"]

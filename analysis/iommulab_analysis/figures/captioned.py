@@ -162,7 +162,7 @@ class CaptionedFigure:
     def _words_for_no_data(self) -> list[str]:
         published = [f"{claim.statement}: {claim.published_text}." for claim in ledger.of_figure(self.id)]
         return [
-            f"{self.id} has no data. {self._why_empty}"[:300],
+            f"{self.id} has no data. Why: {self._why_empty}"[:300],
             *(["Published:"] if published else []),
             *published,
         ]

@@ -1,5 +1,6 @@
 """A figure together with the numbers that it draws."""
 
+import itertools
 import math
 import string
 import textwrap
@@ -17,7 +18,7 @@ from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 
 _ROOM_FOR_INTERVALS = 3  # times the greatest value
-_LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 30
+_LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 26
 
 
 class Chart(CaptionedFigure):
@@ -258,6 +259,12 @@ class Chart(CaptionedFigure):
             kind = kinds.index(key[1:])
             look = style.look(key[0]) if coloured is None else style.numbered(kind, len(kinds))
             series.append(drawing.Series(own, look, kind, aside=index - (len(each) - 1) / 2))
+        if interval == RANGE and len(series) > 1 and summary.x.nunique() == 1:
+            # Lines of one point each would hide one another.
+            drawing.bars(axes, pd.concat(own.rows for own in series), [own.look.colour for own in series])
+            where = f"{x_label}: {table.plain(summary.x.iloc[0])}"
+            axes.set(xlabel=", ".join(filter(None, (where, title))), ylabel=_wrapped(y_label))
+            return
         drawing.lines(axes, series)
         if is_named:
             drawing.name_positions(axes, list(summary.x.cat.categories))
@@ -278,7 +285,10 @@ class Chart(CaptionedFigure):
 
 
 def _wrapped(label: str) -> str:
-    return textwrap.fill(label, _LABEL_CHARACTERS)
+    """In lines of about equal length, since the longest must fit beside the panel."""
+    lines = len(textwrap.wrap(label, _LABEL_CHARACTERS))
+    narrower = (textwrap.wrap(label, width, break_long_words=False) for width in itertools.count(1))
+    return "\n".join(next(own for own in narrower if len(own) <= lines))
 
 
 def _medians(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:

@@ -13,6 +13,7 @@ _LAYOUTS = {
 }
 _MOST_LINES_TOLD, _MOST_PANELS_TOLD = 3, 2
 _MOST_POINTS_TOLD = 20  # the two ends say little of a longer trace
+_HIDDEN_SHARE = 0.1  # of a line's greatest value
 
 
 def conditions(runs: pd.DataFrame) -> str:
@@ -78,12 +79,21 @@ def _of_panel(rows: pd.DataFrame, is_counted: bool) -> str:
     if is_sweep and len(lines) <= _MOST_LINES_TOLD:
         across_factor, across = labels.unit(rows.x_name.iloc[0], places, is_counted)
         first, last = (table.rounded(own / across_factor) for own in (places.min(), places.max()))
-        ends = ", and ".join(
-            f"{value(own.iloc[0])} to {value(own.iloc[-1])} for {name}" for name, own in lines
-        )
+        ends = ", and ".join(f"{_course(own.value / factor)} for {name}" for name, own in lines)
         return f"{quantity} goes from {ends}, as {_within_sentence(across)} goes from {first} to {last}."
     least, most = (rows.iloc[at] for at in (rows.value.argmin(), rows.value.argmax()))
+    if len(rows) > 1 and value(least) == value(most):
+        return f"{quantity} is {value(least)} throughout."
     return f"{quantity}: least {value(least)} ({_name(least)}), and most {value(most)} ({_name(most)})."
+
+
+def _course(values: pd.Series) -> str:
+    """A line's ends, and the peak or dip between them that they would hide."""
+    first, last = values.iloc[0], values.iloc[-1]
+    beyond = (values - values.clip(min(first, last), max(first, last))).abs()
+    is_hidden = beyond.max() > _HIDDEN_SHARE * values.abs().max()
+    through = f" through {table.rounded(values.iloc[beyond.argmax()])}" if is_hidden else ""
+    return f"{table.rounded(first)}{through} to {table.rounded(last)}"
 
 
 def _within_sentence(label: str) -> str:

@@ -105,7 +105,7 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
         weights="value",
         hue="series",
         hue_order=names[::-1],  # seaborn stacks from the top
-        palette=dict(zip(names, style.PARTS, strict=False)),
+        palette=style.part_colours(names),
         multiple="stack",
         discrete=True,
         shrink=0.6 if has_room else 1,
@@ -122,6 +122,7 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
             beside = own.position + min(0.1, 0.5 / len(names)) * (index - (len(names) - 1) / 2)
             ranges(axes, beside, own[["value", "low", "high"]].add(below[own.index], axis=0), _ON_BARS)
     axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter("{x:,.10g}")
     if is_numeric:
         number_positions(axes, places, None)
     else:

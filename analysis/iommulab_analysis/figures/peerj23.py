@@ -21,6 +21,11 @@ def _overloaded(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs.offered_bps == runs.link_bps]
 
 
+def _misses(runs: pd.DataFrame) -> list[str]:
+    """Only QEMU has a replay. Its own IOTLB is so large that its count alone can mislead."""
+    return [_MISSES, _REPLAYED] if runs.emulated.any() else [_MISSES]
+
+
 def fig1(results: Results) -> Chart:
     chart = Chart(
         "peerj23-fig1", results.select_by_testbed("peerj23/rate", ["VARIANT", "RATE"], MTU=1500), panels=2
@@ -31,11 +36,12 @@ def fig1(results: Results) -> Chart:
 
 
 def _drop_and_misses(identifier: str, results: Results, mtu: int) -> Chart:
-    chart = Chart(
-        identifier, results.select_by_testbed("peerj23/rate", ["VARIANT", "RATE"], MTU=mtu), panels=2
-    )
+    selection = results.select_by_testbed("peerj23/rate", ["VARIANT", "RATE"], MTU=mtu)
+    misses = _misses(selection.runs)
+    chart = Chart(identifier, selection, panels=1 + len(misses))
     chart.drop_against_off("offered_bps")
-    chart.lines("offered_bps", _MISSES, _translated(chart.runs))
+    for metric in misses:
+        chart.lines("offered_bps", metric, _translated(chart.runs))
     return chart
 
 
@@ -105,8 +111,10 @@ def fig10(results: Results) -> Chart:
 
 
 def fig11(results: Results) -> Chart:
-    chart = Chart("peerj23-fig11", results.select_by_testbed("peerj23/drops", ["VARIANT", "DROP_PERCENT"]), 3)
-    for metric in (_MISSES, _REPLAYED, "tcp_retransmit_percent"):
+    selection = results.select_by_testbed("peerj23/drops", ["VARIANT", "DROP_PERCENT"])
+    metrics = [*_misses(selection.runs), "tcp_retransmit_percent"]
+    chart = Chart("peerj23-fig11", selection, panels=len(metrics))
+    for metric in metrics:
         chart.lines("DROP_PERCENT", metric, chart.runs)
     return chart
 
@@ -135,10 +143,12 @@ def fig13(results: Results) -> Chart:
 
 
 def fig14(results: Results) -> Chart:
-    chart = Chart("peerj23-fig14", results.select_by_testbed("peerj23/huge-mtu", ["VARIANT", "MTU"]), 3)
+    selection = results.select_by_testbed("peerj23/huge-mtu", ["VARIANT", "MTU"])
+    misses = _misses(selection.runs)
+    chart = Chart("peerj23-fig14", selection, panels=1 + len(misses))
     chart.lines("MTU", _THROUGHPUT, chart.runs)
-    chart.lines("MTU", _MISSES, _translated(chart.runs))
-    chart.lines("MTU", _REPLAYED, _translated(chart.runs))
+    for metric in misses:
+        chart.lines("MTU", metric, _translated(chart.runs))
     return chart
 
 
@@ -150,9 +160,11 @@ def fig15(results: Results) -> Chart:
 
 def fig16(results: Results) -> Chart:
     pools = ["HUGE_POOL", "HUGE_ORDERED"]
-    chart = Chart("peerj23-fig16", results.select_by_testbed("peerj23/shuffling", pools), 3)
+    selection = results.select_by_testbed("peerj23/shuffling", pools)
+    metrics = [*_misses(selection.runs), "rx_bps"]
+    chart = Chart("peerj23-fig16", selection, panels=len(metrics))
     windows = series.over_time(results, chart.runs)
-    for metric in (_MISSES, _REPLAYED, "rx_bps"):
+    for metric in metrics:
         chart.lines("elapsed", metric, windows, split=pools, colour_by_split=True)
     return chart
 

@@ -15,7 +15,7 @@ from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, Selection, having
 
-_COLOURS = dict(zip(stacks.PARTS, style.PARTS, strict=False))
+_COLOURS = style.part_colours(list(stacks.PARTS.values()))
 # Most of a NIC's work is done there, on top of whatever was interrupted.
 _SOFTIRQ = re.compile(r".*;(handle_softirqs|__do_softirq)(?=;|$)")
 _NARROWEST = 0.004  # of the whole width
@@ -90,7 +90,7 @@ class Flames(CaptionedFigure):
         _draw(axes, frames)
         axes.set(xlim=(0, 100), ylim=(-0.5, rows - 0.5), yticks=[], xlabel="Share of the busy time (%)")
         axes.grid(visible=False)
-        handles = [Patch(color=_COLOURS[part], label=name) for part, name in stacks.PARTS.items()]
+        handles = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
         self.figure.legend(handles=handles, loc="outside upper center", ncols=4)
         stored = {"panel": "a", "series": first.VARIANT, "x_name": "stack", "metric": "busy_percent"}
         values = {"x": list(folded), "value": [100 * share for share in folded.values()]}
@@ -111,7 +111,7 @@ def _draw(axes: Any, frames: list[_Frame]) -> None:
         [100 * width for width in widths],
         height=1,
         left=[100 * left for left in lefts],
-        color=[_COLOURS[stacks.part_of(frame.stack)] for frame in frames],
+        color=[_COLOURS[stacks.PARTS[stacks.part_of(frame.stack)]] for frame in frames],
         linewidth=0.3,
     )
     for frame in frames:

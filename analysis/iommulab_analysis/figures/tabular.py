@@ -94,7 +94,7 @@ class Table(CaptionedFigure):
             return self
         self._drawn = [pd.DataFrame(self._rows, columns=COLUMNS)]
         lines = [list(self.cells.columns), *self.cells.to_numpy().tolist()]
-        widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
+        widths = [max(map(len, column)) + 2 for column in zip(*lines, strict=True)]
         wanted = _CHARACTER_INCHES * sum(widths)
         width = ONE_COLUMN if wanted <= ONE_COLUMN else TWO_COLUMNS
         shrunk = min(1, width / wanted)

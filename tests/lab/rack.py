@@ -17,9 +17,7 @@ from iommulab.testbeds.qemu import link
 NAMES = {"dut": "dut.example.org", "generator": "generator.example.org"}
 CONTROL_MACS = {"dut": "52:54:00:00:01:01", "generator": "52:54:00:00:01:02"}
 
-RESET = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); s.recv(999); " + (
-    "s.sendall(b'system_reset\\n'); s.recv(999)"
-)
+RESET_BUTTON = [sys.executable, str(ROOT / "tests/lab/reset_button.py")]
 # Read by other means than iommulab's own.
 STATE = {
     "kernel": "uname -r; cat /proc/cmdline",
@@ -113,12 +111,7 @@ class Rack:
             else:
                 variables["iommulab_passthrough"] = passthrough
             if role == "dut" and with_power_cycle:
-                variables["iommulab_power_cycle"] = [
-                    sys.executable,
-                    "-c",
-                    RESET,
-                    f"{self.folder}/dut.monitor",
-                ]
+                variables["iommulab_power_cycle"] = [*RESET_BUTTON, f"{self.folder}/dut.monitor"]
             write(folder / f"host_vars/{name}.yml", yaml.safe_dump(variables))
         return write(folder / "lab.yml", (ROOT / "inventories/two-servers.yml").read_text())
 

@@ -17,6 +17,7 @@ ALL_CORES = "CORES=6 PACKAGES=2 QUEUES=cores"
 WORKLOADS = {
     "iperf2-rx+long": "RATE=100",
     "iperf2-tx": "RATE=100 MTU=9000",
+    "iperf3": "RATE=100",
     "memcached": "",
     "memslap": f"{ALL_CORES} CLIENTS=256 THREADS=16",
     "netperf-tcp-rr": f"{ALL_CORES} INSTANCES=270",
@@ -62,7 +63,8 @@ def runs(home):
 
 def test_none_is_left_out():
     shipped = {file.stem for file in (ROOT / "npf-scripts/workloads").glob("*.npf")}
-    assert {part for name in WORKLOADS for part in name.split("+")} == shipped - {"borrow"}  # no load
+    without_load, for_disks = {"borrow", "one-pass", "short"}, {"fio"}
+    assert {part for name in WORKLOADS for part in name.split("+")} == shipped - without_load - for_disks
 
 
 @pytest.mark.parametrize("name", [name.partition("+")[0] for name in WORKLOADS])

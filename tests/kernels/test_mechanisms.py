@@ -20,6 +20,11 @@ def only(designs, experiment, **variables):
     return run
 
 
+def counted(designs, run, counter):
+    samples = designs.raw(run.id)["timed"]["series"]["dma"][counter]
+    return samples[-1] - samples[0]
+
+
 def test_every_run_succeeds_without_a_warning(designs):
     assert {(run.status, run.reason, *warnings_of(run)) for run in designs.runs()} == {("ok", "")}
 
@@ -70,13 +75,22 @@ def test_eiovar_serves_k_of_each_250(designs):
     assert short["freelist_hit_percent"] <= 100 * 240 / 250 + 1
 
 
+@pytest.mark.parametrize("k", [250, 256])
+def test_with_room_for_a_flush_the_lists_miss_only_while_empty_and_for_strays(designs, k):
+    run = only(designs, "capacity", EIOVAR_K=k, MTU=1600)
+    misses = counted(designs, run, "allocations") - counted(designs, run, "freelist_hits")
+    # The lists are empty until the 251st unmap flushes the queue.
+    while_empty = 251
+    # Each range of two pages misses once, and then takes the place of one of the 250 at each flush.
+    strays = counted(designs, run, "unmaps_2")
+    crowded_out = max(0, 250 + strays - k) * counted(designs, run, "full_flushes")
+    assert misses <= while_empty + strays + crowded_out
+
+
 def test_searching_stops_once_the_lists_have_room_for_250_single_pages(designs):
     assert only(designs, "capacity", EIOVAR_K=256, MTU=1600).metrics["iova_search_steps"] < 1
     exact = only(designs, "capacity", EIOVAR_K=250, MTU=1600)
-    unmaps = designs.raw(exact.id)["timed"]["series"]["dma"]["unmaps_2"]
-    # Each range of two pages takes the place of one of the 250.
-    strays = unmaps[-1] - unmaps[0]
-    assert exact.metrics["freelist_hit_percent"] >= 100 * (250 - strays) / 250 - 0.1
+    strays = counted(designs, exact, "unmaps_2")
     # A stray leaves a range of each flush to the tree, where k = 64 leaves 186 of them.
     with_strays = only(designs, "capacity", EIOVAR_K=64, MTU=1600).metrics["iova_search_steps"] / 2
     assert exact.metrics["iova_search_steps"] < (with_strays if strays else 1)

@@ -16,7 +16,7 @@ def study():
 
 
 def test_runs_have_their_machine_and_whole_numbers(study):
-    runs = study.runs("mainline/modes", VARIANT="strict")
+    runs = study.runs("mainline/modes", VARIANT="strict", testbed="qemu-vmxnet3")
     assert (set(runs.driver), set(runs.VARIANT), len(runs)) == ({"vmxnet3"}, {"strict"}, 3)
     assert runs.kernel.str.startswith("6.12").all()
     assert runs.cpu.str.contains("QEMU").all()
@@ -33,7 +33,7 @@ def test_a_time_series_varies_and_agrees_with_its_run(study):
 
 
 def test_a_profile_adds_up(study):
-    shares = study.profile(study.runs("mainline/modes", VARIANT="strict"))
+    shares = study.profile(study.runs("mainline/modes", VARIANT="strict", testbed="qemu-vmxnet3"))
     assert shares.sum() == pytest.approx(1)
     assert any("iommu" in name for name in shares.index[:15])
 

@@ -1,15 +1,11 @@
-import subprocess
-
 import pytest
-from helpers import ROOT, write
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback_workloads import run_on_the_dut
 
 from iommulab.measure import knee
 from iommulab.model.reading import Reading
 from iommulab.support.errors import LabError
-from iommulab_analysis.store import Campaign
-from loopback import hosts
 
 LINK_BPS = 200e9
 
@@ -42,15 +38,9 @@ def test_a_link_that_always_loses_has_no_knee():
 
 @pytest.mark.slow
 def test_the_knee_of_a_limited_link_is_found_and_stored(tmp_path):
-    """Loopback hosts have no link between them, so both ends of the shipped workload run on the DUT."""
-    workload = (ROOT / "npf-scripts/workloads/iperf2-rx.npf").read_text()
-    write(tmp_path / "both.npf", workload.replace("@generator", "@dut").replace("${dut:0:ip}", "127.0.0.1"))
     limit = "%init@dut\ntc qdisc replace dev lo root tbf rate 230mbit burst 256kb latency 20ms\n"
-    write(tmp_path / "wall.npf", f"%variables\nRATE=10\nFIND_KNEE=on\n%include both.npf\n{limit}")
-    with hosts.lab() as lab:
-        options = ["-i", lab.inventory, "--scale", "smoke", "--campaign", "own", "--no-report"]
-        subprocess.run([*hosts.IOMMULAB, "run", "wall.npf", *options], cwd=tmp_path, check=True)
-    campaign = Campaign(tmp_path / "results/own")
+    script = f"%variables\nRATE=10\nFIND_KNEE=on\n%include both.npf\n{limit}"
+    campaign = run_on_the_dut(tmp_path, "iperf2-rx", script)
     (run,) = campaign.runs()
     probes = campaign.raw(run.id)["timed"]["series"]["knee_probes"]
     print(run.metrics, probes)

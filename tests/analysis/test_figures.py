@@ -10,7 +10,7 @@ from helpers import FIGURES, REFERENCE, ROOT, make_run, store
 from iommulab.measure import iterations
 from iommulab.model.reading import Reading
 from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import atc11, atc15, catalogue, fast15, peerj23, profile
+from iommulab_analysis.figures import atc11, atc15, catalogue, fast15, mainline, peerj23, profile
 from iommulab_analysis.results import Results
 
 
@@ -132,6 +132,48 @@ def test_series_that_have_only_one_place_become_bars(tmp_path):
     assert [bar.get_height() for bar in axes.patches] == [50, 40]
     assert [name.get_text() for name in axes.get_xticklabels()] == ["off", "rbtree-deferred"]
     assert axes.get_xlabel() == "Cores: 1"
+
+
+def test_bars_of_two_testbeds_name_each_variant_once_and_differ_by_their_hatch(tmp_path):
+    points = [("b", "off"), ("a", "strict"), ("b", "strict"), ("a", "lazy"), ("b", "lazy")]
+    runs = [
+        make_run(
+            experiment="mainline/modes",
+            testbed=testbed,
+            testbed_id=testbed,
+            script=testbed,
+            variables={"VARIANT": variant},
+            metrics={"iotlb_invalidations_per_mib": count},
+        )
+        for count, (testbed, variant) in enumerate(points)
+    ]
+    axes = mainline.modes(store(tmp_path, runs)).figure.axes[0]
+    names = [(name.get_text(), name.get_position()[0]) for name in axes.get_xticklabels()]
+    assert names == [("off", 0), ("strict", 1.5), ("lazy", 3.5)]
+    testbeds = {key.get_hatch(): name for key, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    bars = [(bar.get_height(), testbeds[bar.get_hatch()]) for bar in axes.patches[: len(points)]]
+    assert bars == list(enumerate("babab"))
+
+
+@pytest.mark.parametrize(
+    ("mtus", "places"),
+    [([1500, 9000], [1500, 9000]), ([1500], [1]), ([4000], [])],
+    ids=["on lines", "on its variant's bar", "not on another point's bar"],
+)
+def test_a_star_stands_at_the_point_for_which_the_paper_states_a_value(tmp_path, mtus, places):
+    runs = [
+        make_run(
+            experiment="peerj23/tso",
+            variables={"VARIANT": variant, "TSO": "on", "MTU": mtu},
+            metrics={"iotlb_misses_per_mib": 500},
+        )
+        for variant in ("strict", "lazy")
+        for mtu in mtus
+    ]
+    chart = peerj23.fig7(store(tmp_path, runs))
+    lines = [line for axes in chart.figure.axes for line in axes.lines]
+    assert [line.get_xdata()[0] for line in lines if line.get_marker() == "*"] == places
+    assert ("A star marks" in chart.caption) == bool(places)
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,11 @@ class Chart(CaptionedFigure):
             scaled, label = self._scaled(summary, metric)
             drawing.bars(axes, scaled, [style.look(name.partition(",")[0]).colour for name in summary[by]])
             axes.set(ylabel=_wrapped(label))
-            places = {name: place for place, name in enumerate(summary[by])}
-            self._mark_published(axes, metric, summary, lambda claim: places.get(claim.of.get(by)))
+            self._mark_published(axes, metric, summary, lambda claim: _bar_of(claim, summary, [by]))
+            if self._has_testbeds:
+                testbeds = sorted(set(self.runs.testbed))
+                drawing.group_bars(axes, list(summary[by]), list(summary.testbed), testbeds)
+                self._add_legend(axes)
 
     @themed
     def name_bars_once(self) -> None:
@@ -261,9 +264,15 @@ class Chart(CaptionedFigure):
             series.append(drawing.Series(own, look, kind, aside=index - (len(each) - 1) / 2))
         if interval == RANGE and len(series) > 1 and summary.x.nunique() == 1:
             # Lines of one point each would hide one another.
-            drawing.bars(axes, pd.concat(own.rows for own in series), [own.look.colour for own in series])
-            where = f"{x_label}: {table.plain(summary.x.iloc[0])}"
+            rows, only = pd.concat(own.rows for own in series), summary.x.iloc[0]
+            drawing.bars(axes, rows, [own.look.colour for own in series])
+            where = f"{x_label}: {table.plain(only)}"
             axes.set(xlabel=", ".join(filter(None, (where, title))), ylabel=_wrapped(y_label))
+
+            def bar_of(claim: Claim) -> int | None:
+                return _bar_of(claim, rows, keys) if self._place_of(claim, x, x_factor) == only else None
+
+            self._mark_published(axes, metric, unscaled, bar_of)
             return
         drawing.lines(axes, series)
         if is_named:
@@ -282,6 +291,13 @@ class Chart(CaptionedFigure):
         )
         self._mark_published(axes, metric, unscaled, lambda claim: self._place_of(claim, x, x_factor))
         self._add_legend(axes)
+
+
+def _bar_of(claim: Claim, bars: pd.DataFrame, keys: list[str]) -> int | None:
+    """The last bar of the series that the claim names."""
+    named = {key: claim.of[key] for key in keys if key in claim.of}
+    places = [place for place, bar in enumerate(bars.to_dict("records")) if named.items() <= bar.items()]
+    return places[-1] if named and places else None
 
 
 def _wrapped(label: str) -> str:

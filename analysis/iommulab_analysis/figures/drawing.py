@@ -4,6 +4,7 @@ A summary has a row for each mark: its series and x, and its value, low and high
 CSV, so seaborn is given them as they are, and estimates nothing.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -21,7 +22,8 @@ from iommulab_analysis.figures import theme
 _MOST_MARKERS, _MOST_BARS = 20, 12
 _ASIDE_POINTS = 1.8
 _LEGEND_CHARACTERS = 54  # that fit across a panel
-_ON_BARS = "#222222"
+_ON_BARS, _IN_LEGEND = "#222222", "#777777"
+_HATCHES = ("", "/////", ".....", "xxxxx", "-----", "|||||")
 
 
 class Series(NamedTuple):
@@ -92,6 +94,17 @@ def bars(axes: Any, summary: pd.DataFrame, colours: list[str]) -> None:
     name_positions(axes, list(summary.series))
 
 
+def group_bars(axes: Any, groups: list[str], kinds: list[str], all_kinds: list[str]) -> None:
+    """Names each run of bars once. Within it a hatch tells the kinds apart, alike in every panel."""
+    hatches = dict(zip(all_kinds, itertools.cycle(_HATCHES)))
+    for bar, kind in zip(axes.patches, kinds, strict=True):
+        bar.set(hatch=hatches[kind], edgecolor="white")
+    for kind in sorted(set(kinds)):
+        axes.fill([], [], facecolor=_IN_LEGEND, edgecolor="white", hatch=hatches[kind], label=kind)
+    middles = pd.Series(range(len(groups))).groupby(groups, sort=False).mean()
+    _name_ticks(axes, list(middles), list(middles.index))
+
+
 def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
     """Stacked bars, in which each part's range stands at its own top."""
     places, names = list(dict.fromkeys(summary.x)), list(parts.values())
@@ -130,11 +143,15 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
 
 
 def name_positions(axes: Any, names: list[str]) -> None:
-    is_crowded = len(names) * max(map(len, names)) > 40
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(range(len(names)), names, **slant)
+    _name_ticks(axes, range(len(names)), names)
     axes.set_xlim(-0.6, len(names) - 0.4)
     axes.grid(visible=False, axis="x")
+
+
+def _name_ticks(axes: Any, positions: Sequence[float], names: list[str]) -> None:
+    is_crowded = len(names) * max(map(len, names)) > 40
+    rotation, alignment = (30, "right") if is_crowded else (0, "center")
+    axes.set_xticks(positions, names, rotation=rotation, ha=alignment, rotation_mode="anchor")
 
 
 def number_positions(axes: Any, positions: list[float], log_base: int | None) -> None:

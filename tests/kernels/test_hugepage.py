@@ -100,8 +100,7 @@ def ordeals(tmp_path_factory):
             "{\nORDEAL={restarts,pressure,restarts,starvation}\nHUGE_POOL={0,0,8,0}\nHUGE_RECYCLE={on,on,off,on}\n}"
         )
         # Small, for DMA-API debugging is slow over each part, and KASAN over each page that is taken.
-        # With less, the restarts fragment so much of it that the pool cannot fill (docs/hugepage.md).
-        lab = qemu_inventory(home, "iommulab_qemu_memory_mib=512")
+        lab = qemu_inventory(home, "iommulab_qemu_memory_mib=384")
         return run_campaign(home, own_script(home, "ordeal", sweep), "-i", lab)
 
     return run

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from iommulab.cli import arguments, sweep
-from iommulab.planning import plan
+from iommulab.planning import forecast, plan
 from line import Line
 
 _SERVERS = """[dut]
@@ -16,11 +16,33 @@ _COUNTER_SECONDS = 3  # a hardware counter gives one sample before a run and two
 
 
 def lines(folder: Path, run_overhead: float, boot_overhead: float) -> Iterator[Line]:
-    (folder / "servers.ini").write_text(_SERVERS)
-    with sweep.prepare(arguments.parse(["plan", "-i", str(folder / "servers.ini")])) as planned:
-        testbed = planned.testbed
-        plans = {"default": planned.steps, "one": plan.schedule(planned.experiments, rounds=1)}
-    runs = [run for step in planned.steps for run in step.runs]
+    inventory = folder / "servers.ini"
+    inventory.write_text(_SERVERS)
+    default, one_round = _planned(inventory), _planned(inventory, "--rounds=1")
+    measuring, in_all = _seconds(default, run_overhead, boot_overhead)
+    _, in_one_round = _seconds(one_round, run_overhead, boot_overhead)
+    yield Line(
+        "Share of a `paper` campaign spent measuring",
+        f"{measuring / in_all:.1%}, for {measuring / 3600:.0f} h",
+        f"With `--rounds 1`: {measuring / in_one_round:.1%}",
+        "90%",
+        measuring / in_all >= 0.9,
+    )
+    each = _planned(inventory, "--boot-each-variant").reboots
+    reboots = default.reboots
+    yield Line("Its reboots", str(reboots), f"With `--boot-each-variant`: {each}", "45", reboots <= 45)
+
+
+def _planned(inventory: Path, *options: str) -> forecast.Share:
+    """As `iommulab plan` has it: nothing is booted for the points that these servers cannot measure."""
+    with sweep.prepare(arguments.parse(["plan", "-i", str(inventory), *options])) as planned:
+        (share,) = forecast.shares(planned)
+    return share
+
+
+def _seconds(share: forecast.Share, run_overhead: float, boot_overhead: float) -> tuple[float, float]:
+    """The time of measuring, and that of the whole campaign."""
+    testbed, runs = share.pair, [run for step in share.steps for run in step.runs]
     testbed.run_overhead_seconds = testbed.guest_run_overhead_seconds = 0
     measuring = sum(plan.run_seconds(run, testbed) for run in runs)
     counting = _COUNTER_SECONDS * sum(
@@ -28,14 +50,4 @@ def lines(folder: Path, run_overhead: float, boot_overhead: float) -> Iterator[L
     )
     testbed.run_overhead_seconds, testbed.guest_run_overhead_seconds = run_overhead, 2 * run_overhead
     testbed.boot_seconds = boot_overhead
-    share = {name: measuring / (plan.seconds(steps, testbed) + counting) for name, steps in plans.items()}
-    yield Line(
-        "Share of a `paper` campaign spent measuring",
-        f"{share['default']:.1%}, for {measuring / 3600:.0f} h",
-        f"With `--rounds 1`: {share['one']:.1%}",
-        "90%",
-        share["default"] >= 0.9,
-    )
-    reboots = plan.reboots(planned.steps) + testbed.own_reboots
-    each = plan.reboots(plan.schedule(planned.experiments, boot_each_variant=True)) + testbed.own_reboots
-    yield Line("Its reboots", str(reboots), f"With `--boot-each-variant`: {each}", "45", reboots <= 45)
+    return measuring, plan.seconds(share.steps, testbed) + counting

@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from iommulab_analysis import bundles, lines
+from iommulab_analysis import bundles, files, lines
 from iommulab_analysis.records import (
     FORMAT_VERSION,
     Boot,
@@ -212,7 +212,7 @@ class CampaignWriter(Campaign):
             super().__init__(folder)
             for name in (_RUNS, _BOOTS):
                 _mend_tail(folder / name)
-            _sync_folder(folder)
+            files.sync(folder)
         except BaseException:
             self._lock.close()
             raise
@@ -348,21 +348,5 @@ def _mend_tail(path: Path) -> None:
 
 
 def _write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    _sync_folder(path.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    with files.replacing(path) as partial:
+        partial.write_bytes(content)

@@ -3,7 +3,7 @@ from argparse import Namespace
 
 from iommulab.cli import results
 from iommulab.support.errors import InputError
-from iommulab_analysis import table
+from iommulab_analysis import files, table
 from iommulab_analysis.store import campaigns_in_all
 
 
@@ -16,8 +16,10 @@ def main(options: Namespace) -> int:
     if options.out and not options.out.parent.is_dir():
         raise InputError(f"there is no folder {options.out.parent}")
     runs = table.load(campaigns_in_all(results.locate_all(options.results)))
-    if parquet:
-        table.write_parquet(runs, options.out)
-    else:
-        table.write_csv(runs, options.out or sys.stdout)
+    if not options.out:
+        table.write_csv(runs, sys.stdout)
+        return 0
+    write = table.write_parquet if parquet else table.write_csv
+    with files.replacing(options.out) as partial:
+        write(runs, partial)
     return 0

@@ -62,7 +62,8 @@ class Variant:
 
     def parameters_for(self, pci: str) -> tuple[str, ...]:
         """Those that give the designs to this device alone."""
-        return (*self.parameters, f"iommu_lab.device={pci}") if self.designs else self.parameters
+        is_for_lab = any(word.startswith("iommu_lab.") for word in self.parameters)
+        return (*self.parameters, f"iommu_lab.device={pci}") if is_for_lab else self.parameters
 
     def tuned(self, variables: Mapping[str, Value]) -> "Variant":
         tunables = tuple((name, variables.get(name, default)) for name, default in self.tunables)

@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 FORMAT_VERSION = 1
 
 Value = int | float | str
-Status = Literal["ok", "failed", "not_measurable"]
+# No record holds `withdrawn`. Readers give it to a run that was stored as ok, and is now known to be wrong.
+Status = Literal["ok", "failed", "not_measurable", "withdrawn"]
 # Columns of equal length, mostly over `time_s`. None is a reading that was not available.
 Series = dict[str, list[Any]]
 
@@ -155,6 +156,7 @@ class ProofSummary(Struct, frozen=True, gc=False):
     workload_tool: str | None = None
     iotlb_source: str | None = None
     running_totals_checked: bool = False
+    device_names: list[str] = []
     iotlb_replay_entries: int | float | None = math.nan
     link_bps: int | float | None = math.nan
     lab_report: dict[str, Any] = {}

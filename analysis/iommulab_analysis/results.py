@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, counted, derived, table, withdrawn
+from iommulab_analysis import boot_facts, caveats, counted, derived, table
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
@@ -69,12 +69,13 @@ class Results:
         self.table = table.load(self.campaigns)
 
     def latest_attempts(self) -> pd.DataFrame:
-        """Every run but the failures that have another attempt. Some have the status `withdrawn`."""
+        """Every run but those without a number that have a later attempt."""
         # Joined campaigns can have a failure after a success, which resuming would never try again.
-        failures_first = self.table.sort_values("status", key=lambda own: own != "failed", kind="stable")
-        latest = failures_first.drop_duplicates(["campaign", "point", "repetition"], keep="last").sort_index()
-        is_withdrawn = (latest.status == "ok") & latest.reason.astype(str).str.startswith(withdrawn.PREFIX)
-        return latest.assign(status=latest.status.mask(is_withdrawn, "withdrawn"))
+        ok_last = self.table.sort_values("status", key=lambda own: own == "ok", kind="stable")
+        latest = ok_last.drop_duplicates(["campaign", "point", "repetition"], keep="last").sort_index()
+        # No kernel is built for what is not measurable, so the point has another hash once it is.
+        alike = ["campaign", "testbed_id", "experiment", "repetition", *self.table.attrs["variables"]]
+        return latest[(latest.status != "not_measurable") | ~latest.duplicated(alike, keep="last")]
 
     def raw(self, campaign: str, run_id: str) -> dict[str, Any]:
         return next(own for own in self.campaigns if own.name == campaign).raw(run_id)

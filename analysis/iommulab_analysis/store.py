@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from iommulab_analysis import bundles, files, lines
+from iommulab_analysis import bundles, files, lines, withdrawn
 from iommulab_analysis.records import (
     FORMAT_VERSION,
     Boot,
@@ -59,28 +59,26 @@ class Campaign:
             )
 
     def runs(self) -> Iterator[Run]:
+        """The records as they were stored."""
         return self._with_computed(self._records(_RUNS, _whole(Run, RunSummary)))
 
     def summaries(self) -> Iterator[RunSummary]:
-        return self._with_computed(self._records(_RUNS, _view(RunSummary)))
+        """The runs as they count today, without the numbers that are known to be wrong."""
+        stored = self._with_computed(self._records(_RUNS, _view(RunSummary)))
+        return map(withdrawn.without_wrong_counts, stored)
 
     def timings(self) -> Iterator[Timing]:
         return self._records(_RUNS, _view(Timing))
 
     def finished(self) -> set[tuple[str, int]]:
-        """The points and repetitions that resuming leaves out.
-
-        A failed run is tried again, and so is one that has lost its raw output or its boot's record.
-        """
+        """The points and repetitions that resuming leaves out: those of the good runs that are whole."""
         boots = {boot.id for boot in self.boots()}
 
         def is_whole(run: RunSummary) -> bool:
-            return run.status != "ok" or not run.boot or (run.boot in boots and self._has_raw(run.id))
+            return not run.boot or (run.boot in boots and self._has_raw(run.id))
 
         return {
-            (run.point, run.repetition)
-            for run in self.summaries()
-            if run.status != "failed" and is_whole(run)
+            (run.point, run.repetition) for run in self.summaries() if run.status == "ok" and is_whole(run)
         }
 
     def boots(self) -> Iterator[Boot]:

@@ -38,7 +38,7 @@ def problems(results: Results) -> pd.DataFrame:
 def failures(results: Results) -> pd.DataFrame:
     """Also those that a later attempt made good."""
     runs = results.table[results.table.status == "failed"]
-    good = results.table[results.table.status != "failed"].set_index(_ONE_RUN).index
+    good = results.table[results.table.status == "ok"].set_index(_ONE_RUN).index
     now = np.where(runs.set_index(_ONE_RUN).index.isin(good), "measured", "missing")
     return _by_cause(results, runs.assign(cause=runs.reason, now=now), "now")
 

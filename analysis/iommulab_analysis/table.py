@@ -10,7 +10,6 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis import withdrawn
 from iommulab_analysis.columns import RepeatedRows, SparseChoices, SparseNumbers, typed_series
 from iommulab_analysis.records import RUN_COLUMNS, ProofSummary, RunSummary
 from iommulab_analysis.store import Campaign
@@ -44,7 +43,7 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
     swept, metrics = SparseChoices(["VARIANT"]), SparseNumbers(STANDARD_METRICS)
     reported: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()  # variables, and the kernel's report
     for campaign in campaigns:
-        summaries = map(withdrawn.without_wrong_counts, campaign.summaries())
+        summaries = campaign.summaries()
         while runs := list(itertools.islice(summaries, _BATCH)):
             for name, cells in unique.items():
                 cells += map(operator.attrgetter(name), runs)

@@ -1,8 +1,23 @@
-"""Holds a tool's numbers against the device's own counters. New runs and stored ones get the same check."""
+"""Holds a run against what its device counted and logged. New runs and stored ones get the same checks."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 TOLERANCE = 0.05
+# The words of Linux's watchdog for all NICs, and of the drivers of NVMe, vmxnet3, Intel, mlx5 and bnxt.
+_TIMEOUT_OR_RESET = re.compile(
+    r"NETDEV WATCHDOG|QID \d+ timeout|will reset|tx[ _]timeout|tx hang|unit hang|reset adapter"
+    r"|(initiating|firmware|fw) reset",
+    re.IGNORECASE,
+)
+
+
+def device_fault(kernel_warnings: Iterable[str], names: Sequence[str]) -> str:
+    """Why the device's load cannot be believed, or nothing. Without `names`, any device's warning counts."""
+    for line in filter(_TIMEOUT_OR_RESET.search, kernel_warnings):
+        if not names or any(re.search(rf"\b{re.escape(name)}\b", line) for name in names):
+            return f"the test device timed out or was reset: {line}"
+    return ""
 
 
 def disagreement(metrics: Mapping[str, float], seconds: object) -> str:

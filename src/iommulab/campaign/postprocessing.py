@@ -11,7 +11,7 @@ from iommulab.npf.messages import Postprocess
 from iommulab.parsers import result_lines
 from iommulab.planning.experiments import Experiment
 from iommulab.support.errors import LabError
-from iommulab_analysis.records import Run
+from iommulab_analysis.records import RunSummary
 from iommulab_analysis.store import CampaignWriter
 
 
@@ -34,17 +34,17 @@ def run(
     return succeeded
 
 
-def _by_testbed(experiment: Experiment, store: CampaignWriter) -> Iterator[list[list[Run]]]:
+def _by_testbed(experiment: Experiment, store: CampaignWriter) -> Iterator[list[list[RunSummary]]]:
     """Each point's runs, in the order of their repetitions."""
-    found: dict[str, dict[object, dict[int, Run]]] = defaultdict(lambda: defaultdict(dict))
-    for run in store.runs():
+    found: dict[str, dict[object, dict[int, RunSummary]]] = defaultdict(lambda: defaultdict(dict))
+    for run in store.summaries():
         if (run.experiment, run.script, run.status) == (experiment.name, experiment.description.digest, "ok"):
             found[run.testbed_id][frozenset(run.variables.items())][run.repetition] = run
     for points in found.values():
         yield [[runs[number] for number in sorted(runs)] for runs in points.values()]
 
 
-def _compute(experiment: Experiment, points: list[list[Run]], store: CampaignWriter, npf: Npf) -> None:
+def _compute(experiment: Experiment, points: list[list[RunSummary]], store: CampaignWriter, npf: Npf) -> None:
     measured = [
         _by_name([store.raw(run.id).get("timed", {}).get("results", {}) for run in runs]) for runs in points
     ]

@@ -156,7 +156,7 @@ class CampaignRunner:
             with self._deadline.run(self._costs, plan.run_seconds(planned, self._costs)):
                 self._progress.doing(str(planned))
                 run, began = self._record(planned, boot=boot.id), time.monotonic()
-                raw = measurer.measure(planned, run)
+                raw = measurer.measure(planned, run).raw
                 run.seconds = round(time.monotonic() - began, 2)
             lost = run.status == "failed" and not pair.is_on_this_boot()
             if lost:

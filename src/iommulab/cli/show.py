@@ -16,6 +16,8 @@ _ENDS_SHOWN = 20  # of a long output, at each end
 
 def main(options: Namespace) -> int:
     campaign, run = _find(campaigns_in_all(results.locate_all(options.results)), options.run.strip().lower())
+    today = next(summary for summary in campaign.summaries() if summary.id == run.id)
+    run = dataclasses.replace(run, status=today.status, reason=today.reason)
     boot = next((boot for boot in campaign.boots() if boot.id == run.boot), None)
     raw = campaign.raw(run.id)
     if options.json:

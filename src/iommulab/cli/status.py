@@ -30,7 +30,10 @@ def main(options: Namespace) -> int:
 
 
 def _summarise(campaign: Campaign) -> dict[str, Any]:
-    latest = {(run.point, run.repetition): run for run in campaign.summaries()}.values()
+    latest = {
+        (run.testbed_id, run.experiment, frozenset(run.variables.items()), run.repetition): run
+        for run in campaign.summaries()
+    }.values()
     counts, published = Counter(run.status for run in latest), status.read(campaign.folder)
     is_running, pairs = published["state"] == "running", published["pairs"].values()
     times = [own["seconds_left"] for own in pairs if own["runs_left"] is not None]
@@ -38,7 +41,7 @@ def _summarise(campaign: Campaign) -> dict[str, Any]:
         "campaign": str(campaign.folder),
         "alive": is_running,
         **published,
-        **{name: counts[name] for name in ("ok", "not_measurable", "failed")},
+        **{name: counts[name] for name in ("ok", "not_measurable", "failed", "withdrawn")},
         "runs_left": sum(own["runs_left"] or 0 for own in pairs) if times else None,
         "seconds_left": max(times) if is_running and times else None,
         "failures": [
@@ -53,6 +56,7 @@ def _lines(summary: dict[str, Any]) -> list[str]:
     state = _STATES.get(summary["state"]) or f"running as process {summary['pid']} on {summary['host']}"
     lines = [f"{summary['campaign']}: {state}"]
     counts = f"{summary['ok']} ok, {summary['not_measurable']} not measurable, {summary['failed']} failed"
+    counts += f", {summary['withdrawn']} withdrawn" if summary["withdrawn"] else ""
     lines.append(f"  runs: {counts}" + (f", {summary['runs_left']} left" if summary["runs_left"] else ""))
     if summary["alive"]:
         if summary["seconds_left"] is not None:

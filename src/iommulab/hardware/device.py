@@ -22,6 +22,10 @@ class Device:
         """Changes to the folder of the device's domain, or fails where the lab kernel has none."""
         return f"{{ cd -P {self.group_folder} && cd {LAB_FOLDER}/${{PWD##*/}}; }} 2>/dev/null"
 
+    def names_in_log(self) -> list[str]:
+        """What the kernel's messages call it."""
+        return [self.pci]
+
     def await_ready(self) -> str:
         """Waits until the device works again after a change."""
         return "true"

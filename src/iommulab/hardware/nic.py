@@ -13,6 +13,9 @@ class Nic(Device):
     interface: str
     mac: str
 
+    def names_in_log(self) -> list[str]:
+        return [self.pci, self.interface]
+
     def await_ready(self) -> str:
         return shell_files.call(__file__, "await_carrier.sh", self.interface, _CARRIER_SECONDS)
 

@@ -1,6 +1,7 @@
 """One run: apply the point's controls, run its passes, and prove that nothing moved meanwhile."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from iommulab import parsers
@@ -19,13 +20,22 @@ from iommulab.npf.messages import Execute
 from iommulab.planning.plan import PlannedRun
 from iommulab.samplers.base import Machine
 from iommulab.samplers.catalogue import SAMPLERS
-from iommulab.support.errors import LabError, NotMeasurableError
+from iommulab.support.errors import DisturbedError, LabError, NotMeasurableError
 from iommulab.testbeds.opened import OpenTestbed
 from iommulab.virt import counting, hosted
 from iommulab.virt.base import boot_config
+from iommulab_analysis import witness
 from iommulab_analysis.records import Run
 
 _MOST_WARNING_LINES = 200
+
+
+@dataclass
+class Attempt:
+    """What a run leaves besides its record."""
+
+    raw: dict[str, Any] = field(default_factory=dict)
+    was_disturbed: bool = False  # it failed, and not by a fault of its scripts
 
 
 class Measurer:
@@ -38,16 +48,17 @@ class Measurer:
         self._samplers = [kind(machine) for kind in SAMPLERS]
         self._initialised: set[str] = set()  # experiments
 
-    def measure(self, planned: PlannedRun, run: Run) -> dict[str, Any]:
-        """Fills in the run's record, whatever happens to it, and returns its raw output."""
-        raw: dict[str, Any] = {}
+    def measure(self, planned: PlannedRun, run: Run) -> Attempt:
+        """Fills in the run's record, whatever happens to it."""
+        attempt = Attempt()
         try:
-            reading, run.proof = self._measure(planned, raw)
+            reading, run.proof = self._measure(planned, attempt.raw)
             run.metrics, run.unmeasured = reading.metrics, reading.unmeasured
         except NotMeasurableError as error:
             run.status, run.reason = "not_measurable", str(error)
         except LabError as error:
             run.status, run.reason = "failed", str(error)
+            attempt.was_disturbed = isinstance(error, DisturbedError)
             # A tool that hung outside its script's process group would disturb the next run.
             if any(self._pair.on_both(lambda host: host.workspace.end_strays()).values()):
                 self._initialised.clear()
@@ -55,7 +66,14 @@ class Measurer:
         if expected := parsers.EXPECTED_WARNINGS.get(run.proof.get("workload_tool", "")):
             warnings = [line for line in warnings if not expected.search(line)]
         run.kernel_warnings = warnings[:_MOST_WARNING_LINES]
-        return raw
+        if fault := witness.device_fault(warnings, self._device_names()):
+            run.status, run.reason, run.metrics, run.unmeasured = "failed", fault, {}, {}
+            attempt.was_disturbed = True
+        return attempt
+
+    def _device_names(self) -> list[str]:
+        names = (name for host in self._pair.hosts for name in host.facts.device.names_in_log())
+        return sorted(set(filter(None, names)))
 
     def _measure(self, planned: PlannedRun, raw: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
         """Returns the run's reading and its proof."""
@@ -120,6 +138,7 @@ class Measurer:
             "iommu_mode": variants.name_found(domain.group_type, domain.lab_report),
             "lab_report": domain.lab_report,
             "link_bps": self._link_bps,
+            "device_names": self._device_names(),
             **{role: state.proof() for role, state in self._states().items()},
         }
 

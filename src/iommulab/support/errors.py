@@ -39,6 +39,10 @@ class ToolError(LabError):
     """A tool's output shows a failed run, or cannot be read."""
 
 
+class DisturbedError(ToolError):
+    """Something besides its scripts spoilt the run, so another attempt may succeed."""
+
+
 class NotMeasurableError(LabError):
     """This testbed lacks something that the point needs."""
 

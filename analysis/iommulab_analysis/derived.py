@@ -42,10 +42,8 @@ def add(runs: pd.DataFrame) -> pd.DataFrame:
     found["ios_per_million_instructions"] = 1e6 / column("instructions_per_io")
     found["bits_per_instruction"] = 8 * 2**20 / column("instructions_per_mib")
     found["transactions_per_million_instructions"] = 1e6 / column("instructions_per_transaction")
-    for kind in ("iotlb", "iotlb_replay"):  # each miss reads its leaf
-        found[f"{kind}_upper_reads_per_mib"] = column(f"{kind}_walk_reads_per_mib") - column(
-            f"{kind}_misses_per_mib"
-        )
+    # Each miss reads its leaf.
+    found["iotlb_upper_reads_per_mib"] = column("iotlb_walk_reads_per_mib") - column("iotlb_misses_per_mib")
     for name, parts in _SUMS.items():
         found[name] = sum(map(column, parts))
     found["unmap_invalidation_percent"] = (

@@ -87,6 +87,8 @@ _OF_THE_IOTLB = [
     *_also_per_io("iotlb_misses", "IOTLB misses"),
     *_also_per_io("iotlb_hits", "IOTLB hits", more_is_better=True),
     *_also_per_io("iotlb_invalidations", "IOTLB invalidations"),
+    *_also_per_io("iotlb_qemu_misses", "Misses of QEMU's own IOTLB"),
+    *_also_per_io("iotlb_qemu_hits", "Hits of QEMU's own IOTLB", more_is_better=True),
     *_also_per_io("iotlb_replay_misses", "Replayed misses"),
     *_also_per_io("iotlb_walk_reads", "Memory reads of page walks"),
     *_also_per_io("iotlb_replay_walk_reads", "Replayed memory reads of page walks"),
@@ -184,7 +186,6 @@ _DERIVED = [
         "transactions_per_million_instructions", "", "Transactions per 10⁶ instructions", more_is_better=True
     ),
     Metric("iotlb_upper_reads_per_mib", "1/MiB", "Reads of upper page tables per MiB"),
-    Metric("iotlb_replay_upper_reads_per_mib", "1/MiB", "Replayed reads of upper page tables per MiB"),
     Metric("map_cycles", "cycles", "Cycles for each map"),
     Metric("unmap_cycles", "cycles", "Cycles for each unmap"),
     Metric("map_and_unmap_cycles", "cycles", "Cycles for a map and an unmap"),

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, counted, derived, table
+from iommulab_analysis import boot_facts, caveats, counted, derived, replay, table
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
@@ -78,7 +78,7 @@ class Results:
         return latest[(latest.status != "not_measurable") | ~latest.duplicated(alike, keep="last")]
 
     def raw(self, campaign: str, run_id: str) -> dict[str, Any]:
-        return next(own for own in self.campaigns if own.name == campaign).raw(run_id)
+        return replay.in_raw(next(own for own in self.campaigns if own.name == campaign).raw(run_id))
 
     def select(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
         """Hardware before emulation, then the conditions with the most points, then with the most runs."""

@@ -28,7 +28,7 @@ def misses_by_iotlb_size(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
         if not (replay := raw.get("traced", raw["timed"]).get("series", {}).get("replay")):
             return {}
         per_mib = np.array(replay["misses"]) / (run.traced_payload_bytes / _MIB)
-        return {"iotlb_entries": replay["entries"], "iotlb_replay_misses_per_mib": per_mib}
+        return {"iotlb_entries": replay["entries"], "iotlb_misses_per_mib": per_mib}
 
     return _expand(results, runs, columns)
 
@@ -67,10 +67,9 @@ def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
         if run.iotlb_source == withdrawn.AMD_TOTALS:
             return found
         counted = "traced" if "traced" in raw else "timed"
-        for counter in ("misses", "replay_misses"):
-            if counter in raw[counted]["series"].get("iotlb", ()):
-                mib = pd.Series(growth(counted, "host", "rx_bytes") / _MIB).replace(0, np.nan).to_numpy()
-                found[f"iotlb_{counter}_per_mib"] = growth(counted, "iotlb", counter) / mib
+        if "misses" in raw[counted]["series"].get("iotlb", ()):
+            mib = pd.Series(growth(counted, "host", "rx_bytes") / _MIB).replace(0, np.nan).to_numpy()
+            found["iotlb_misses_per_mib"] = growth(counted, "iotlb", "misses") / mib
         return found
 
     return _expand(results, runs, columns)

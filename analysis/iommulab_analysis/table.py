@@ -10,6 +10,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from iommulab_analysis import replay
 from iommulab_analysis.columns import RepeatedRows, SparseChoices, SparseNumbers, typed_series
 from iommulab_analysis.records import RUN_COLUMNS, ProofSummary, RunSummary
 from iommulab_analysis.store import Campaign
@@ -49,7 +50,7 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
                 cells += map(operator.attrgetter(name), runs)
             shared.add(_shared_cells(campaign, run) for run in runs)
             swept.add([run.variables for run in runs])
-            metrics.add([run.metrics for run in runs])
+            metrics.add([replay.in_metrics(run.metrics) for run in runs])
             reported.update(
                 (tuple(run.variables), tuple(run.proof.lab_report)) for run in runs if run.proof.lab_report
             )

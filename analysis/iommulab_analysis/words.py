@@ -49,3 +49,7 @@ def load(content: str) -> Any:
 def plain(value: object) -> str:
     """A value as it was given: pandas makes floats of whole numbers in a column with gaps."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."

@@ -117,7 +117,7 @@ def test_a_figure_by_processor_has_a_series_for_each_with_its_own_testbed(tmp_pa
 def test_misses_over_time_are_divided_by_the_bytes_of_their_own_window(tmp_path):
     point = {"VARIANT": "hugepage", "HUGE_POOL": 0, "HUGE_ORDERED": "off", "DURATION": 10}
     host = {"time_s": [0, 1, 6, 11], "rx_bytes": [0, 0, 5 * 2**20, 15 * 2**20]}
-    iotlb = {"time_s": [-1, 1, 11], "misses": [0, 900, 1900], "replay_misses": [0, 0, 0]}
+    iotlb = {"time_s": [-1, 1, 11], "misses": [0, 7, 9], "replay_misses": [0, 900, 1900]}
     one_pass = {"events": {"measure_start": 1}, "series": {"host": host, "iotlb": iotlb}}
     with CampaignWriter(tmp_path) as writer:
         run = make_run(experiment="peerj23/shuffling", variables=point)

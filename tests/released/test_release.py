@@ -1,10 +1,12 @@
 """What release 0.1 offered still works. Its fixtures were made by that release, and never change."""
 
 import importlib
+import io
 import json
 import re
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from helpers import FIXTURES, ROOT, cli
 
@@ -63,8 +65,12 @@ def test_a_program_of_the_release_plans_and_asks_its_testbed(npf, tmp_path):
 
 
 def test_its_campaign_opens_whole():
-    exported = cli("export", "--results", RELEASE / "campaign").out
-    assert exported.splitlines() == (RELEASE / "export.csv").read_text().splitlines()
+    exported = pd.read_csv(io.StringIO(cli("export", "--results", RELEASE / "campaign").out), dtype=str)
+    released = pd.read_csv(RELEASE / "export.csv", dtype=str)
+    # That release gave the counts of QEMU's own IOTLB these names.
+    released.columns = released.columns.str.replace(r"^iotlb_(misses|hits)", r"iotlb_qemu_\1", regex=True)
+    pd.testing.assert_frame_equal(exported[released.columns], released)
+    assert exported.iotlb_misses_per_mib.equals(released.iotlb_replay_misses_per_mib)
 
 
 @pytest.mark.parametrize(("overrides", "left"), [({}, 0), ({"MTU": [9000]}, 4)])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from iommulab_analysis import caveats, stats, table
+from iommulab_analysis import caveats, stats, table, words
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.judging import Comparison
 from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
@@ -31,7 +31,7 @@ def _method(found: Comparison) -> str:
         method += f" {COUNTING}"
     elif found.runs.emulated.any():
         method += f" {EMULATION}"
-    return " ".join([method, *caveats.as_sentences(found.successful)])
+    return " ".join([method, *map(words.sentence, found.notes), *caveats.as_sentences(found.successful)])
 
 
 def markdown(found: Comparison) -> str:

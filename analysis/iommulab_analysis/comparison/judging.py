@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, stats
+from iommulab_analysis import caveats, counted, replay, stats
 from iommulab_analysis.comparison import functions, pairing, provenance
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.pairing import Point, Side
@@ -75,6 +75,10 @@ class Comparison:
     def successful(self) -> pd.DataFrame:
         return self.runs[self.runs.status == "ok"]
 
+    @property
+    def notes(self) -> list[str]:
+        return replay.notes(self.successful, {row.metric for row in self.rows})
+
     def regressions(self, percent: float) -> list[Row]:
         return [row for row in self.rows if row.verdict == "worse" and row.loss_percent > percent]
 
@@ -102,6 +106,7 @@ class Comparison:
                 {name: getattr(row, name) for name in ("experiment", "point", "metric", "base", "candidate")}
                 for row in self.beside_counts
             ],
+            "notes": self.notes,
             "caveats": caveats.of(self.successful) + ([counted.WAIT_LEFT_OUT] if self.is_counted else []),
             "failures": [dict(zip(failure, own, strict=True)) for own in self.failures],
             "provenance": [dict(zip(difference, own, strict=True)) for own in self.differences],

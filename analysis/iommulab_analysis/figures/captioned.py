@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import caveats, counted, stats, table
+from iommulab_analysis import caveats, counted, replay, stats, table, words
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.figures import catalogue, describing
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
@@ -65,9 +65,8 @@ class CaptionedFigure:
             least, most = int(data.runs.min()), int(data.runs.max())
             count = f"{least} to {most}" if least < most else str(most)
             parts.append(_method(data, count) if most > 1 else "One run a point.")
-        if data.metric.str.contains("replay").any() and "iotlb_entries" not in set(data.x_name):
-            entries = table.plain(self.runs.iotlb_replay_entries.iloc[0])
-            parts.append(f"Replayed: QEMU's translations through an LRU of {entries} entries.")
+        of_one_size = data[data.x_name != "iotlb_entries"]
+        parts += map(words.sentence, replay.notes(self.runs, of_one_size.metric))
         if reasons := self._selection.unmeasurable:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
         if others := self._selection.other_testbeds:
@@ -140,9 +139,9 @@ class CaptionedFigure:
         self.figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
         self.figure.savefig(folder / f"{self.id}.pdf", metadata={"CreationDate": None})
         table.write_csv(self.data, folder / f"{self.id}.csv")
-        words = (self.finding, self.caption, self.conditions) if len(self.data) else (self.alternative_text,)
+        lines = (self.finding, self.caption, self.conditions) if len(self.data) else (self.alternative_text,)
         (folder / f"{self.id}.txt").write_text(
-            "".join(f"{own}\n" for own in words if own), "utf-8", "replace"
+            "".join(f"{own}\n" for own in lines if own), "utf-8", "replace"
         )
 
     def _subplots(

@@ -14,10 +14,8 @@ def sending(results: Results) -> Chart:
 
 def hint(results: Results) -> Chart:
     chart = Chart("newer-hint", results.select("newer/hint", ["VARIANT", "INVALIDATION_HINT"]), panels=2)
-    is_counted = chart.runs.reindex(columns=["iotlb_walk_reads"]).iotlb_walk_reads.notna().any()
-    metric = "iotlb_upper_reads_per_mib" if is_counted else "iotlb_replay_upper_reads_per_mib"
     for value, title in (("off", "Without the hint"), ("on", "With it")):
-        chart.bars(metric, having(chart.runs, {"INVALIDATION_HINT": value}), title=title)
+        chart.bars("iotlb_upper_reads_per_mib", having(chart.runs, {"INVALIDATION_HINT": value}), title=title)
     chart.share_y()
     return chart
 

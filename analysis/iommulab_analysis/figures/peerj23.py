@@ -9,7 +9,6 @@ from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
 
 _MISSES, _THROUGHPUT = "iotlb_misses_per_mib", "throughput_bps"
-_REPLAYED = "iotlb_replay_misses_per_mib"
 
 
 def _translated(runs: pd.DataFrame) -> pd.DataFrame:
@@ -19,11 +18,6 @@ def _translated(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _overloaded(runs: pd.DataFrame) -> pd.DataFrame:
     return runs[runs.offered_bps == runs.link_bps]
-
-
-def _misses(runs: pd.DataFrame) -> list[str]:
-    """Only QEMU has a replay. Its own IOTLB is so large that its count alone can mislead."""
-    return [_MISSES, _REPLAYED] if runs.emulated.any() else [_MISSES]
 
 
 def fig1(results: Results) -> Chart:
@@ -37,11 +31,9 @@ def fig1(results: Results) -> Chart:
 
 def _drop_and_misses(identifier: str, results: Results, mtu: int) -> Chart:
     selection = results.select_by_testbed("peerj23/rate", ["VARIANT", "RATE"], MTU=mtu)
-    misses = _misses(selection.runs)
-    chart = Chart(identifier, selection, panels=1 + len(misses))
+    chart = Chart(identifier, selection, panels=2)
     chart.drop_against_off("offered_bps")
-    for metric in misses:
-        chart.lines("offered_bps", metric, _translated(chart.runs))
+    chart.lines("offered_bps", _MISSES, _translated(chart.runs))
     return chart
 
 
@@ -112,9 +104,8 @@ def fig10(results: Results) -> Chart:
 
 def fig11(results: Results) -> Chart:
     selection = results.select_by_testbed("peerj23/drops", ["VARIANT", "DROP_PERCENT"])
-    metrics = [*_misses(selection.runs), "tcp_retransmit_percent"]
-    chart = Chart("peerj23-fig11", selection, panels=len(metrics))
-    for metric in metrics:
+    chart = Chart("peerj23-fig11", selection, panels=2)
+    for metric in (_MISSES, "tcp_retransmit_percent"):
         chart.lines("DROP_PERCENT", metric, chart.runs)
     return chart
 
@@ -144,11 +135,9 @@ def fig13(results: Results) -> Chart:
 
 def fig14(results: Results) -> Chart:
     selection = results.select_by_testbed("peerj23/huge-mtu", ["VARIANT", "MTU"])
-    misses = _misses(selection.runs)
-    chart = Chart("peerj23-fig14", selection, panels=1 + len(misses))
+    chart = Chart("peerj23-fig14", selection, panels=2)
     chart.lines("MTU", _THROUGHPUT, chart.runs)
-    for metric in misses:
-        chart.lines("MTU", metric, _translated(chart.runs))
+    chart.lines("MTU", _MISSES, _translated(chart.runs))
     return chart
 
 
@@ -161,10 +150,9 @@ def fig15(results: Results) -> Chart:
 def fig16(results: Results) -> Chart:
     pools = ["HUGE_POOL", "HUGE_ORDERED"]
     selection = results.select_by_testbed("peerj23/shuffling", pools)
-    metrics = [*_misses(selection.runs), "rx_bps"]
-    chart = Chart("peerj23-fig16", selection, panels=len(metrics))
+    chart = Chart("peerj23-fig16", selection, panels=2)
     windows = series.over_time(results, chart.runs)
-    for metric in metrics:
+    for metric in (_MISSES, "rx_bps"):
         chart.lines("elapsed", metric, windows, split=pools, colour_by_split=True)
     return chart
 
@@ -193,7 +181,8 @@ def iotlb_size(results: Results) -> Chart:
         "iotlb-size", results.select_by_testbed("peerj23/iotlb-size", ["VARIANT", "PAGE_POOL"]), panels=1
     )
     curves = series.misses_by_iotlb_size(results, chart.runs)
-    chart.lines("iotlb_entries", _REPLAYED, curves, split=["PAGE_POOL"], log_x=2)
+    chart.lines("iotlb_entries", _MISSES, curves, split=["PAGE_POOL"], log_x=2)
+    chart.remark("The emulated misses come from a replay through an IOTLB of each size.")
     return chart
 
 

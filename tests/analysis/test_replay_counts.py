@@ -1,0 +1,74 @@
+"""Whatever reads an emulated run gets the misses of the replay, and not those of QEMU's own IOTLB."""
+
+import json
+
+import pytest
+from helpers import REFERENCE, cli, make_run, store
+
+from iommulab_analysis.api import Study
+from iommulab_analysis.claims import findings, ledger
+
+
+@pytest.fixture(scope="module")
+def study():
+    return Study(REFERENCE)
+
+
+def judged(study, name):
+    return findings.judge(study, next(claim for claim in ledger.claims() if claim.id == name))
+
+
+def test_the_claims_are_judged_on_the_replay_and_say_so(study):
+    found = judged(study, "peerj23-misses-1500")
+    assert found.measured.value == pytest.approx(378, abs=2)
+    assert "a replay through an IOTLB of 64 entries" in found.reason
+    assert judged(study, "peerj23-fewer-at-9000").measured.value == pytest.approx(0.97, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["peerj23-fig2", "peerj23-fig11"])
+def test_no_figure_has_a_step_from_qemu_s_iotlb(study, name):
+    figure = study.figure(name)
+    misses = figure.data[figure.data.metric.str.contains("misses")]
+    assert set(misses.metric) == {"iotlb_misses_per_mib"}
+    assert 370 < misses.low.min() <= misses.high.max() < 395
+    assert "a replay through an IOTLB of 64 entries" in figure.caption
+
+
+def test_hits_and_walks_follow_and_qemu_s_counts_stay_readable(tmp_path):
+    stored = {"misses": 10, "hits": 990, "replay_misses": 400, "replay_walk_reads": 450}
+    read = {"misses": 400, "hits": 600, "walk_reads": 450, "qemu_misses": 10, "qemu_hits": 990}
+    scales = ("", "_per_mib", "_per_io")
+    metrics = {f"iotlb_{kind}{scale}": count for kind, count in stored.items() for scale in scales}
+    series = {
+        "iotlb": {kind: [0, count] for kind, count in stored.items()},
+        "iterations": {name: [count, None] for name, count in metrics.items()},
+    }
+    run = make_run(metrics=metrics)
+    store(tmp_path, [run], {"traced": {"series": series}})
+    study = Study(tmp_path)
+    row, sampled = study.runs().iloc[0], study.series(run.id, "traced")
+    shown = json.loads(cli("show", run.id, "--results", tmp_path, "--json").out)["metrics"]
+    for kind, count in (stored | read).items():
+        assert sampled["iotlb"][kind].tolist() == [0, count]
+        for name in (f"iotlb_{kind}{scale}" for scale in scales):
+            assert row[name] == shown[name] == sampled["iterations"][name][0] == count
+    assert study.attempts.iotlb_upper_reads_per_mib[0] == 50
+
+
+def test_a_server_s_counts_stay_its_own(tmp_path):
+    metrics = {"iotlb_misses_per_mib": 420, "iotlb_hits_per_mib": 900}
+    store(tmp_path, [make_run(emulated=False, metrics=metrics)])
+    study = Study(tmp_path)
+    assert study.runs().filter(like="iotlb_").iloc[0].to_dict() == metrics
+    assert "replay" not in study.figure("mainline-modes").caption
+
+
+def test_a_comparison_goes_by_the_replay_and_says_so(tmp_path):
+    sides = ("lazy,RATE=50,MTU=1500", "lazy,RATE=50,MTU=9000")
+    page = cli("compare", *sides, "--results", REFERENCE, "--out", tmp_path).out
+    rows = json.loads((tmp_path / "comparison.json").read_text())["comparisons"]
+    (row,) = (
+        own for own in rows if (own["experiment"], own["metric"]) == ("peerj23/mtu", "iotlb_misses_per_mib")
+    )
+    assert row["ratio"]["value"] == pytest.approx(0.97, abs=0.01)
+    assert "a replay through an IOTLB of 64 entries" in page

@@ -8,6 +8,7 @@ import yaml
 from iommulab.cli import output, results
 from iommulab.model.point import label
 from iommulab.support.errors import InputError
+from iommulab_analysis import replay
 from iommulab_analysis.records import Boot, Run
 from iommulab_analysis.store import Campaign, campaigns_in_all
 
@@ -19,7 +20,7 @@ def main(options: Namespace) -> int:
     today = next(summary for summary in campaign.summaries() if summary.id == run.id)
     run = dataclasses.replace(run, status=today.status, reason=today.reason)
     boot = next((boot for boot in campaign.boots() if boot.id == run.boot), None)
-    raw = campaign.raw(run.id)
+    run.metrics, raw = replay.in_metrics(run.metrics), replay.in_raw(campaign.raw(run.id))
     if options.json:
         of_boot = dataclasses.asdict(boot) if boot else None
         output.print_json({"campaign": campaign.name, **dataclasses.asdict(run), "boot": of_boot, "raw": raw})

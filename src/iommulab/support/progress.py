@@ -12,6 +12,7 @@ from rich.progress import Progress as Bar
 from rich.table import Column
 
 from iommulab.support import text
+from iommulab_analysis import replay
 from iommulab_analysis.records import Run
 
 # Takes a pair's name and its progress, for those who are not at this terminal.
@@ -123,8 +124,8 @@ def _outcome(run: Run) -> str:
         parts.append(f"{cost:,.0f} instructions/MiB emulated")
     elif "throughput_bps" in run.metrics:
         parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
-    if "iotlb_misses_per_mib" in run.metrics:
-        parts.append(f"{run.metrics['iotlb_misses_per_mib']:,.0f} misses/MiB")
+    if (misses := replay.in_metrics(run.metrics).get("iotlb_misses_per_mib")) is not None:
+        parts.append(f"{misses:,.0f} misses/MiB{' replayed' if run.emulated else ''}")
     if failure := run.unmeasured.get("%pyexit"):
         parts.append(f"but its %pyexit failed ({failure})")
     if run.kernel_warnings:

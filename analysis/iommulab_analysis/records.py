@@ -16,6 +16,17 @@ Status = Literal["ok", "failed", "not_measurable", "withdrawn"]
 # Columns of equal length, mostly over `time_s`. None is a reading that was not available.
 Series = dict[str, list[Any]]
 
+# The column of each setting that a run reads back from the DUT.
+IN_FORCE = {
+    name: f"{name.lower()}_in_force"
+    for name in (
+        *("MTU", "RX_RING", "QUEUES", "CORES", "LRO", "HARDWARE_GRO", "GRO", "TSO"),
+        *("PAGE_POOL", "XDP", "RX_LAYOUT", "RX_REMAP", "COUNT_DMA", "IO_SCHEDULER"),
+    )
+}
+# The column of each layer for which the lab kernel reports a design.
+DESIGNS = {layer: f"iommu_{layer}" for layer in ("allocator", "invalidation", "reuse", "buffers")}
+
 # The columns that every exported row has. No variable or metric may take their names.
 RUN_COLUMNS = (
     "campaign",
@@ -27,6 +38,10 @@ RUN_COLUMNS = (
     "status",
     "reason",
     "iommu_mode",
+    "iommu_group_type",
+    *DESIGNS.values(),
+    "nic_driver",
+    *IN_FORCE.values(),
     "workload_tool",
     "iotlb_replay_entries",
     "link_bps",
@@ -151,8 +166,25 @@ class Timing(Struct, kw_only=True, gc=False):
     status: str = "ok"
 
 
+class HostSummary(Struct, frozen=True, gc=False):
+    mtu: int | None = None
+    rx_ring: int | None = None
+    queues: int | None = None
+    cpus: list[int] = []
+    features: dict[str, bool] = {}
+    page_pool_pages: int | None = None
+    xdp: bool | None = None
+    rx_layout: str | None = None
+    rx_remap: str | None = None
+    dma_counters: bool | None = None
+    io_scheduler: str | None = None
+
+
 class ProofSummary(Struct, frozen=True, gc=False):
     iommu_mode: str | None = None
+    iommu_group_type: str | None = None
+    nic_driver: str | None = None
+    dut: HostSummary = HostSummary()
     workload_tool: str | None = None
     iotlb_source: str | None = None
     running_totals_checked: bool = False

@@ -10,9 +10,9 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis import replay
+from iommulab_analysis import in_force, replay
 from iommulab_analysis.columns import RepeatedRows, SparseChoices, SparseNumbers, typed_series
-from iommulab_analysis.records import RUN_COLUMNS, ProofSummary, RunSummary
+from iommulab_analysis.records import DESIGNS, RUN_COLUMNS, ProofSummary, RunSummary
 from iommulab_analysis.store import Campaign
 from iommulab_analysis.words import plain as plain
 
@@ -30,7 +30,7 @@ STANDARD_METRICS = (
 SELF_TEST, KERNEL_COUNTERS = "self-test", "kernel-counters"
 _BATCH = 200  # runs, few enough to stay in the processor's cache
 _LEADING_COLUMNS = ("campaign", "testbed", "emulated", "experiment", "repetition", "status")
-_DERIVED = ("campaign", "stale_window_source", "kernel_warnings")
+_DERIVED = ("campaign", "stale_window_source", "kernel_warnings", *DESIGNS.values(), *in_force.COLUMNS)
 _UNIQUE = ("id", "started", "point")  # or nearly
 _OF_PROOF = [name for name in RUN_COLUMNS if name in ProofSummary.__struct_fields__]
 _OF_RECORD = [name for name in RUN_COLUMNS if name not in (*_DERIVED, *_UNIQUE, *_OF_PROOF)]
@@ -70,7 +70,9 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
 
 def _shared_cells(campaign: Campaign, run: RunSummary) -> tuple[Hashable, ...]:
     derived = campaign.name, _window_source(run), " | ".join(run.kernel_warnings)
-    return (*derived, *_of_record(run), *_of_proof(run.proof))
+    report = run.proof.lab_report
+    designs = (str(report[layer]) if layer in report else None for layer in DESIGNS)
+    return (*derived, *designs, *in_force.cells(run.proof.dut), *_of_record(run), *_of_proof(run.proof))
 
 
 def _window_source(run: RunSummary) -> str | None:

@@ -2,14 +2,14 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, counted, derived, replay, table
+from iommulab_analysis import boot_facts, caveats, counted, derived, in_force, replay, table
 from iommulab_analysis.records import Boot
 from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
 
@@ -18,6 +18,7 @@ _USUAL_FOLDERS = (Path("results"), Path("../results"))
 
 # Runs that differ in one of these are never pooled as repetitions.
 _CONDITIONS = ("campaign", "testbed_id", "script", "kernel_id", "workload_tool")
+_A_KERNEL = ["testbed_label", "kernel_label"]
 _HARDWARE = ("cpu", "nic")
 _UNTRIED = "Not measured yet: iommulab run"
 # These differ between the settings of one figure.
@@ -41,6 +42,7 @@ class Selection:
     names_hardware: bool = False  # in the column `subject`, which then tells testbeds apart
     unmeasurable: tuple[str, ...] = ()  # why other points of the sweep are missing
     other_testbeds: tuple[str, ...] = ()  # which have such runs too
+    left_out: tuple[str, ...] = ()  # the other runs of its testbeds that would not pool with these
     untried_on: str | None = None  # if its runs were never tried: a clause on the DUT that they take, or ""
 
     def why_empty_for(self, name: str) -> str:
@@ -50,6 +52,29 @@ class Selection:
     @property
     def testbed(self) -> str:
         return " and ".join(_testbeds(self.runs, "testbed"))
+
+    def narrowed_to(self, chosen: pd.DataFrame) -> "Selection":
+        """It names the testbeds and kernels that are lost."""
+        is_elsewhere = ~self.runs.testbed_label.isin(chosen.testbed_label)
+        others = _testbeds(self.runs[is_elsewhere].sort_values("emulated", kind="stable"), "testbed_label")
+        here = self.runs[~is_elsewhere]
+        has_kernel = here.set_index(_A_KERNEL).index.isin(chosen.set_index(_A_KERNEL).index)
+        kernels = (f"the runs on the kernel {name}" for name in here.kernel_label[~has_kernel].unique())
+        return replace(
+            self,
+            runs=chosen,
+            other_testbeds=(*self.other_testbeds, *others),
+            left_out=(*self.left_out, *kernels),
+        )
+
+    def with_omissions_of(self, others: Iterable["Selection"]) -> "Selection":
+        """For a figure that draws their runs too."""
+        each = [self, *others]
+        return replace(
+            self,
+            unmeasurable=tuple(dict.fromkeys(reason for own in each for reason in own.unmeasurable)),
+            left_out=tuple(dict.fromkeys(words for own in each for words in own.left_out)),
+        )
 
 
 class Results:
@@ -89,7 +114,7 @@ class Results:
     ) -> Selection:
         """As `select`, among the runs that have the values of any of these."""
         found = self._successful(experiment, points)
-        return found if found.runs.empty else _narrowed(found, self._fullest(found.runs, axes))
+        return found if found.runs.empty else found.narrowed_to(self._fullest(found.runs, axes))
 
     def select_by_testbed(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
         """As `select`, for each testbed of that campaign that has over half as many points.
@@ -104,7 +129,7 @@ class Results:
         runs = runs.assign(testbed=runs.testbed_label)
         each = (self._fullest(own, axes) for _, own in runs.groupby("testbed"))
         full_enough = (own for own in each if 2 * own.point.nunique() > best.point.nunique())
-        return _narrowed(found, pd.concat(full_enough))
+        return found.narrowed_to(pd.concat(full_enough))
 
     def select_each(
         self, part: Literal["cpu", "nic"], experiment: str, axes: Sequence[str], **fixed: object
@@ -115,7 +140,7 @@ class Results:
             return found
         runs = found.runs.assign(subject=found.runs[part])
         runs = pd.concat(self._fullest(own, axes) for _, own in runs.groupby("subject"))
-        return replace(_narrowed(found, runs), names_hardware=True)
+        return replace(found.narrowed_to(runs), names_hardware=True)
 
     @property
     def folders(self) -> list[Path]:
@@ -132,7 +157,8 @@ class Results:
         attempts.attrs = {}  # pandas copies them at every step
         attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
         attempts = boot_facts.add_columns(attempts, self.boots)
-        return _in_few_blocks(attempts.assign(testbed_label=_testbed_labels(attempts)))
+        attempts = attempts.assign(testbed_label=_testbed_labels(attempts))
+        return _in_few_blocks(attempts.assign(kernel_label=_kernel_labels(attempts)))
 
     def _successful(self, experiment: str, points: Sequence[Mapping[str, object]]) -> Selection:
         attempts = self.attempts[self.attempts.experiment == experiment]
@@ -146,10 +172,12 @@ class Results:
                 return Selection(
                     experiment, attempts.iloc[:0], f"{_UNTRIED} {experiment}{dut}", untried_on=dut
                 )
-        runs = attempts[attempts.status == "ok"]
+        runs, unlike = in_force.alike_in_each_point(attempts[attempts.status == "ok"])
         # A testbed that could measure none of it is not drawn, and so leaves no gap.
         gaps = attempts[(attempts.status == "not_measurable") & attempts.testbed_id.isin(runs.testbed_id)]
-        return Selection(experiment, runs, "", unmeasurable=tuple(gaps.reason.unique()))
+        return Selection(
+            experiment, runs, "", unmeasurable=tuple(gaps.reason.unique()), left_out=tuple(unlike)
+        )
 
     def _fullest(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         if "CORES" in axes:
@@ -212,12 +240,16 @@ def _testbed_labels(runs: pd.DataFrame) -> pd.Series:
     return names.mask(is_ambiguous, names + " in " + campaigns)
 
 
+def _kernel_labels(runs: pd.DataFrame) -> pd.Series:
+    """A kernel's name and release, and its hash where those do not tell it from another build."""
+    known = runs.reindex(columns=["KERNEL", "SETTING"]).astype(object).fillna("").astype(str)
+    releases = runs.groupby(["testbed_label", "kernel_id"]).kernel.transform("first")
+    labels = (known.KERNEL + " " + releases.astype(object).fillna("").astype(str)).str.strip()
+    # A hypervisor is a part of the hash.
+    builds = runs.kernel_id.groupby([runs.testbed_label, known.SETTING, labels]).transform("nunique")
+    return labels.mask(builds > 1, labels + " build " + runs.kernel_id.astype(str)).str.strip()
+
+
 def _testbeds(runs: pd.DataFrame, column: str) -> list[str]:
     pairs = runs[[column, "emulated"]].drop_duplicates().itertuples(index=False)
     return [f"{name} (emulated)" if emulated else name for name, emulated in pairs]
-
-
-def _narrowed(found: Selection, chosen: pd.DataFrame) -> Selection:
-    left_out = found.runs[~found.runs.testbed_label.isin(chosen.testbed_label)]
-    others = _testbeds(left_out.sort_values("emulated", kind="stable"), "testbed_label")
-    return replace(found, runs=chosen, other_testbeds=tuple(others))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from iommulab_analysis import table
-from iommulab_analysis.records import RUN_COLUMNS
+from iommulab_analysis.records import IN_FORCE, RUN_COLUMNS
 from iommulab_analysis.results import Results
 
 _MOST_IDS = 5
@@ -90,12 +90,13 @@ def own_experiments(results: Results) -> pd.DataFrame:
     variables = results.table.attrs["variables"]
     metrics = [name for name in runs if name not in (*variables, *RUN_COLUMNS)]
     for _, own in runs.groupby(["campaign", "experiment"]):
-        swept = _swept(results, own)
-        for _, point in own.groupby("point", sort=False):
+        swept, parting = _swept(results, own), _parting(own)
+        for _, point in own.groupby(["point", *parting], sort=False, dropna=False):
             first = point.iloc[0]
+            label = _label(first, [*swept, *parting])
             for metric in metrics:
                 if len(values := point[metric].dropna()):
-                    where = (first.campaign, first.emulated, first.experiment, _label(first, swept), metric)
+                    where = (first.campaign, first.emulated, first.experiment, label, metric)
                     rows.append(
                         (*where, *(f"{v:.6g}" for v in values.agg(["median", "min", "max"])), len(values))
                     )
@@ -106,12 +107,12 @@ def own_experiments(results: Results) -> pd.DataFrame:
 def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each point of one experiment."""
     runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
-    swept, rows = _swept(results, runs), []
+    swept, parting, rows = _swept(results, runs), _parting(runs), []
     runs = runs.sort_values(["testbed", *swept], key=_naturally)
-    for _, point in runs.groupby(["campaign", "point"], sort=False):
+    for _, point in runs.groupby(["campaign", "point", *parting], sort=False, dropna=False):
         first = point.iloc[0]
         testbed = f"{first.testbed} (emulated)" if first.emulated else first.testbed
-        row = {"testbed": testbed, "point": _label(first, swept)}
+        row = {"testbed": testbed, "point": _label(first, [*swept, *parting])}
         found = point.reindex(columns=metrics).astype(float).median().dropna()
         rows.append(
             row | {name: table.significant(value) for name, value in found.items()} | {"runs": len(point)}
@@ -179,6 +180,13 @@ def _swept(results: Results, runs: pd.DataFrame) -> list[str]:
     return [
         name for name in results.table.attrs["variables"] if name == "VARIANT" or runs[name].nunique() > 1
     ]
+
+
+def _parting(runs: pd.DataFrame) -> list[str]:
+    """The columns that tell apart what the variables do not: builds of a kernel, and settings in force."""
+    columns = ["kernel_id", *IN_FORCE.values()]
+    alike = runs.groupby([name for name in runs if name.isupper()], dropna=False)
+    return [name for name in columns if alike[name].nunique().max() > 1]
 
 
 def _label(run: Mapping[str, object], variables: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, receive_buffers, replay, stats, table
+from iommulab_analysis import caveats, counted, in_force, receive_buffers, replay, stats, table
 from iommulab_analysis.claims import conditions, ledger, measuring, rules
 from iommulab_analysis.claims.ledger import Claim
 from iommulab_analysis.results import Results
@@ -144,7 +144,12 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     verdict, reason = rules.verdict(claim, found, int(count), emulated, contrast)
     if refusals := caveats.refusals(runs):
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
-    reason = "; ".join([reason, *replay.notes(runs, [claim.metric]), *caveats.warnings(runs)])
+    notes = [
+        *replay.notes(runs, [claim.metric]),
+        *(f"its runs differ in {words}" for words in in_force.unasked_differences(pd.concat(sides))),
+        *(f"it leaves out {words}" for words in selection.left_out),
+    ]
+    reason = "; ".join([reason, *notes, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
 
 

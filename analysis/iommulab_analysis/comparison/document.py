@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from iommulab_analysis import caveats, stats, table, words
 from iommulab_analysis.comparison.functions import Change
-from iommulab_analysis.comparison.judging import Comparison
+from iommulab_analysis.comparison.judging import Comparison, Row
 from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
@@ -45,7 +45,7 @@ def markdown(found: Comparison) -> str:
                 for own in (row.base, row.candidate)
             ),
             str(row.ratio),
-            row.verdict if row in found.rows else "not judged",
+            _verdict(row) if row in found.rows else "not judged",
         )
         for row in (*found.rows, *found.beside_counts)
     ]
@@ -71,6 +71,10 @@ def markdown(found: Comparison) -> str:
         parts += ["## Failed runs", _table(["side", "experiment", "point", "reason"], found.failures)]
     parts += ["## What else differs", _table(["fact", found.base, found.candidate], found.differences)]
     return "\n\n".join(parts) + "\n"
+
+
+def _verdict(row: Row) -> str:
+    return f"{row.verdict}, with {row.unlike}" if row.unlike else row.verdict
 
 
 def _cells(change: Change) -> list[str]:

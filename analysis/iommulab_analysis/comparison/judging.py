@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, replay, stats
+from iommulab_analysis import caveats, counted, in_force, replay, stats
 from iommulab_analysis.comparison import functions, pairing, provenance
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.pairing import Point, Side
@@ -35,6 +35,7 @@ class Row:
     candidate: Sequence[float]
     ratio: stats.Estimate
     is_comparable: bool = True
+    unlike: str = ""  # the settings in force that differ unasked: the candidate's against the base's
 
     @property
     def loss_percent(self) -> float:
@@ -62,6 +63,8 @@ class Comparison:
     runs: pd.DataFrame
     functions: Sequence[Change] = ()
     beside_counts: Sequence[Row] = ()  # what a count of instructions leaves out. They are not judged
+    left_out: Sequence[str] = ()  # runs that do not pool with the rest of their point
+    shared_runs: int = 0  # that stand on both sides of a point
 
     @property
     def is_counted(self) -> bool:
@@ -77,7 +80,13 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        return replay.notes(self.successful, {row.metric for row in self.rows})
+        """Each as a clause."""
+        unlike = dict.fromkeys(row.unlike for row in self.rows if row.unlike)
+        return [
+            *replay.notes(self.successful, {row.metric for row in self.rows}),
+            *(f"the settings in force differ too: {self.candidate} had {words}" for words in unlike),
+            *(f"it leaves out {words}" for words in self.left_out),
+        ]
 
     def regressions(self, percent: float) -> list[Row]:
         return [row for row in self.rows if row.verdict == "worse" and row.loss_percent > percent]
@@ -88,7 +97,7 @@ class Comparison:
 
     def as_record(self) -> dict[str, Any]:
         rows = [
-            {name: getattr(row, name) for name in ("experiment", "point", "metric", "verdict")}
+            {name: getattr(row, name) for name in ("experiment", "point", "metric", "verdict", "unlike")}
             | {"base": list(row.base), "candidate": list(row.candidate), "ratio": row.ratio.as_record()}
             for row in self.rows
         ]
@@ -117,13 +126,14 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     """Compares two sides at each common point, or gives None if they have none."""
     if not (pairs := pairing.pairs(base, candidate)):
         return None
-    cells, boots, failures, comparable = [], [], [], []
+    cells, boots, failures, fairness = [], [], [], []
     changes, beside = list[Change](), list[Row]()
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
             reasons = point.attempts.reason[point.attempts.status.isin(["failed", "withdrawn"])].unique()
             failures += [(side.name, point.experiment, label, reason) for reason in reasons]
         is_comparable = not caveats.different_cpus(pd.concat([one.runs, other.runs]))
+        unlike = _unasked_contrast(one, other)
         is_counted = all(len(counted.among(point.runs)) for point in (one, other))
         changes += functions.changes(
             (other.experiment, label), (base.results, one.runs), (candidate.results, other.runs)
@@ -134,15 +144,33 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
             if metric := next((name for name in group if _values(one, name) and _values(other, name)), None):
                 cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
                 boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
-                comparable.append(is_comparable)
+                fairness.append((is_comparable, unlike))
     ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=counted.COSTS)
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
-    rows = [Row(*cell, ratio, fair) for cell, ratio, fair in zip(cells, ratios, comparable, strict=True)]
+    rows = [Row(*cell, ratio, *fair) for cell, ratio, fair in zip(cells, ratios, fairness, strict=True)]
     differences = provenance.differences(*facts)
+    left_out = list(dict.fromkeys(words for pair in pairs for point in pair for words in point.left_out))
+    shared = sum(int(one.attempts.id.isin(other.attempts.id).sum()) for one, other in pairs)
     return Comparison(
-        base.name, candidate.name, rows, failures, differences, pd.concat(runs), changes, beside
+        base.name,
+        candidate.name,
+        rows,
+        failures,
+        differences,
+        pd.concat(runs),
+        changes,
+        beside,
+        left_out,
+        shared,
     )
+
+
+def _unasked_contrast(base: Point, candidate: Point) -> str:
+    both = base.variables.keys() & candidate.variables.keys()
+    asked = {name for name in both if base.variables[name] != candidate.variables[name]}
+    differing = in_force.contrasts(candidate.runs, base.runs)
+    return in_force.as_clause({name: values for name, values in differing.items() if name not in asked})
 
 
 def _values(point: Point, metric: str) -> list[float]:

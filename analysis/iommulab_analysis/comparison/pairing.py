@@ -1,12 +1,13 @@
 """Which points of two sides are compared."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from iommulab_analysis import table
+from iommulab_analysis import in_force, table
 from iommulab_analysis.results import Results, having
 
 # Only some variants or settings have these, so a point without one matches any value.
@@ -29,7 +30,15 @@ class Point:
 
     @property
     def runs(self) -> pd.DataFrame:
-        return self.attempts[self.attempts.status == "ok"]
+        return self._alike[0]
+
+    @property
+    def left_out(self) -> list[str]:
+        return self._alike[1]
+
+    @functools.cached_property
+    def _alike(self) -> tuple[pd.DataFrame, list[str]]:
+        return in_force.alike_in_each_point(self.attempts[self.attempts.status == "ok"])
 
 
 def points_of(side: Side) -> list[Point]:

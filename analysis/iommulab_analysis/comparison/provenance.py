@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from iommulab_analysis import table
+from iommulab_analysis.records import IN_FORCE
 from iommulab_analysis.results import Results
 
 _OF_A_RUN = ("campaign", "testbed", "emulated", "scale", "kernel_id", "workload_tool", "iotlb_source")
@@ -15,7 +16,7 @@ _PASSING = ("boot_id", "kernel_warnings")
 
 def facts(results: Results, runs: pd.DataFrame) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
-    for name in _OF_A_RUN:
+    for name in (*_OF_A_RUN, *IN_FORCE.values()):
         found[name] = set(map(table.plain, runs[name].dropna()))
     for experiment, own in runs.groupby("experiment"):
         found[f"script of {experiment}"] = set(own.script)

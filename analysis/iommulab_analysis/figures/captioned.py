@@ -5,15 +5,15 @@ import functools
 import io
 import string
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import caveats, counted, replay, stats, table, words
+from iommulab_analysis import caveats, counted, files, in_force, replay, stats, table, words
 from iommulab_analysis.claims import ledger
 from iommulab_analysis.figures import catalogue, describing
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
@@ -67,10 +67,13 @@ class CaptionedFigure:
             parts.append(_method(data, count) if most > 1 else "One run a point.")
         of_one_size = data[data.x_name != "iotlb_entries"]
         parts += map(words.sentence, replay.notes(self.runs, of_one_size.metric))
+        if settings := in_force.stated(self.runs):
+            parts.append(f"In force: {', '.join(settings)}.")
         if reasons := self._selection.unmeasurable:
             parts.append(f"Points left out: {'; '.join(reasons)[:250]}.")
         if others := self._selection.other_testbeds:
             parts.append(f"Not drawn: the runs on {', '.join(others)}.")
+        parts += [f"Not drawn: {words}." for words in self._selection.left_out]
         if left_out := self._left_out - self._timed:
             parts.append(f"The times of {len(left_out)} runs that were not counted are not drawn.")
         if self._is_counted:
@@ -131,18 +134,31 @@ class CaptionedFigure:
 
     _repr_png_ = png
 
-    @themed
-    def save(self, folder: Path) -> None:
-        """The caption stands beside the image, in a file of text."""
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{self.id}.png").write_bytes(self.png())
-        self.figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
-        self.figure.savefig(folder / f"{self.id}.pdf", metadata={"CreationDate": None})
-        table.write_csv(self.data, folder / f"{self.id}.csv")
+    def save(self, folder: Path, beside: Mapping[str, str] | None = None) -> None:
+        """The caption stands beside the image, and so do these texts, by their files' suffixes.
+
+        No file is replaced before all are whole, so that an image never has another's caption.
+        """
         lines = (self.finding, self.caption, self.conditions) if len(self.data) else (self.alternative_text,)
-        (folder / f"{self.id}.txt").write_text(
-            "".join(f"{own}\n" for own in lines if own), "utf-8", "replace"
-        )
+        texts = {"txt": "".join(f"{own}\n" for own in lines if own), **(beside or {})}
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as written:
+
+            def file(suffix: str) -> Path:
+                return written.enter_context(files.replacing(folder / f"{self.id}.{suffix}"))
+
+            file("png").write_bytes(self.png())
+            file("pdf").write_bytes(self._pdf())
+            table.write_csv(self.data, file("csv"))
+            for suffix, text in texts.items():
+                file(suffix).write_text(text, "utf-8", "replace")
+
+    @themed
+    def _pdf(self) -> bytes:
+        document = io.BytesIO()
+        self.figure.set_layout_engine("none")  # the PNG has laid it out, and that is the slow part
+        self.figure.savefig(document, format="pdf", metadata={"CreationDate": None})
+        return document.getvalue()
 
     def _subplots(
         self, inches: tuple[float, float], rows: int = 1, columns: int = 1, **options: Any

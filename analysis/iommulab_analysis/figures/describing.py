@@ -5,7 +5,7 @@ import pandas as pd
 from iommulab_analysis import table
 from iommulab_analysis.figures import labels
 
-_STATED = ("SETTING", "MTU", "RATE", "CORES", "STREAMS", "LRO", "TSO", "BLOCK_BYTES", "QUEUE_DEPTH")
+_STATED = ("SETTING", "RATE", "PACE_GBPS", "DROP_PERCENT", "STREAMS", "BLOCK_BYTES", "QUEUE_DEPTH")
 _LAYOUTS = {
     "own": "the driver's own buffers",
     "page": "a page for each buffer",
@@ -34,23 +34,28 @@ def conditions(runs: pd.DataFrame) -> str:
         "Experiment": " ".join(
             [", ".join(distinct("experiment")), *(own for own in fixed if own != "SETTING=native")]
         ),
-        "Kernel": ", ".join(distinct("kernel")),
+        "Kernel": ", ".join(filter(None, distinct("kernel_label"))),
         "Disk" if is_disk else "NIC": ", ".join(distinct("driver")),
-        "Receiving": "" if is_disk or not distinct("MTU") else _receive_path(runs),
+        "Receiving": _receive_path(runs) if distinct("mtu_in_force") else "",
     }
     return " ".join(f"{name}: {words}." for name, words in parts.items() if words)
 
 
 def _receive_path(runs: pd.DataFrame) -> str:
-    ways = runs.reindex(columns=["RX_LAYOUT", "PAGE_POOL", "RX_REMAP", "driver"]).drop_duplicates()
+    ways = runs[["rx_layout_in_force", "page_pool_in_force", "rx_remap_in_force"]].drop_duplicates()
     found = []
-    for layout, page_pool, remap, driver in ways.itertuples(index=False):
-        # Only vmxnet3 has every layout, and e1000e one. Any other driver ignores the variable.
-        has_it = driver == "vmxnet3" or (driver, layout) == ("e1000e", "page")
-        words = _LAYOUTS.get(layout if has_it else "own", _LAYOUTS["own"])
+    for layout, page_pool, remap in ways.itertuples(index=False):
+        words = _LAYOUTS.get(layout, _LAYOUTS["own"])
         words += " through page_pool" if page_pool == "on" and "page_pool" not in words else ""
         found.append(words + (", mapped for each use" if remap == "on" else ""))
-    return ", or ".join(dict.fromkeys(found))
+    return ", or ".join(dict.fromkeys(found)) + _maps(runs)
+
+
+def _maps(runs: pd.DataFrame) -> str:
+    """A layout can keep its pages mapped at one MTU, and map for each packet at another."""
+    counts = runs.reindex(columns=["maps_per_packet"]).maps_per_packet.dropna()
+    ends = dict.fromkeys(f"{count:.2f}" for count in (counts.min(), counts.max()))
+    return f", with {' to '.join(ends)} maps for each packet" if len(counts) else ""
 
 
 def finding(data: pd.DataFrame, is_counted: bool) -> str:

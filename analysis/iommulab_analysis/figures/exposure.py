@@ -32,10 +32,10 @@ def self_test(results: Results) -> Table:
         "A late write gives the longest time after its unmap, in ms, at which a page was written, in any "
         "run. 'Counters' is the kernel's own longest under traffic. The rest say what the device could do."
     )
-    table = Table(
-        "exposure-self-test", results.select(exposure.SELF_TEST, ["VARIANT", "PAGE_POOL"]), ["Variant"], note
-    )
-    counted = results.select(exposure.COUNTED, ["VARIANT"]).runs
+    tested = results.select(exposure.SELF_TEST, ["VARIANT", "PAGE_POOL"])
+    under_traffic = results.select(exposure.COUNTED, ["VARIANT"])
+    table = Table("exposure-self-test", tested.with_omissions_of([under_traffic]), ["Variant"], note)
+    counted = under_traffic.runs
     for name in sorted({*table.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
         own = having(table.runs, {"VARIANT": name})
         for load in ("idle", "busy"):

@@ -107,8 +107,7 @@ def _benchmarks(results: Results) -> Selection:
         for name, (experiment, point, _) in _BENCHMARKS.items()
     }
     runs = pd.concat(own.runs.assign(benchmark=name) for name, own in each.items())
-    reasons = tuple(dict.fromkeys(reason for own in each.values() for reason in own.unmeasurable))
-    return replace(each["TCP stream"], runs=runs, names_hardware=True, unmeasurable=reasons)
+    return replace(each["TCP stream"].with_omissions_of(each.values()), runs=runs, names_hardware=True)
 
 
 def _nics(runs: pd.DataFrame) -> list[str]:

@@ -70,6 +70,7 @@ def series_part(name: str, value: object) -> str:
         "SETTING": plain,
         "k": f"k = {plain}".replace("inf", "\N{INFINITY}") if value else "",
         "testbed": plain,
+        "kernel_label": plain,
         "RATE": f"{plain}% load",
         "PAGE_POOL": "page_pool" if value == "on" else "",
         "HUGE_POOL": f"pool of {plain}" if value else "no pool",

@@ -113,12 +113,11 @@ def fig11(results: Results) -> Chart:
 def fig12(results: Results) -> Chart:
     selection = results.select_by_testbed("peerj23/memcached", ["VARIANT", "MTU"])
     if len(own := selection.runs):
-        pairs = own[["campaign", "testbed_id"]].drop_duplicates().to_dict("records")
-        baseline = pd.concat(
-            results.select("peerj23/memcached-baseline", ["VARIANT", "MTU"], **pair).runs for pair in pairs
-        )
+        pairs = own[["campaign", "testbed_id", "kernel_id"]].drop_duplicates().to_dict("records")
+        each = [results.select("peerj23/memcached-baseline", ["VARIANT", "MTU"], **pair) for pair in pairs]
+        baseline = pd.concat(found.runs for found in each)
         both = [own.assign(subject="memcached by " + own.workload_tool), baseline.assign(subject="iperf2")]
-        selection = replace(selection, runs=pd.concat(both))
+        selection = replace(selection.with_omissions_of(each), runs=pd.concat(both))
     chart = Chart("peerj23-fig12", selection, panels=2)
     chart.lines("MTU", _MISSES, _translated(chart.runs), split=["subject"], colour_by_split=True)
     chart.lines("MTU", _THROUGHPUT, chart.runs, split=["subject"], colour_by_split=True)

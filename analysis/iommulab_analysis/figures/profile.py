@@ -26,7 +26,7 @@ def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
     selection = results.select(experiment, ["VARIANT"], PROFILE="on", **fixed)
     runs = profiles.among(selection.runs)
     if len(runs):
-        return replace(selection, runs=runs)
+        return selection.narrowed_to(runs)
     why = f"None of its runs has a profile: iommulab run {experiment} --set PROFILE=on"
     return replace(selection, runs=runs, why_empty=why, untried_on=None)
 

@@ -11,6 +11,7 @@ from iommulab_analysis import metrics, table
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
 
+PREFIX = "sweep-"  # of its id
 _USUAL_METRICS = (
     *("iops", "transactions_per_s", "throughput_bps", "latency_s", "cpu_percent"),
     *("iotlb_misses_per_mib", "iotlb_invalidations_per_mib"),
@@ -30,9 +31,9 @@ def identifier(experiment: str) -> str:
     plain = re.sub(r"[^A-Za-z0-9-]+", "-", experiment).strip("-")[:60]
     is_whole = plain == experiment.replace("/", "-")
     return (
-        f"sweep-{plain}"
+        f"{PREFIX}{plain}"
         if is_whole
-        else f"sweep-{plain}-{hashlib.sha256(repr(experiment).encode()).hexdigest()[:6]}"
+        else f"{PREFIX}{plain}-{hashlib.sha256(repr(experiment).encode()).hexdigest()[:6]}"
     )
 
 
@@ -45,7 +46,7 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
     if not measured:
         why = selection.why_empty or "Its runs have no metric."
         return Chart(identifier(experiment), replace(selection, runs=runs.iloc[:0], why_empty=why), 1)
-    swept = _swept(runs, variables)
+    swept = _swept(runs, [*variables, "kernel_label"])  # two builds may share a name
     numbers = [name for name in swept if pd.to_numeric(runs[name], errors="coerce").notna().all()]
     across = max(numbers, key=lambda name: runs[name].nunique(), default=None)
     parted = [name for name in swept if name != across]

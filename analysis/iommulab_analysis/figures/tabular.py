@@ -1,7 +1,7 @@
 """A table together with the numbers in it. It is saved as a figure is, and as LaTeX."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -122,9 +122,8 @@ class Table(CaptionedFigure):
         latex = latex.replace("\\textbackslash ", "\\textbackslash{}")  # which no editor can trim
         return latex.translate(_FOR_LATEX).replace("\n", "\n\\centering\\small\n", 1)
 
-    def save(self, folder: Path) -> None:
-        super().save(folder)
-        (folder / f"{self.id}.tex").write_text(self.latex(), encoding="utf-8")
+    def save(self, folder: Path, beside: Mapping[str, str] | None = None) -> None:
+        super().save(folder, {"tex": self.latex(), **(beside or {})})
 
     def _measured(
         self,

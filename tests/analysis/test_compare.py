@@ -1,4 +1,6 @@
+import errno
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,3 +115,51 @@ def test_resampled_identical_data_raises_a_false_alarm_in_at_most_one_trial_in_t
         alarms += any(ratio.low > 1 or ratio.high < 1 for ratio in ratios)
     print(f"{alarms} false alarms over {len(rows)} comparisons")
     assert alarms <= 10
+
+
+@pytest.mark.parametrize(
+    "sides", [("one", "results/one"), ("stock", "stock"), ("one,stock", "stock"), ("lazy", "mine")]
+)
+def test_runs_are_never_set_against_themselves(compare, tmp_path, sides):
+    outcome = compare(runs_of("stock", [99, 100]) + runs_of("mine", [79, 80]), *sides)
+    assert (outcome.code, "the same runs" in outcome.err) == (2, True)
+    assert not (tmp_path / "comparison").exists()
+
+
+def test_a_bundle_s_campaign_is_told_from_yours_of_that_name(compare, tmp_path):
+    store(tmp_path / "theirs/one", runs_of("stock", [199, 200, 201]))
+    assert cli("bundle", "b.zip", "--results", "theirs", "--no-report").code == 0
+    both = ("--results", "b.zip", "--results", "results")
+    outcome = compare(runs_of("stock", [99, 100, 101]), "one", "results/one", *both)
+    assert outcome.code == 2
+    assert f"write {tmp_path}/b.zip/one or {tmp_path}/results/one" in outcome.err
+    (row,) = json.loads(cli("compare", "b.zip/one", "results/one", *both, "--json").out)["comparisons"]
+    assert row["ratio"]["value"] == pytest.approx(0.5, abs=0.001)
+
+    assert cli("bundle", "copy.zip", "--no-report").code == 0
+    assert "the same runs" in cli("compare", "copy.zip", "one").err
+
+
+@pytest.mark.parametrize("options", [(), ("--results", "results")])
+def test_a_gate_judges_the_shipped_reference_only_by_name(tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    gate = ("--fail-on-regression", 2, *options)
+    assert cli("compare", "passthrough", "off", *gate).code == 2
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/reference").symlink_to(REFERENCE)  # as in a checkout
+    outcome = cli("compare", "passthrough", "off", *gate)
+    assert (outcome.code, "holds no runs of yours" in outcome.err) == (2, True)
+    assert cli("compare", "reference,passthrough", "reference,strict", *gate).code == 1
+
+
+def test_a_full_disk_leaves_the_last_comparison_whole(compare, tmp_path, monkeypatch):
+    compare(runs_of("stock", [99, 100]) + runs_of("mine", [79, 80]), "stock", "mine")
+    before = {file: file.read_bytes() for file in tmp_path.glob("comparison/*")}
+
+    def write_half(path, text, *_):
+        path.write_bytes(text[:10].encode())
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", write_half)
+    assert cli("compare", "mine", "stock").code != 0
+    assert {file: file.read_bytes() for file in tmp_path.glob("comparison/*")} == before

@@ -12,7 +12,8 @@ def main(options: Namespace) -> int:
     out: Path = options.out
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is not a folder")
-    base, candidate = sides.resolve([options.base, options.candidate], options.results)
+    limit = options.fail_on_regression
+    base, candidate = sides.resolve([options.base, options.candidate], options.results, limit is not None)
     known = set(base.results.attempts.select_dtypes("number")) - set(base.results.table.attrs["variables"])
     for metric in options.metric:
         if metric not in known:
@@ -20,22 +21,25 @@ def main(options: Namespace) -> int:
     found = judging.compare(base, candidate, options.metric)
     if not found:
         raise InputError(f"{base.name} and {candidate.name} have no point in common; run one sweep on both")
+    if found.shared_runs:
+        raise InputError(
+            f"{base.name} and {candidate.name} stand for the same runs, in whole or in part; "
+            "name a kernel, a variant or a campaign on each side that the other does not have"
+        )
     if not found.rows and not found.failures:
         raise InputError(
             f"no point of both {base.name} and {candidate.name} has a metric to compare; see --metric"
         )
 
-    limit = options.fail_on_regression
     regressions = [] if limit is None else found.regressions(limit)
-    record, page = found.as_record(), text.printable(document.markdown(found))
-    document.Forest(found).save(out)
-    (out / "comparison.md").write_text(page, encoding="utf-8")
-    (out / "comparison.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-    print(json.dumps(record, indent=2) + "\n" if options.json else page, end="")
+    record, page = json.dumps(found.as_record(), indent=2) + "\n", text.printable(document.markdown(found))
+    document.Forest(found).save(out, {"md": page, "json": record})
+    print(record if options.json else page, end="")
 
     for row in regressions:
         output.remark(
             f"regression: {row.experiment} {row.point} {row.metric} is {row.loss_percent:.0f}% worse"
+            + (f", with {row.unlike}" if row.unlike else "")
             + (f"; {grown.function} grew most" if (grown := found.grown_most(row)) else "")
         )
     # A kernel that crashes is no better than one that is slow.

@@ -18,12 +18,16 @@ def locate(given: Path | None) -> Path:
         if not campaigns_in(given):
             raise InputError(f"there is no campaign in {given}")
         return given
-    if any(campaign.name != REFERENCE and any(campaign.runs()) for campaign in campaigns_in(DEFAULT_FOLDER)):
+    if has_own_runs(DEFAULT_FOLDER):
         return DEFAULT_FOLDER
     output.remark(
         f"./{DEFAULT_FOLDER} holds no runs of yours; reading the shipped reference campaign (emulated)"
     )
     return paths.shipped(f"results/{REFERENCE}")
+
+
+def has_own_runs(folder: Path) -> bool:
+    return any(campaign.name != REFERENCE and any(campaign.runs()) for campaign in campaigns_in(folder))
 
 
 def locate_all(given: Sequence[Path]) -> list[Path]:

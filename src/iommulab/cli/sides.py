@@ -10,17 +10,31 @@ from iommulab.support.errors import InputError, unknown
 from iommulab_analysis import bundles
 from iommulab_analysis.comparison.pairing import Side
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import REFERENCE, is_campaign
+from iommulab_analysis.store import REFERENCE, campaigns_in, is_campaign
 
 
-def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None) -> list[Side]:
+def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None, is_gate: bool = False) -> list[Side]:
+    """A gate judges the shipped reference only where it is named."""
     given = [folder] if isinstance(folder, Path) else list(folder or ())
-    load = functools.cache(lambda campaign: Results(campaign or folders.locate_all(given)))
-    return [_side(word, given or [folders.DEFAULT_FOLDER], load) for word in words]
+    places = given or [folders.DEFAULT_FOLDER]
+
+    @functools.cache
+    def load(campaign: Path | None) -> Results:
+        if not campaign and is_gate:
+            _check_for_own_runs(places)
+        return Results(campaign or folders.locate_all(given))
+
+    return [_side(word, places, load) for word in words]
+
+
+def _check_for_own_runs(places: Sequence[Path]) -> None:
+    for place in places:
+        if not _holds_a_campaign(place) and not folders.has_own_runs(place):
+            raise InputError(f"{place} holds no runs of yours, so no regression could show; see --results")
 
 
 def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Results]) -> Side:
-    parts = [word] if _holds_a_campaign(Path(word)) else [part.strip() for part in word.split(",")]
+    parts = [word] if _folder_of(Path(word)) else [part.strip() for part in word.split(",")]
     campaigns = {part: found for part in parts if (found := _campaign(part, places))}
     if len(campaigns) > 1:
         raise InputError(f"'{word}' names two campaigns")
@@ -46,13 +60,22 @@ def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Resul
 
 
 def _campaign(part: str, given: Sequence[Path]) -> Path | None:
-    inside = sorted({(folder / part).resolve() for folder in given if part and is_campaign(folder / part)})
-    if len(inside) > 1:
-        raise InputError(f"'{part}' has two meanings; write {' or '.join(map(str, inside))}")
-    places = [Path(part), *inside]
-    if part == REFERENCE:
-        places.append(paths.shipped(f"results/{REFERENCE}"))
-    return next((place.resolve() for place in places if part and _holds_a_campaign(place)), None)
+    """By its path or its name. One in a bundle has the path BUNDLE/NAME."""
+    if not part:
+        return None
+    paths_given = [Path(part), *(folder / part for folder in given)]
+    paths_given += [folder for folder in given if folder.resolve().name == part]
+    found = {folder: path for path in paths_given if (folder := _folder_of(path))}
+    if len(found) > 1:
+        choices = (str(path.absolute()) for path in found.values())
+        raise InputError(f"'{part}' has two meanings; write {' or '.join(choices)}")
+    return next(iter(found), paths.shipped(f"results/{REFERENCE}").resolve() if part == REFERENCE else None)
+
+
+def _folder_of(path: Path) -> Path | None:
+    if bundles.is_bundle(path.parent):
+        return next((own.folder for own in campaigns_in(path.parent) if own.name == path.name), None)
+    return path.resolve() if _holds_a_campaign(path) else None
 
 
 def _holds_a_campaign(path: Path) -> bool:

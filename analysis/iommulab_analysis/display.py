@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 from IPython.display import HTML, display
 
-from iommulab_analysis import headlines, provenance, summaries, table
+from iommulab_analysis import files, headlines, provenance, summaries, table
 from iommulab_analysis.claims import findings, ledger, rules
 from iommulab_analysis.figures import sweep
 from iommulab_analysis.figures.captioned import CaptionedFigure
@@ -86,7 +86,8 @@ def show_ledger(results: Results) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
         on_each = [own for finding in found for own in finding.on_each_testbed]
         for name, listed in (("claims.csv", found), ("claims-by-testbed.csv", on_each)):
-            table.write_csv(pd.DataFrame(finding.as_record() for finding in listed), Path(folder, name))
+            with files.replacing(Path(folder, name)) as file:
+                table.write_csv(pd.DataFrame(finding.as_record() for finding in listed), file)
     _show("ledger", findings.tally(found), found, _link_of, bool(folder))
 
 

@@ -20,8 +20,10 @@ from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbconvert.filters import markdown2html_mistune
 
+from iommulab_analysis import files
 from iommulab_analysis.claims.ledger import PAPERS
 from iommulab_analysis.display import FIGURES_VARIABLE, TEMPLATES
+from iommulab_analysis.figures import sweep
 from iommulab_analysis.results import RESULTS_VARIABLE, Results
 
 # Each becomes a page, in this order.
@@ -55,10 +57,26 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
             page = TEMPLATES.get_template("page.html.j2").render(
                 title=title, pages=pages, parts=parts, contents=contents, emulated=emulated
             )
-            (staging / file).write_text(page, "utf-8", "replace")
+            with files.replacing(staging / file) as whole:
+                whole.write_text(page, "utf-8", "replace")
+        outdated = _redraw_sweeps(stored, out / "figures", staging / "figures")
         (out / "figures").mkdir(exist_ok=True)
         for made in [*(staging / "figures").iterdir(), *map(staging.joinpath, reversed(pages))]:
             made.replace(out / made.relative_to(staging))
+        for path in outdated:
+            path.unlink(missing_ok=True)
+
+
+def _redraw_sweeps(stored: Results, old: Path, new: Path) -> list[Path]:
+    """Draws again what `iommulab report NAME` left. Returns the files of sweeps that these results lack."""
+    earlier = [
+        path for suffix in ("pdf", "png", "csv", "txt") for path in old.glob(f"{sweep.PREFIX}*.{suffix}")
+    ]
+    absent = {path.stem for path in earlier if not (new / path.name).exists()}
+    for experiment in stored.table.experiment.unique():
+        if sweep.identifier(experiment) in absent:
+            sweep.figure(stored, experiment).save(new)
+    return [path for path in earlier if not (new / path.name).exists()]
 
 
 def _contents(parts: list[str]) -> list[tuple[str, str]]:

@@ -66,3 +66,18 @@ def test_hardware_comes_before_emulation_and_failures_stand_apart(tmp_path):
     assert "<script>alert(1)</script>" in failures
     assert ("it has no LRO" in lacking, "it has no LRO" in failures) == (True, False)
     assert ("DMAR: fault" in warnings, "DMAR: fault" in failures) == (True, False)
+
+
+def test_a_report_keeps_no_sweep_of_another_campaign(tmp_path):
+    figures = tmp_path / "my report/figures"
+    earlier = [
+        make_run(experiment=name, point=name, metrics={"widgets": 1}) for name in ("gone", "disk/reads")
+    ]
+    store(tmp_path / "earlier", earlier)
+    cli("report", "gone", "disk/reads", "--results", tmp_path / "earlier", "--out", figures.parent)
+    assert (figures / "sweep-gone.png").exists()
+    (figures / "my notes.txt").write_text("mine")
+    report_of(tmp_path, [make_run(experiment="disk/reads", metrics={"widgets": 77})])
+    assert {file.stem for file in figures.glob("sweep-*")} == {"sweep-disk-reads"}
+    assert ",widgets,77," in (figures / "sweep-disk-reads.csv").read_text()
+    assert (figures / "my notes.txt").exists()

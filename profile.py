@@ -4,7 +4,9 @@ Instructions:
 When the experiment is ready, save its manifest. Then, in a checkout of iommulab on your own machine:
 
     iommulab inventory cloudlab manifest.xml --reboot >cloudlab.yml
-    make reproduce INVENTORY=cloudlab.yml
+    make reproduce INVENTORY=cloudlab.yml SCALE=night ARGS="--deadline 15h"
+
+That ends within a lease of 16 hours.
 """
 
 # CloudLab prescribes this file's name and place, and may run it with Python 2.

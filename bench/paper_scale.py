@@ -35,7 +35,7 @@ def lines(folder: Path, run_overhead: float, boot_overhead: float) -> Iterator[L
 
 def _planned(inventory: Path, *options: str) -> forecast.Share:
     """As `iommulab plan` has it: nothing is booted for the points that these servers cannot measure."""
-    with sweep.prepare(arguments.parse(["plan", "-i", str(inventory), *options])) as planned:
+    with sweep.prepare(arguments.parse(["plan", "-i", str(inventory), "--scale=paper", *options])) as planned:
         (share,) = forecast.shares(planned)
     return share
 

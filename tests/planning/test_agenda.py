@@ -77,7 +77,7 @@ def test_a_night_has_the_papers_widths(at_night, npf):
 
 
 def test_a_lease_of_15_hours_gives_100_claims_at_paper_scale(inventory):
-    lease = planned(inventory, "--deadline", "15h")
+    lease = planned(inventory, "--scale", "paper", "--deadline", "15h")
     assert lease["scale"] == "paper"
     assert lease["seconds"] <= 15 * 3600
     assert len(lease["claims"]) >= 100
@@ -85,7 +85,7 @@ def test_a_lease_of_15_hours_gives_100_claims_at_paper_scale(inventory):
 
 
 def test_a_plan_fits_on_a_screen_and_one_of_days_names_the_scale_that_fits(inventory):
-    outcome = cli("plan", "-i", inventory)
+    outcome = cli("plan", "-i", inventory, "--scale", "paper")
     assert len(outcome.out.splitlines()) <= 30
     assert max(map(len, outcome.out.splitlines())) <= 100
     assert "days; --scale night fits" in outcome.err

@@ -82,9 +82,14 @@ def test_what_a_switch_cannot_give_gets_a_boot(own):
 
 def test_everything_on_two_servers_takes_at_most_45_reboots(tmp_path):
     hosts = "[dut]\na iommulab_reboot=on\n[generator]\nb\n[all:vars]\niommulab_nic=01:00.0\n"
-    planned = json.loads(cli("plan", "-i", write(tmp_path / "lab.ini", hosts), "--json").out)
-    assert planned["scale"] == "paper"
+    planned = json.loads(cli("plan", "-i", write(tmp_path / "lab.ini", hosts), "--scale=paper", "--json").out)
     assert 0 < planned["reboots"] <= 45
+
+
+def test_servers_take_one_night_unless_more_is_asked_for(tmp_path):
+    hosts = "[dut]\na iommulab_reboot=on\n[generator]\nb\n[all:vars]\niommulab_nic=01:00.0\n"
+    planned = json.loads(cli("plan", "-i", write(tmp_path / "lab.ini", hosts), "--json").out)
+    assert (planned["scale"], planned["seconds"] < 24 * 3600) == ("night", True)
 
 
 @given(sweeps, rounds)

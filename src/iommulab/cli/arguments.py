@@ -49,7 +49,7 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         "--scale",
         type=_checked(values.one_of("smoke", "quick", "night", "paper")),
         metavar="smoke|quick|night|paper",
-        help="default: quick on QEMU, paper on servers",
+        help="default: quick on QEMU, night on servers",
     )
     add("--set", action="append", default=[], metavar="NAME=V1,V2", help="sweep these values of a variable")
     add(

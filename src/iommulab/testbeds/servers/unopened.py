@@ -33,7 +33,7 @@ _ASSUMED_LINK_BPS = 200 * 10**9
 
 
 class ServersTestbed(Testbed):
-    default_scale = "paper"
+    default_scale = "night"
     boot_seconds = 5
     # With a hardware counter's first and last samples, or a restart of the NIC.
     run_overhead_seconds = guest_run_overhead_seconds = 3

@@ -81,6 +81,11 @@ class Campaign:
             (run.point, run.repetition) for run in self.summaries() if run.status == "ok" and is_whole(run)
         }
 
+    def unmeasurable(self) -> dict[tuple[str, int], str]:
+        """The reason of each point and repetition that was not measurable at its last attempt."""
+        last = {(run.point, run.repetition): run for run in self.summaries()}
+        return {key: run.reason for key, run in last.items() if run.status == "not_measurable"}
+
     def boots(self) -> Iterator[Boot]:
         return self._records(_BOOTS, _whole(Boot, BootShape))
 

@@ -178,14 +178,58 @@ def test_a_killed_controller_of_two_pairs_leaves_nothing_and_resumes(tmp_path):
 @pytest.mark.parametrize(
     ("host", "fault"), [("generator0", "drop_connections"), ("dut0", "drop_connections"), ("dut0", "reboot")]
 )
-def test_a_host_that_goes_away_fails_one_run_and_the_campaign_goes_on(night, host, fault):
+def test_a_run_whose_host_goes_away_is_tried_again_and_stays_on_record(night, host, fault):
     controller = night.start_until_stalled()
     getattr(night.lab.hosts[host], fault)()
     code, counts, _ = night.finish(controller)
-    assert (code, counts["ok"], counts["failed"], counts["boots"]) == (1, 2, 1, 2)
+    assert (code, counts["ok"], counts["failed"], counts["retried"], counts["boots"]) == (0, 3, 0, 1, 2)
     assert f"lost the SSH connection to {host[:-1]}" in night.runs()[1].reason
-    assert night.finish(night.start())[0] == 0
+    assert night.begun() == [1, 2, 3, 2]
     night.assert_whole(3)
+
+
+def test_a_run_that_always_loses_its_host_has_three_attempts_and_spares_the_others(night):
+    script = "%variables\nN=[1-2]\n%script@dut\n[ $N != 1 ] || pkill -KILL sshd\necho RESULT-VALUE $N\n"
+    write(night.home / "sweep.npf", script)
+    code, counts, _ = night.finish(night.start([*night.command(), "--repetitions", "2"]))
+    assert (code, counts["ok"], counts["failed"], counts["retried"]) == (1, 2, 2, 4)
+    attempts = Counter((run.variables["N"], run.status) for run in night.runs())
+    assert attempts == {(1, "failed"): 6, (2, "ok"): 2}
+
+
+def test_a_load_that_was_cut_short_is_tried_again(night):
+    script = f"""%script@dut
+        echo ASKED 1 stream for 1 s; echo EVENT measure_start
+        [ ! -e {shlex.quote(str(night.home))}/calm ] || sleep 1
+        echo EVENT measure_stop; echo RESULT-VALUE 1; touch {shlex.quote(str(night.home))}/calm
+    """
+    write(night.home / "sweep.npf", script.replace("    ", ""))
+    code, counts, _ = night.finish(night.start())
+    assert (code, counts["boots"], [run.status for run in night.runs()]) == (0, 1, ["failed", "ok"])
+
+
+def test_what_is_not_measurable_is_decided_anew_and_stored_once(night):
+    tool = night.home / "tool"
+    script = (
+        f"%require\n[ -e {shlex.quote(str(tool))} ] || {{ echo no tool; exit 1; }}\n%script\necho RESULT 1\n"
+    )
+    write(night.home / "sweep.npf", script)
+    for _ in range(2):
+        code, counts, _ = night.finish(night.start())
+        assert (code, counts["not_measurable"], len(night.runs())) == (0, 1, 1)
+    tool.touch()
+    code, counts, _ = night.finish(night.start())
+    assert (code, counts["ok"], [run.status for run in night.runs()]) == (0, 1, ["not_measurable", "ok"])
+
+
+def test_a_withdrawn_run_is_measured_again(night):
+    night.sweep(2)
+    assert night.finish(night.start())[0] == 0
+    records = night.results / "night/runs.jsonl"
+    warning = '"kernel_warnings":["dut: test0: NETDEV WATCHDOG: CPU: 0: transmit queue 0 timed out 5000 ms"]'
+    records.write_text(records.read_text().replace('"kernel_warnings":[]', warning, 1))
+    code, counts, _ = night.finish(night.start())
+    assert (code, counts["kept"], night.begun()) == (0, 1, [1, 2, 1])
 
 
 BAD_TOOLS = {

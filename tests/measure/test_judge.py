@@ -1,10 +1,11 @@
 """From what a pass's scripts printed to its metrics."""
 
 import pytest
+from helpers import fixture
 
 from iommulab.measure import judge
 from iommulab.model.execution import Execution, Output
-from iommulab.support.errors import LabError
+from iommulab.support.errors import DisturbedError, LabError
 
 
 def test_a_number_cut_off_by_the_end_of_its_script_is_no_result():
@@ -32,3 +33,17 @@ def test_only_samples_of_the_measured_interval_count():
     reading = judge.read(Execution(outputs, {"measure_start": 0.9, "measure_stop": 3.1}), [0], False)
     assert reading.metrics["cpu_percent"] == 100
     assert len(reading.series["host"]["time_s"]) == 5
+
+
+def test_a_tool_whose_bytes_the_device_did_not_witness_is_tried_again():
+    def read(first_sample_at):
+        printed = "".join(
+            f"sample {n}\nrx_bytes {n * 10**10}\ntx_bytes 0\nend\n" for n in (first_sample_at, 4)
+        )
+        sampler = Output("dut", "host-sampler", "", printed, line_times=4 * [first_sample_at] + 4 * [4])
+        tool = Output("dut", "iperf2", "", fixture("iperf2-server.txt"), exit_status=0)
+        return judge.read(Execution([tool, sampler], {"measure_start": 1, "measure_stop": 3}), [0], False)
+
+    assert read(0).metrics["device_bytes"] == 4 * 10**10
+    with pytest.raises(DisturbedError, match="nothing confirms it"):
+        read(2)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from iommulab.virt.base import BootConfig
 from iommulab_analysis.records import Boot, Run
 from iommulab_analysis.store import CampaignWriter
 
+_MOST_ATTEMPTS = 3  # at a run that was disturbed, and at a boot
 _MOST_DEATHS_IN_A_ROW = 3
 _STEPS_ANNOUNCED = 3
 
@@ -35,8 +36,9 @@ class Tally:
     kept: int = 0  # stored by an earlier run
     left: int = 0  # at the deadline
     boots: int = 0
-    statuses: Counter[str] = field(default_factory=Counter)
+    statuses: Counter[str] = field(default_factory=Counter)  # of each run's last attempt
     switches: int = 0
+    retried: int = 0  # failed attempts that were not a run's last
     measured: Counter[str] = field(default_factory=Counter)  # successful runs, by experiment
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -66,6 +68,8 @@ class CampaignRunner:
         self._points: dict[tuple[object, ...], str] = {}
         self._given_up: dict[BootConfig, dict[str, str]] = {}  # what its runs' records are to say
         self._deaths: Counter[BootConfig] = Counter()
+        self._proven: set[BootConfig] = set()  # have booted in this campaign
+        self._attempts: Counter[object] = Counter()  # by the run's key
         self._last_booted: BootConfig | None = None
         self.tally = Tally()
         self.unfinished: Counter[str] = Counter()  # runs, by experiment
@@ -90,13 +94,9 @@ class CampaignRunner:
         kept = plan.count(steps).total() - count
         self.tally.kept += kept
         measurable = plan.keep(pending, lambda run: not self._refusal(run))
-        refused = count - plan.count(measurable).total()
+        self._store_refusals(run for step in pending for run in step.runs)
         timetable = Timetable(measurable, self._costs, self._deadline, self._promise)
-        self._progress.begin(refused + plan.count(timetable.upcoming).total(), timetable.seconds_left(), kept)
-
-        for planned in (run for step in pending for run in step.runs):
-            if refusal := self._refusal(planned):
-                self._add(planned, self._record(planned, **refusal), expected=0)
+        self._progress.begin(plan.count(timetable.upcoming).total(), timetable.seconds_left(), kept)
         try:
             while timetable.upcoming:
                 if until():
@@ -112,13 +112,17 @@ class CampaignRunner:
             pass
         finally:
             self._booter.close()
-        if left := count - (self.tally.statuses.total() - stored):
-            self.leave(left)
+        self.tally.left += count - (self.tally.statuses.total() - stored)
         return []
 
-    def leave(self, runs: int) -> None:
-        self.tally.left += runs
-        self._progress.say(f"stopping in time, with {runs} runs left; the same command resumes")
+    def _store_refusals(self, runs: Iterable[PlannedRun]) -> None:
+        counts: Counter[tuple[str, str]] = Counter()
+        for planned in runs:
+            if refusal := self._refusal(planned):
+                run = self._conclude(self._record(planned, **refusal))
+                counts[run.status.replace("_", " "), run.reason] += 1
+        for (status, reason), count in counts.items():
+            self._progress.say(f"{count} {status}: {reason}")
 
     def _refusal(self, planned: PlannedRun) -> dict[str, str]:
         """What the record says of a run that is not worth a boot."""
@@ -129,24 +133,29 @@ class CampaignRunner:
 
     def _run_step(self, step: Step) -> None:
         queue, config = deque(step.runs), step.config
-        may_switch = step.may_switch and not plan.needs_fresh_boot(queue[0])
-        # Each boot takes at least one run from the queue, so a DUT that keeps dying makes no loop.
+        may_switch, failed_boots = step.may_switch and not plan.needs_fresh_boot(queue[0]), 0
+        # Each good boot uses up an attempt at a run, so a DUT that keeps dying makes no endless loop.
         while queue and config not in self._given_up:
             first_run_seconds = plan.run_seconds(queue[0], self._costs)
             self._deadline.switch(self._costs, first_run_seconds)
             switched = self._switch(config) if may_switch else None
             boot, pair = switched or self._boot_in_time(config, first_run_seconds)
             may_switch = False  # what cuts a step short needs a real boot
+            failed_boots = failed_boots + 1 if boot.failure else 0
             try:
                 if pair and not boot.failure:
+                    self._proven.add(config)
                     self._measure(queue, config, boot, pair)
+                elif failed_boots == _MOST_ATTEMPTS:
+                    self._given_up[config] = {"boot": boot.id, "reason": boot.failure}
                 elif config not in self._given_up:
-                    self._fail(queue, boot.id, boot.failure)
+                    first = self._record(queue[0], boot=boot.id, status="failed", reason=boot.failure)
+                    self._note_retry(queue[0], first)
             finally:
                 if pair:
                     pair.put_back()
-        if queue:
-            self._fail(queue, **self._given_up[config])
+        for planned in queue:
+            self._add(planned, self._record(planned, **{"status": "failed"} | self._given_up[config]))
 
     def _measure(self, queue: deque[PlannedRun], config: BootConfig, boot: Boot, pair: BootedPair) -> None:
         """Until the queue is empty, a host or its connection dies, or a run needs a boot of its own."""
@@ -156,29 +165,44 @@ class CampaignRunner:
             with self._deadline.run(self._costs, plan.run_seconds(planned, self._costs)):
                 self._progress.doing(str(planned))
                 run, began = self._record(planned, boot=boot.id), time.monotonic()
-                raw = measurer.measure(planned, run).raw
+                attempt = measurer.measure(planned, run)
                 run.seconds = round(time.monotonic() - began, 2)
-            lost = run.status == "failed" and not pair.is_on_this_boot()
-            if lost:
+            has_failed = run.status == "failed"
+            has_died = has_failed and not pair.is_on_this_boot()
+            is_lost = has_died or not pair.is_connected()
+            if has_died:
                 run.reason = self._booter.explain(run.reason)
-            if run.status == "failed" and (console := self._testbed.console()):
-                raw["console"] = console
-            self._add(planned, run, raw)
-            self._deaths[config] = self._deaths[config] + 1 if lost else 0
-            if self._deaths[config] == _MOST_DEATHS_IN_A_ROW:
-                reason = f"a host died in {_MOST_DEATHS_IN_A_ROW} runs in a row"
-                self._given_up[config] = {"boot": boot.id, "reason": reason}
-            if lost:
-                self.unfinished[planned.experiment.name] += 1  # for another pair, should this one not return
-            elif self.unfinished.total():
+            if has_failed and (console := self._testbed.console()):
+                attempt.raw["console"] = console
+            self._attempts[planned.key] += 1
+            if (
+                has_failed
+                and (is_lost or attempt.was_disturbed)
+                and self._attempts[planned.key] < _MOST_ATTEMPTS
+            ):
+                self._note_retry(planned, run, attempt.raw)
+                # After the other runs, when the disturbance may be over.
+                ordered = plan.in_order_for_a_boot([*queue, planned])
+                queue.clear()
+                queue.extend(ordered)
+            else:
+                self._add(planned, run, attempt.raw)
+            self._count_death(planned, has_died, boot)
+            if not has_died and self.unfinished.total():
                 self._on_new_results()
-            if lost or not pair.is_connected() or (queue and plan.needs_fresh_boot(queue[0])):
+            if is_lost or (queue and plan.needs_fresh_boot(queue[0])):
                 return
 
-    def _fail(self, queue: deque[PlannedRun], boot: str, reason: str, status: str = "failed") -> None:
-        while queue:
-            planned = queue.popleft()
-            self._add(planned, self._record(planned, boot=boot, status=status, reason=reason))
+    def _count_death(self, planned: PlannedRun, has_died: bool, boot: Boot) -> None:
+        """Gives a configuration up under which different runs keep killing a host."""
+        config = planned.config
+        if not has_died:
+            self._deaths[config] = 0
+        elif self._attempts[planned.key] == 1:
+            self._deaths[config] += 1
+        if self._deaths[config] == _MOST_DEATHS_IN_A_ROW:
+            reason = f"a host died in {_MOST_DEATHS_IN_A_ROW} runs in a row"
+            self._given_up[config] = {"boot": boot.id, "reason": reason}
 
     def _boot_in_time(self, config: BootConfig, first_run_seconds: float) -> tuple[Boot, BootedPair | None]:
         with self._deadline.boot(self._costs, config, first_run_seconds):
@@ -200,8 +224,8 @@ class CampaignRunner:
             raise
         except LabError as error:
             boot.failure, boot.log = str(error), error.log if isinstance(error, BootError) else ""
-            # Later rounds would only repeat these.
-            if isinstance(error, BootError | MismatchError):
+            # Another attempt would only repeat these, unless an earlier one has succeeded.
+            if isinstance(error, BootError | MismatchError) and config not in self._proven:
                 self._given_up[config] = {"boot": boot.id, "reason": boot.failure}
             elif isinstance(error, NotMeasurableError):
                 self._given_up[config] = {"boot": boot.id, "reason": boot.failure, "status": "not_measurable"}
@@ -275,14 +299,35 @@ class CampaignRunner:
             **known,
         )
 
-    def _add(
-        self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None, expected: float | None = None
-    ) -> None:
-        run = credentials.hide_in(run)
-        self._store.add_run(run, credentials.hide_known_in(raw))
+    def _note_retry(self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None) -> None:
+        """Stores a failed attempt that is not the run's last."""
+        self.tally.retried += 1
+        self._progress.retrying(str(planned), self._store_run(run, raw))
+
+    def _add(self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None) -> None:
+        run = self._conclude(run, raw)
+        self._progress.advance(plan.run_seconds(planned, self._costs))
+        self._progress.stored(str(planned), run)
+
+    def _conclude(self, run: Run, raw: dict[str, Any] | None = None) -> Run:
+        """Stores and counts a run's last attempt."""
+        run = self._store_run(run, raw)
         self.tally.statuses[run.status] += 1
         if run.status == "ok":
             self.tally.measured[run.experiment] += 1
-        self.unfinished[planned.experiment.name] -= 1
-        self._progress.advance(plan.run_seconds(planned, self._costs) if expected is None else expected)
-        self._progress.stored(str(planned), run)
+        self.unfinished[run.experiment] -= 1
+        return run
+
+    def _store_run(self, run: Run, raw: dict[str, Any] | None) -> Run:
+        run = credentials.hide_in(run)
+        # Each resume decides anew what is not measurable, and stores only a new answer.
+        if (
+            run.status != "not_measurable"
+            or self._unmeasurable.get((run.point, run.repetition)) != run.reason
+        ):
+            self._store.add_run(run, credentials.hide_known_in(raw))
+        return run
+
+    @functools.cached_property
+    def _unmeasurable(self) -> dict[tuple[str, int], str]:
+        return self._store.unmeasurable()

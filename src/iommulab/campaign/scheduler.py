@@ -182,7 +182,7 @@ class Scheduler:
             put_off = runner.run(ready, on_new_results, until=has_news) if ready else []
             processes.poll(lambda: not waiting or has_news() or not deadline.has_room(pair, 0), math.inf, 1)
             if waiting and not has_news():
-                runner.leave(plan.count(waiting).total())
+                runner.tally.left += plan.count(waiting).total()
                 return
             steps = sorted([*put_off, *waiting], key=lambda step: step.place)
 

@@ -66,6 +66,7 @@ def main(options: Namespace) -> int:
 
     counts = {status: tally.statuses[status] for status in ("ok", "not_measurable", "failed")}
     totals = {"kept": tally.kept, "boots": tally.boots, "switches": tally.switches, "left": tally.left}
+    totals["retried"] = tally.retried
     if options.json:
         output.print_json({"campaign": str(folder), **counts, **totals})
     else:

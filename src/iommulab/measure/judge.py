@@ -11,7 +11,7 @@ from iommulab.model.execution import Execution
 from iommulab.model.reading import Reading
 from iommulab.parsers import WORKLOAD_METRICS, asked, result_lines
 from iommulab.samplers.catalogue import SCRIPT_SAMPLERS
-from iommulab.support.errors import LabError, ToolError
+from iommulab.support.errors import DisturbedError, LabError
 from iommulab_analysis import witness
 
 
@@ -39,9 +39,20 @@ def read(
         execution.events |= steady
         sampled = _sampled(execution, cpus)
     reading.merge(sampled)
-    if reading.tools and (reason := witness.disagreement(reading.metrics, duration)):
-        raise ToolError(reason)
+    if reading.tools:
+        _hold_against_device(reading, execution, duration)
     return reading
+
+
+def _hold_against_device(reading: Reading, execution: Execution, duration: object) -> None:
+    witnesses = {sampler.script_name for sampler in SCRIPT_SAMPLERS if sampler.counts_device_bytes}
+    is_watched = any(output.name in witnesses for output in execution.outputs)
+    if is_watched and "payload_bytes" in reading.metrics and "device_bytes" not in reading.metrics:
+        raise DisturbedError(
+            "the device's counters were not read on both sides of the load, so nothing confirms it"
+        )
+    if reason := witness.disagreement(reading.metrics, duration):
+        raise DisturbedError(reason)
 
 
 def _reported(execution: Execution, printed: str, summed_results: Container[str] | bool) -> Reading:

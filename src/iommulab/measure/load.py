@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from iommulab.model.reading import Reading
 from iommulab.parsers.asked import JITTER_SECONDS, Asked
-from iommulab.support.errors import ToolError
+from iommulab.support.errors import DisturbedError, ToolError
 from iommulab_analysis.records import Series
 from iommulab_analysis.witness import TOLERANCE
 
@@ -22,7 +22,7 @@ def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
     asked.check_seconds("the load", stop - start)
     late = events.get("all_accepted", start) - start
     if late > TOLERANCE * asked.seconds + JITTER_SECONDS:
-        raise ToolError(f"the last of {asked.count} {asked.of_what} began {late:.1f} s after the first")
+        raise DisturbedError(f"the last of {asked.count} {asked.of_what} began {late:.1f} s after the first")
     return start, stop
 
 
@@ -30,13 +30,15 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
     """The tool's own rate would count the rest before the start, and any step of its host's clock."""
     if asked.payload_bytes:
         if payload_bytes < asked.payload_bytes:
-            raise ToolError(f"{payload_bytes:,.0f} of {asked.payload_bytes:,} bytes arrived")
+            raise DisturbedError(f"{payload_bytes:,.0f} of {asked.payload_bytes:,} bytes arrived")
         return {"throughput_bps": 8 * payload_bytes / seconds}
     if not asked.bits_per_s:
         return {}
     if 8 * payload_bytes > asked.bits_per_s * ((1 + TOLERANCE) * asked.seconds + JITTER_SECONDS):
         excess = 8 * payload_bytes / asked.seconds / asked.bits_per_s - 1
-        raise ToolError(f"the load was {excess:.0%} above the {asked.bits_per_s:,} bit/s that were asked for")
+        raise DisturbedError(
+            f"the load was {excess:.0%} above the {asked.bits_per_s:,} bit/s that were asked for"
+        )
     # The senders send for as long as was asked, so a shorter interval is a late word of the start.
     seconds = max(seconds, asked.seconds)
     return {
@@ -78,7 +80,7 @@ def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[s
     least_per_s = _IDLE_SHARE * sum(packets for _, _, packets in periods) / (stop - start)
     busy = [(began, ended) for began, ended, packets in periods if packets > least_per_s * (ended - began)]
     if not busy:
-        raise ToolError("the test NIC carried no packet while the load was to run")
+        raise DisturbedError("the test NIC carried no packet while the load was to run")
     first, last = busy[0], busy[-1]
     # Counters that lag, or a load in bursts, can be as quiet at each end as they are in between.
     quiet = max((later[0] - earlier[1] for earlier, later in itertools.pairwise(busy)), default=0)

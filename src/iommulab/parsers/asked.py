@@ -6,7 +6,7 @@ A fixed amount is `ASKED 4 streams for 1000000 bytes`.
 import re
 from dataclasses import dataclass
 
-from iommulab.support.errors import ToolError
+from iommulab.support.errors import DisturbedError, ToolError
 from iommulab_analysis.witness import TOLERANCE
 
 # What a busy host can delay a script's word by.
@@ -30,7 +30,7 @@ class Asked:
 
     def check_seconds(self, what: str, seconds: float) -> None:
         if seconds < (1 - TOLERANCE) * self.seconds - JITTER_SECONDS:
-            raise ToolError(f"{what} ran for {seconds:.3g} of {self.seconds:g} s")
+            raise DisturbedError(f"{what} ran for {seconds:.3g} of {self.seconds:g} s")
 
 
 def parse(output: str) -> Asked | None:

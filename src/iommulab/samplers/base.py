@@ -82,6 +82,7 @@ class ScriptSampler(ABC):
     """Reads the output of a sampler that is one of the point's scripts, from an include of counters/."""
 
     script_name: ClassVar[str]
+    counts_device_bytes: ClassVar[bool] = False  # whether it is the second witness of a tool's payload
 
     @abstractmethod
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:

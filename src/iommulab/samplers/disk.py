@@ -10,6 +10,7 @@ from iommulab.samplers.base import ScriptSampler
 
 class DiskSampler(ScriptSampler):
     script_name = "disk-sampler"
+    counts_device_bytes = True
 
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         taken, events = samples.parse(output.stdout, output.line_times), execution.events

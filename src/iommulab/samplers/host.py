@@ -10,6 +10,7 @@ from iommulab.samplers.base import ScriptSampler
 
 class HostSampler(ScriptSampler):
     script_name = host_sampler.NAME
+    counts_device_bytes = True
 
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         taken, events = host_sampler.parse(output.stdout, output.line_times, cpus), execution.events

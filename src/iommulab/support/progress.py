@@ -97,6 +97,9 @@ class Progress:
         else:
             self.doing(line)
 
+    def retrying(self, label: str, run: Run) -> None:
+        self.say(f"{label}: {_outcome(run)}; it will be tried again")
+
     def _repeats_reason(self, run: Run) -> bool:
         """A DUT alone has a thousand points that need a generator. Each experiment says so once."""
         is_known = (run.experiment, run.reason) in self._reasons_said

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from iommulab.parsers import asked
@@ -10,19 +11,31 @@ from iommulab.support import text
 from iommulab.support.errors import ToolError
 
 _DIRECTIONS = ("read", "write", "trim")
+_TIME = re.compile(r"(\d+)(|s|sec|ms|msec|us|usec|m|h|d)", re.IGNORECASE)
+_SECONDS = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "usec": 1e-6, "m": 60, "h": 3600, "d": 86400}
+# With one of these, a job may rightly end before its time.
+_EARLY_ENDS = {"exitall", "steadystate", "ss", "number_ios", "io_size", "io_limit"}
+
+_Job = Mapping[str, Any]
 
 
 def parse(output: str) -> dict[str, Any]:
     """Each direction that moved data. The jobs of one group are added up."""
-    jobs = _jobs(output)
+    if signal := re.search(r"fio: terminating on signal \d+", output):
+        raise ToolError(f"fio was ended before its time: {signal[0]}")
     try:
+        whole = _last_report(output)
+        jobs, shared = whole["jobs"], whole.get("global options", {})
         if failed := next((job for job in jobs if job["error"]), None):
             raise ToolError(f"fio's job {failed['jobname']} failed with error {failed['error']}")
-        if len({job["groupid"] for job in jobs}) > 1:
-            raise ToolError("fio's report has several groups, which may have run in turn; give one at a time")
-        moving = {way: [job[way] for job in jobs if job.get(way, {}).get("iops")] for way in _DIRECTIONS}
-        report = {way: _added_up(parts) for way, parts in moving.items() if parts}
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        _check_together(jobs, shared)
+        moving: dict[str, list[_Job]] = {}
+        for job in jobs:
+            _check_time(job, shared | job.get("job options", {}))
+            for way, part in _moved(job).items():
+                moving.setdefault(way, []).append(part)
+        report = {way: _added_up(parts) for way, parts in moving.items()}
+    except (KeyError, TypeError, AttributeError, ValueError, ArithmeticError) as error:
         raise ToolError(f"fio's report is not as fio writes it: {error!r}") from None
     if not report:
         raise ToolError("fio moved nothing")
@@ -43,49 +56,110 @@ def metrics(output: str) -> dict[str, float]:
         "payload_bytes": moved["bytes"],
         "throughput_bps": moved["throughput_bits_per_s"],
     }
-    return found | {
-        f"latency_{rank}_s": own for rank, own in moved["latency_s"].items() if rank in ("p50", "p99")
-    }
+    latencies = moved["latency_s"] or {}
+    return found | {f"latency_{rank}_s": own for rank, own in latencies.items() if rank in ("p50", "p99")}
 
 
-def _jobs(output: str) -> list[dict[str, Any]]:
+def _last_report(output: str) -> dict[str, Any]:
     """fio prints its notes before the report, and with --status-interval a report so far each time."""
     starts = [found.start() for found in re.finditer(r'\{\s*"fio version"', output)]
     if not starts:
         raise ToolError(
             f"fio printed no JSON; run it with --output-format=json: {text.last_lines(output, 1)}"
         )
+    first, last = _report_at(output, starts[0]), _report_at(output, starts[-1])
+    # Both of its terms are whole seconds, so one run's start can seem to move by one.
+    if len(starts) > 1 and abs(_began(last) - _began(first)) > 1:
+        raise ToolError("the output holds more than one fio run")
+    return last
+
+
+def _report_at(output: str, start: int) -> dict[str, Any]:
     try:
-        report = json.JSONDecoder(strict=False).raw_decode(output, starts[-1])[0]
+        report: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(output, start)[0]
     except (ValueError, RecursionError) as error:
         raise ToolError(f"fio's JSON is cut off or damaged: {error}") from None
-    if not isinstance(report.get("jobs"), list):
+    if not isinstance(report.get("jobs"), list) or not report["jobs"]:
         raise ToolError("fio's JSON has no jobs; a report of --client is not read, so run fio on the host")
-    return list(report["jobs"])
+    return report
 
 
-def _added_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def _began(report: Mapping[str, Any]) -> int:
+    return int(report["timestamp"] - report["jobs"][0]["elapsed"])
+
+
+def _moved(job: _Job) -> dict[str, _Job]:
+    """unified_rw_reporting gives `mixed`, in place of the directions or beside them."""
+    ways = [way for way in _DIRECTIONS if way in job] or ["mixed"]
+    return {way: job[way] for way in ways if job[way]["iops"]}
+
+
+def _milliseconds(job: _Job) -> float:
+    return float(max((part["runtime"] for part in _moved(job).values()), default=0))
+
+
+def _check_together(jobs: Sequence[_Job], shared: Mapping[str, str]) -> None:
+    """Rates add up only where the jobs began at once. fio's own --group_reporting adds them regardless."""
+    if len({job["groupid"] for job in jobs}) > 1:
+        raise ToolError("fio's report has several groups, which may have run in turn; give one at a time")
+    delays = set()
+    for job in jobs:
+        options = {**shared, **job.get("job options", {})}
+        if "wait_for" in options:
+            raise ToolError("wait_for ran fio's jobs in turn, so their rates do not add up; run each alone")
+        delays.add(options.get("startdelay", "0"))
+        # A group shows the options of one job, but the time of all. Its other jobs have the shared delay.
+        members = round(job.get("job_runtime", 0) / (_milliseconds(job) or 1))
+        if len(jobs) == 1 and members > int(options.get("numjobs", 1)):
+            delays.add(shared.get("startdelay", "0"))
+    is_random = any(re.search("[-:]", delay) for delay in delays)
+    if len(delays) > 1 or is_random:
+        raise ToolError("startdelay began fio's jobs apart, so their rates do not add up; give all the same")
+
+
+def _check_time(job: _Job, options: Mapping[str, str]) -> None:
+    """For a report that was saved without fio's note of a signal, or is one of --status-interval."""
+    runtime = _TIME.fullmatch(options.get("runtime", ""))
+    if runtime and options.get("time_based") in ("", "1") and not _EARLY_ENDS & options.keys():
+        wanted = asked.Asked(1, "jobs", int(runtime[1]) * _SECONDS.get(runtime[2].lower(), 1), None)
+        wanted.check_seconds(f"fio's job {job['jobname']}", _milliseconds(job) / 1e3)
+
+
+def _added_up(parts: Sequence[_Job]) -> dict[str, Any]:
+    """A job that ended sooner counts for its share of the time, as it does under --group_reporting."""
     # Before version 3, io_bytes held KiB.
     sizes = [part["io_bytes"] * (1 if "io_kbytes" in part else 1024) for part in parts]
-    ios, latencies = [int(part["total_ios"]) for part in parts], list(map(_latencies, parts))
-    mean = sum(own["mean"] * count for own, count in zip(latencies, ios, strict=True)) / (sum(ios) or 1)
+    longest = max(part["runtime"] for part in parts)
+    shares = [(part, part["runtime"] / longest) for part in parts]
     return {
-        "ios": sum(ios),
+        "ios": sum(int(part["total_ios"]) for part in parts),
         "bytes": sum(sizes),
-        "iops": sum(float(part["iops"]) for part in parts),
-        "throughput_bits_per_s": sum(8 * part.get("bw_bytes", 1024 * part["bw"]) for part in parts),
-        "elapsed_s": max(part["runtime"] for part in parts) / 1e3,
-        # Percentiles do not add up. With --group_reporting, fio gives those of all jobs together.
-        "latency_s": latencies[0] if len(parts) == 1 else {"mean": mean},
+        "iops": sum(float(part["iops"]) * share for part, share in shares),
+        "throughput_bits_per_s": round(
+            sum(8 * part.get("bw_bytes", 1024 * part["bw"]) * share for part, share in shares)
+        ),
+        "elapsed_s": longest / 1e3,
+        "latency_s": _latencies_of_all(parts) or None,
     }
 
 
-def _latencies(part: Mapping[str, Any]) -> dict[str, float]:
+def _latencies_of_all(parts: Sequence[_Job]) -> dict[str, float]:
+    """Percentiles do not add up. With --group_reporting, fio gives those of all jobs together."""
+    each, ios = list(map(_latencies, parts)), [int(part["total_ios"]) for part in parts]
+    if len(each) == 1:
+        return each[0]
+    if not all("mean" in own for own in each):
+        return {}
+    return {"mean": sum(own["mean"] * count for own, count in zip(each, ios, strict=True)) / sum(ios)}
+
+
+def _latencies(part: _Job) -> dict[str, float]:
     """From submission to completion, or for the percentiles of the completion alone if fio has only those."""
     suffix, each_second = ("_ns", 1e9) if "lat_ns" in part else ("", 1e6)  # before version 3
     whole, completion = part[f"lat{suffix}"], part[f"clat{suffix}"]
-    ranks = whole.get("percentile") or completion.get("percentile", {})
-    found = {f"p{float(rank):g}": value for rank, value in ranks.items() if float(rank)} | {
-        "mean": whole["mean"]
-    }
+    timed = [own for own in (whole, completion) if own["mean"]]  # fio prints 0 for what it did not time
+    ranks: Mapping[str, float] = next((own["percentile"] for own in timed if own.get("percentile")), {})
+    found = {f"p{Decimal(rank).normalize():f}": value for rank, value in ranks.items() if Decimal(rank)}
+    if whole["mean"]:
+        found["mean"] = whole["mean"]
     return {name: value / each_second for name, value in found.items()}

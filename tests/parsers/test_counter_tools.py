@@ -76,6 +76,8 @@ def test_each_release_of_pcm_iio_s_csv_reads_the_same(heading, labels, devices):
         "iotlb_miss_ratio": 0.25,
     }
     assert pcm_iio.parse(2 * sample) == {"stacks": [stack, stack]}
+    with pytest.raises(ToolError, match="last sample is cut short"):
+        pcm_iio.parse("".join((2 * sample).splitlines(keepends=True)[:-1]))
 
 
 def test_skylake_s_table_has_hits_instead_of_lookups():
@@ -107,3 +109,73 @@ def test_a_table_captured_from_a_terminal_keeps_its_socket(tmp_path):
 def test_an_unknown_pcm_iio_layout_is_refused(columns, cells, cause):
     with pytest.raises(ToolError, match=cause):
         pcm_iio.parse(f"Socket,Name,Part,{columns}\nSocket0,IIO Stack 0,Part0,{cells}\n")
+
+
+def perf_table(*rows):
+    return (
+        " Performance counter stats for 'x':\n\n"
+        + "\n".join(rows)
+        + "\n\n 3.000412000 seconds time elapsed\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("printed", "unit", "count", "base"),
+    [
+        ("96.25", "Joules", 96.25, "J"),
+        ("512.25", "MiB", 537_133_056, "bytes"),
+        ("4096", "Bytes", 4096, "bytes"),
+        ("2400", "MHz", 2400, "MHz"),
+    ],
+)
+def test_perf_s_counts_keep_their_unit(printed, unit, count, base):
+    table = perf.parse(perf_table(f"  {printed} {unit} pmu/event/"))["events"]["pmu/event/"]
+    rows = perf.parse(f"{printed};{unit};pmu/event/;3000412000;100.00;;\n")["events"]["pmu/event/"]
+    assert table == {"count": count, "unit": base}
+    assert (rows["counts"], rows["unit"]) == ([count], base)
+
+
+def test_headings_and_metrics_in_perf_s_table_are_no_events():
+    table = perf_table(
+        "   5,120,331  cpu_core/instructions/   #  1.10  insn per cycle",
+        "                                       #  0.31  stalled cycles per insn  (49.90%)",
+        "        TopdownL1 (cpu_core)           #  33.0 %  tma_retiring",
+        "        TopdownL1 (cpu_atom)",
+        "       7,004  cpu_core/branches/",
+        "       7,010  cpu_core/branches/",
+    )
+    assert {name: own["count"] for name, own in perf.parse(table)["events"].items()} == {
+        "cpu_core/instructions/": 5_120_331,
+        "cpu_core/branches/": 7004,
+        "cpu_core/branches/ (again)": 7010,
+    }
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("time", ["", "     1.000100000;"])
+def test_a_row_with_only_a_metric_or_a_sum_is_no_event(separator, time):
+    rows = f"{time}900;;instructions;1000;100.00;1.5;insn per cycle\n{time};;;;;0.2;stalled cycles per insn\n"
+    rows += "         summary;900;;instructions;1000;100.00;;\n" if time else ""
+    events = perf.parse(rows.replace(";", separator))["events"]
+    assert {name: own["counts"] for name, own in events.items()} == {"instructions": [900]}
+
+
+def test_perf_s_intervals_need_no_separator():
+    rows = "#  time  counts unit events\n  1.000100000  1,076  page-faults\n"
+    rows += "  2.000200000  <not counted>  page-faults\n"
+    report = perf.parse(rows)
+    assert (report["timestamps_s"], report["events"]["page-faults"]["counts"]) == (
+        [1.0001, 2.0002],
+        [1076, None],
+    )
+
+
+def test_a_gap_in_amd_s_running_totals_leaves_the_other_intervals_right():
+    totals = enumerate([5, 12, "<not counted>", 20], 1)
+    rows = "".join(f"{at}.000000000;{total};;amd_iommu_0/miss/;1000000000;100.00;;\n" for at, total in totals)
+    assert perf.parse(rows)["events"]["amd_iommu_0/miss/"]["counts"] == [5, 7, None, 8]
+
+
+def test_the_locale_is_blamed_only_for_its_numbers():
+    with pytest.raises(ToolError, match="no known row of perf stat: 12 cycles a_cgroup"):
+        perf.parse(perf_table("12 cycles a_cgroup"))

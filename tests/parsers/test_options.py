@@ -14,7 +14,15 @@ def test_iperf2_in_reverse():
     assert (report["streams"], report["total_bits_per_s"]) == (2, 21e6)
 
 
-@pytest.mark.parametrize(("name", "option"), [("full-duplex", "--full-duplex"), ("dual", r"\(-d")])
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("full-duplex", "--full-duplex"),
+        ("dual", r"\(-d"),
+        ("full-duplex-csv", "--full-duplex"),
+        ("tradeoff-csv", "-r"),
+    ],
+)
 def test_iperf2_s_two_directions_never_become_one_rate(name, option):
     with pytest.raises(ToolError, match=option):
         iperf2.parse(fixture(f"refused/iperf2-{name}.txt"))
@@ -35,6 +43,24 @@ def test_iperf2_over_udp_counts_what_arrived(end):
 def test_a_udp_sender_s_own_rate_is_no_result():
     with pytest.raises(ToolError, match="what arrived"):
         iperf2.parse(fixture("iperf2-udp-client.txt").partition("[  1] Server Report")[0])
+    with pytest.raises(ToolError, match="what arrived"):
+        iperf2.parse(fixture("refused/iperf2-udp-sender-csv.txt"))
+
+
+def test_a_udp_receiver_s_csv_has_its_losses():
+    synthetic = (
+        "19700101000000,127.0.0.1,39642,127.0.0.1,5001,1,0.0-1.0,1029000,8231771,0.001,20,720,2.778,0\n"
+    )
+    report = iperf2.parse(synthetic)
+    assert (report["total_bits_per_s"], report["lost_pct"]) == (8231771, 100 * 20 / 720)
+
+
+def test_only_streams_that_ran_at_once_add_up():
+    synthetic = "202601011200{},10.0.0.1,5001,10.0.0.2,4000{},{},0.0-10.0,1250000000,999871016\n"
+    first = synthetic.format(10, 1, 1)
+    assert iperf2.parse(first + synthetic.format(12, 2, 2))["total_bits_per_s"] == 2 * 999871016
+    with pytest.raises(ToolError, match="more than one"):
+        iperf2.parse(first + synthetic.format(20, 2, 2))
 
 
 @pytest.mark.parametrize(("tool", "name", "streams"), [("iperf2", "server", 4), ("iperf3", "tcp", 2)])
@@ -43,7 +69,7 @@ def test_a_run_with_a_stream_missing_fails(tool, name, streams):
         WORKLOAD_METRICS[tool](f"ASKED {streams + 1} streams for 1 s\n" + fixture(f"{tool}-{name}.txt"))
 
 
-@pytest.mark.parametrize("name", ["tcp", "udp"])
+@pytest.mark.parametrize("name", ["tcp", "udp", "with-server-output"])
 def test_iperf3_gives_the_receiver_s_count(name):
     output = fixture(f"iperf3-{name}.txt")
     received, found = json.loads(output)["end"]["sum_received"], iperf3.metrics(output)
@@ -52,6 +78,11 @@ def test_iperf3_gives_the_receiver_s_count(name):
         received["bytes"],
     )
     assert ("datagrams_lost_percent" in found) == (name == "udp")
+
+
+def test_two_iperf3_runs_in_one_file_are_refused():
+    with pytest.raises(ToolError, match="more than one"):
+        iperf3.parse(2 * fixture("iperf3-with-server-output.txt"))
 
 
 def test_iperf3_s_two_directions_stay_apart():

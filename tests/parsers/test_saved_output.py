@@ -30,7 +30,6 @@ LISTS = {
     "ethtool-k-vmxnet3": r": o[nf]",
     "perf-rows": r"100\.0",
     "pcm-iio-csv": r"25,",
-    "iperf2-client-csv": r"0\.0-1\.0,\d+,",
 }
 
 
@@ -55,10 +54,11 @@ def test_output_that_is_cut_off_gives_no_number_before_its_result_and_no_other_a
             assert report == parse(whole)
 
 
-def test_a_list_that_may_end_within_a_number_says_so(tmp_path):
-    whole = "NIC statistics:\n  rx_bytes: 1234\n"
-    assert cli("parse", "ethtool", write(tmp_path / "whole", whole)).err == ""
-    assert "may be cut short" in cli("parse", "ethtool", write(tmp_path / "cut", whole[:-2])).err
+@pytest.mark.parametrize("capture", ["ethtool-S-vmxnet3", "pcm-iio-csv"])
+def test_a_list_that_may_end_within_a_number_is_refused(tmp_path, capture):
+    outcome = cli("parse", tool_of(capture), write(tmp_path / "cut", CAPTURES[capture].rstrip()))
+    assert (outcome.code, outcome.out) == (1, "")
+    assert "no line end" in outcome.err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -41,9 +41,9 @@ def test_an_iperf2_table_cut_off_anywhere_gives_no_number(name):
             iperf2.parse(whole[:length])
 
 
-def test_iperf2_csv_cut_off_after_its_first_interval_gives_no_number():
+def test_iperf2_csv_cut_off_anywhere_gives_no_number():
     whole = fixture("iperf2-client-csv.txt").rstrip()
-    for length in range(whole.index("1.0-2.0"), len(whole)):
+    for length in range(len(whole)):
         with pytest.raises(ToolError):
             iperf2.parse(whole[:length])
 

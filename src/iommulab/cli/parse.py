@@ -11,8 +11,6 @@ from iommulab.support.errors import unknown
 # A capture of a terminal has colours and cursor movements.
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _COMMENTS = re.compile(r"^# .*\n?", re.MULTILINE)
-# Their lists have no last line by which to know that they are whole.
-_OPEN_ENDED = ("ethtool", "pcm-iio")
 
 
 def main(options: Namespace) -> int:
@@ -24,6 +22,4 @@ def main(options: Namespace) -> int:
         else text.read(Path(options.file))
     )
     output.print_json(PARSERS[options.tool](_COMMENTS.sub("", _TERMINAL_CODES.sub("", saved))))
-    if options.tool in _OPEN_ENDED and saved[-1:].isdigit():
-        output.remark("iommulab: the last line has no end, so its last number may be cut short")
     return 0

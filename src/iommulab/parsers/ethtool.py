@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from iommulab.parsers import line_ends
 from iommulab.support.errors import ToolError
 
 _FEATURE = re.compile(r"\s*([a-z0-9_-]+):\s+(on|off)(\s+\[[a-z ]+\])?\s*")
@@ -13,9 +14,12 @@ _PROMPT = re.compile(r".*[$#%>]")
 
 def parse(output: str) -> dict[str, Any]:
     if heading := re.search(r"^[ \t]*Features for (\S+):", output, re.MULTILINE):
-        return {"interface": heading[1], "features": features(output)}
-    counters = _counters(output)
-    return {"counter_lines": len(counters), "counters": counters}
+        report = {"interface": heading[1], "features": features(output)}
+    else:
+        counters = _counters(output)
+        report = {"counter_lines": len(counters), "counters": counters}
+    line_ends.check("ethtool", output)
+    return report
 
 
 def features(output: str) -> dict[str, dict[str, bool]]:

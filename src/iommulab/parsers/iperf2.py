@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from iommulab.parsers import asked
@@ -18,8 +19,15 @@ _TABLE_ROW = re.compile(
     r"\s+(?P<rate>\d+(?:\.\d+)?)\s+(?P<rate_prefix>[KMGT]?)(?P<unit>bits|Bytes)/sec"
     r"(?:\s+\d+\.\d+\s+ms\s+(?P<lost>-?\d+)/\s*(?P<datagrams>\d+)\s*\()?"
 )
-_PLAIN_CSV_ROW = re.compile(r"[^,]+,[^,]*,\d+,[^,]*,\d+,(-?\d+),(\d+\.\d+)-(\d+\.\d+),(\d+),(\d+)(,.*)?")
-_CSV_COLUMNS = ("transferid", "istart", "iend", "bytes", "speed")
+# Its groups are named as the columns are in the heading that 2.2 prints.
+_PLAIN_CSV_ROW = re.compile(
+    r"(?P<time>[^,]+),(?P<srcaddress>[^,]*),(?P<srcport>\d+),(?P<dstaddr>[^,]*),(?P<dstport>\d+),"
+    r"(?P<transferid>-?\d+),(?P<istart>\d+\.\d+)-(?P<iend>\d+\.\d+),(?P<bytes>\d+),(?P<speed>\d+)"
+    r"(?:,\d+\.\d{3},(?P<lost>-?\d+),(?P<sent>-?\d+),[^,]+,\d+|,.*)?"
+)
+_CSV_COLUMNS = {"transferid", "istart", "iend", "bytes", "speed"}
+_FULL_DUPLEX = "this is a full duplex test (--full-duplex); measure each direction alone, with -R for one"
+_ONLY_SENT = "this UDP report does not say what arrived; give the server's table, without -y C"
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,9 @@ class _Row:
     bits_per_s: float
     ends_on_a_tick: bool = False
     datagrams: tuple[int, int] | None = None  # lost and sent, in a UDP receiver's row
+    # Only CSV has these in each row.
+    hosts: tuple[str, str] = ("", "")  # each with its port
+    printed_at: float | None = None  # in whole seconds
 
 
 def parse(output: str) -> dict[str, Any]:
@@ -58,6 +69,7 @@ def parse(output: str) -> dict[str, Any]:
     has_intervals = any(row.start > 0 for row in rows) or all(row.ends_on_a_tick for row in rows)
     finals = {name: _final(name, own, has_intervals) for name, own in by_stream.items()}
     summed = finals.pop(_SUM, None)
+    _check_at_once(list(finals.values()))
     if table and len(finals) > 1 and summed is None and not is_udp:
         raise ToolError("iperf2's output ends before its SUM row")
 
@@ -102,9 +114,7 @@ def metrics(output: str) -> dict[str, float]:
 def _check_one_direction(output: str, rows: Sequence[re.Match[str]]) -> None:
     ways = {bool(row["is_back"]) for row in rows if row["stream"] != _SUM}
     if "(full-duplex)" in output or len(ways) > 1:
-        raise ToolError(
-            "this is a full duplex test (--full-duplex); measure each direction alone, with -R for one"
-        )
+        raise ToolError(_FULL_DUPLEX)
     if "Server listening" in output and "Client connecting" in output:
         raise ToolError("this test ran both ways (-d or -r); measure each direction alone, with -R for one")
 
@@ -112,7 +122,7 @@ def _check_one_direction(output: str, rows: Sequence[re.Match[str]]) -> None:
 def _of_receiver(rows: Sequence[_Row]) -> list[_Row]:
     """A UDP sender's own rows count what was lost too."""
     if not (received := [row for row in rows if row.datagrams]):
-        raise ToolError("this UDP report does not say what arrived; give the server's table, without -y C")
+        raise ToolError(_ONLY_SENT)
     # A server's SUM row may lack those columns, and a client's is of what it sent.
     return [row for row in received if row.stream != _SUM]
 
@@ -150,23 +160,69 @@ def _csv_rows(lines: list[str]) -> list[_Row]:
     rows, header = [], []
     for line in lines:
         cells = line.split(",")
-        if set(_CSV_COLUMNS) <= set(cells):
+        if set(cells) >= _CSV_COLUMNS:
             header = cells
         elif header and len(cells) == len(header):
-            rows.append(_csv_row(*(cells[header.index(column)] for column in _CSV_COLUMNS)))
+            rows.append(_csv_row(dict(zip(header, cells, strict=True))))
         elif match := _PLAIN_CSV_ROW.fullmatch(line):
-            rows.append(_csv_row(*match.groups()[:5]))
+            rows.append(_csv_row(match.groupdict("")))
         elif rows and re.match(r"[+\d]", line):
             raise ToolError(f"iperf2's output has an incomplete row: {line}")
+    if any(row.datagrams for row in rows):
+        rows = _of_receiver(rows)
+    _check_one_server([row for row in rows if row.stream != _SUM])
     return rows
 
 
-def _csv_row(stream: str, start: str, end: str, amount: str, rate: str) -> _Row:
+def _csv_row(cells: Mapping[str, str]) -> _Row:
+    # A UDP sender has the receiver's columns too. Without a heading, its last row has -1 datagrams.
+    if "datagrams" in cells or cells.get("sent", "").startswith("-"):
+        raise ToolError(_ONLY_SENT)
     try:
-        row = _Row(_SUM if stream == "-1" else stream, float(start), float(end), int(amount), int(rate))
+        start, end = float(cells["istart"]), float(cells["iend"])
+        amount, rate = int(cells["bytes"]), int(cells["speed"])
+        stamp = re.search(r"\d{14}", cells.get("time", ""))
+        printed = datetime.strptime(stamp[0], "%Y%m%d%H%M%S").replace(tzinfo=UTC) if stamp else None
     except ValueError as error:
         raise ToolError(f"iperf2's output has an unreadable row: {error}") from None
     # Times are rounded to 0.1 s, while a rate that lost a digit is ten times too low.
-    if row.bits_per_s * (row.end - row.start + 0.1) < row.bytes * 8 / 2:
-        raise ToolError(f"iperf2's output has a row cut short: {row.bytes} bytes at {rate} bits/s")
-    return row
+    if rate * (end - start + 0.1) < amount * 8 / 2:
+        raise ToolError(f"iperf2's output has a row cut short: {amount} bytes at {rate} bits/s")
+    return _Row(
+        _SUM if cells["transferid"] == "-1" else cells["transferid"],
+        start,
+        end,
+        amount,
+        rate,
+        # An interval's rate is over just the time printed, and a whole run's over one in microseconds.
+        ends_on_a_tick=amount > 0 and end > start and abs(8 * amount / (end - start) - rate) < 1,
+        datagrams=(max(0, int(cells["lost"])), int(cells["sent"])) if cells.get("sent") else None,
+        hosts=(
+            f"{cells.get('srcaddress')} {cells.get('srcport')}",
+            f"{cells.get('dstaddr')} {cells.get('dstport')}",
+        ),
+        printed_at=printed.timestamp() if printed else None,
+    )
+
+
+def _check_one_server(rows: Sequence[_Row]) -> None:
+    """CSV does not name the kind of test, but each row has its connection's two ends."""
+    share_an_end = any(len({row.hosts[side] for row in rows}) <= 1 for side in (0, 1))
+    if len({(row.stream, row.hosts) for row in rows}) > len({row.stream for row in rows}):
+        raise ToolError("the output holds more than one iperf2 run" if share_an_end else _FULL_DUPLEX)
+    if not share_an_end:
+        raise ToolError(
+            "these streams share no server, as when a test runs both ways (-d or -r); "
+            "measure each direction alone, with -R for one"
+        )
+
+
+def _check_at_once(finals: Sequence[_Row]) -> None:
+    """A server numbers the streams of later runs on from those of the first."""
+    spans = [(row.printed_at - row.end, row.printed_at) for row in finals if row.printed_at is not None]
+    if spans:
+        first_start, first_end = min(spans, key=lambda span: span[1])
+        last_start = max(start for start, _ in spans)
+        # Each time may be up to a second early.
+        if last_start > first_start + 1 and last_start > first_end - 1:
+            raise ToolError("the output holds more than one iperf2 run: a stream began after another's end")

@@ -9,19 +9,21 @@ from iommulab.parsers import asked
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
+_START = re.compile(r'\{\s*"start"\s*:\s*\{')
+
 
 def parse(output: str) -> dict[str, Any]:
     """What the receiver counted. With --bidir, `reverse` has the way from the server."""
-    starts = [found.start() for found in re.finditer(r'\{\s*"start"\s*:\s*\{', output)]
-    if len(starts) > 1:
-        raise ToolError("the output holds more than one iperf3 run")
-    if not starts:
+    if not (start := _START.search(output)):
         hint = "in place of --json-stream" if '"event"' in output else text.last_lines(output, 1)
         raise ToolError(f"iperf3 printed no JSON report; run it with -J: {hint}")
     try:
-        report = json.JSONDecoder(strict=False).raw_decode(output, starts[0])[0]
+        report, length = json.JSONDecoder(strict=False).raw_decode(output, start.start())
     except (ValueError, RecursionError) as error:
         raise ToolError(f"iperf3's JSON is cut off or damaged: {error}") from None
+    # With --get-server-output, the server's report lies within the client's.
+    if _START.search(output, length):
+        raise ToolError("the output holds more than one iperf3 run")
     if "error" in report:
         raise ToolError(f"iperf3 failed: {report['error']}")
     try:

@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from iommulab.parsers import line_ends
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -48,7 +49,19 @@ def parse(output: str) -> dict[str, Any]:
     if not stacks or not all(stack.parts_bytes_per_s for stack in stacks):
         error = re.search(r"PCM Error.*", output)
         raise ToolError(f"pcm-iio printed no counters: {error[0] if error else text.last_lines(output, 1)}")
+    line_ends.check("pcm-iio", output)
+    _check_last_sample(stacks)
     return {"stacks": [asdict(stack) | {"iotlb_miss_ratio": stack.miss_ratio()} for stack in stacks]}
+
+
+def _check_last_sample(stacks: list[_Stack]) -> None:
+    """Every sample has the same rows, so the first tells whether the last is whole."""
+    names = [(stack.socket, stack.stack) for stack in stacks]
+    starts = [at for at, name in enumerate(names) if name == names[0]]
+    if len(starts) > 1:
+        rows = [len(stack.parts_bytes_per_s) for stack in stacks]
+        if sum(rows[starts[-1] :]) < sum(rows[: starts[1]]):
+            raise ToolError("pcm-iio's last sample is cut short: it has fewer rows than the first")
 
 
 def _value(cell: str) -> int:

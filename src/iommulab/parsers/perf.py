@@ -1,18 +1,32 @@
-"""`perf stat`: its table, and `-x` with or without `-I`. It exits 0 after counting nothing."""
+"""`perf stat`: its table and `-x`, with or without `-I`. It exits 0 after counting nothing."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from iommulab.parsers import running_totals
+from iommulab.parsers import line_ends, running_totals
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
 # Far above any event's rate on a whole server. Multiplexing has made AMD's counters read 8e13 a second.
 _IMPOSSIBLE_PER_S = 1e13
 _ABSENT = "<not counted>|<not supported>"
+# Each unit, with its base unit and the factor to that. Any other stays as it is printed.
+_UNITS = {
+    "msec": ("s", Decimal("1e-3")),
+    "ns": ("s", Decimal("1e-9")),
+    "Joules": ("J", Decimal(1)),
+    "mWatts": ("W", Decimal("1e-3")),
+    "Bytes": ("bytes", Decimal(1)),
+    "MB": ("bytes", Decimal(10**6)),
+    "MiB": ("bytes", Decimal(2**20)),
+}
+# Only a PMU's own events have other units. Elsewhere, two words are an event and its cgroup.
 _TABLE_ROW = re.compile(
-    rf"\s*(?P<count>{_ABSENT}|\d{{1,3}}(?:,\d{{3}})+(?:\.\d\d)?|\d+(?:\.\d\d)?)\s+(?:(?P<unit>msec|ns)\s+)?"
+    rf"\s*(?:(?P<time>\d+\.\d{{9}})\s+)?(?P<count>{_ABSENT}|\d{{1,3}}(?:,\d{{3}})+(?:\.\d\d)?|\d+(?:\.\d\d)?)\s+"
+    rf"(?:(?P<unit>{'|'.join(_UNITS)}|[A-Z]\w*(?=\s+\w+/\S+/))\s+)?"
     r"(?P<event>[A-Za-z]\S*)\s*(?:#.*?)?(?:\( ?\+-[ \d.]+% ?\)\s*)?(?:\((?P<running>\d+\.\d+)%\))?\s*"
 )
 # The event is whatever lies between the unit and the time: commas in its name are not quoted.
@@ -20,44 +34,69 @@ _SEPARATED_ROW = re.compile(
     rf"\s*(?:(?P<time>\d+\.\d{{9}})[,;\t])?(?P<count>{_ABSENT}|\d+(?:\.\d+)?)(?P<s>[,;\t])(?P<unit>\w*)(?P=s)"
     r"(?P<event>[\w.:-]+(?:/[^/]*/\w*)?)(?P=s)(?:\d+\.\d+%(?P=s))?(?P<ns>\d+)(?P=s)(?P<running>\d+\.\d\d)(?:(?P=s).*)?"
 )
-_SECONDS_EXPONENT = {"msec": -3, "ns": -9}
+# Lines with no count of their own: what perf derives from the counts, under a heading or not, and sums.
+_NO_COUNT = re.compile(
+    r"(?:\d+\.\d{9}\s*)?(?:(?:[A-Za-z]\w*(?:\s\(\w+\))?\s*)?#.*|Topdown\w*(?:\s\(\w+\))?|[,;]{2}.*)?|summary[,;\t].*"
+)
 
 
 def as_printed(output: str) -> dict[str, Any]:
     if pmu := re.search(r"(?:Cannot|Unable to) find PMU.*", output):
         raise ToolError(f"perf counted nothing: {pmu[0]}")
     warnings: list[str] = []
-    read = _tables if "Performance counter stats for" in output else _separated
+    read = _tables if "Performance counter stats for" in output else _list
     return read(output, warnings) | {"warnings": list(dict.fromkeys(warnings))}
 
 
 def parse(output: str) -> dict[str, Any]:
     """As printed, but that AMD's running totals become the counts of their intervals."""
     report = as_printed(output)
-    of_amd = {name: own for name, own in report.get("events", {}).items() if name.startswith("amd_iommu")}
-    printed = {name: own["counts"] for name, own in of_amd.items() if None not in own.get("counts", [None])}
-    if (
-        len(report.get("timestamps_s") or ()) > 1
-        and (counts := running_totals.by_interval(printed)) != printed
-    ):
-        for name, own in counts.items():
-            of_amd[name]["counts"] = [printed[name][0], *own[1:]]
+    if len(report.get("timestamps_s") or ()) < 2:
+        return report
+    of_amd = {name: own["counts"] for name, own in report["events"].items() if name.startswith("amd_iommu")}
+    # A total stands still in an interval that did not count it.
+    printed = {
+        name: list(
+            itertools.accumulate(own, lambda last, count: last if count is None else count, initial=0)
+        )[1:]
+        for name, own in of_amd.items()
+    }
+    if (counts := running_totals.by_interval(printed)) != printed:
+        for name, own in of_amd.items():
+            own[1:] = [
+                None if total is None else count for total, count in zip(own, counts[name], strict=True)
+            ][1:]
         report["warnings"].append("amd_iommu printed running totals, so these are their differences")
     return report
 
 
 def _reading(row: re.Match[str], seconds: float, warnings: list[str]) -> tuple[str, float | None]:
-    """The event's name and its count, in seconds if it is a time."""
-    name = row["event"] + ("_s" if row["unit"] in _SECONDS_EXPONENT else "")
+    """The event's name, which says so if it is a time, and its count in its base unit."""
+    unit, factor = _UNITS.get(row["unit"], (row["unit"], 1))
+    name = row["event"] + ("_s" if unit == "s" else "")
     if row["count"].startswith("<"):
         warnings.append(f"{row['event']} was {row['count'].strip('<>')}")
         return name, None
-    number = Decimal(row["count"].replace(",", "")).scaleb(_SECONDS_EXPONENT.get(row["unit"], 0))
+    number = Decimal(row["count"].replace(",", "")) * factor
     if seconds and float(number) / seconds > _IMPOSSIBLE_PER_S:
         raise ToolError(f"{name} cannot have counted {number} in {seconds:.3g} s, so no count can be trusted")
     if row["running"] and float(row["running"]) < 100:
         warnings.append("the events were multiplexed, so their counts are estimates")
     return name, int(number) if number == int(number) else float(number)
+
+
+def _unit(row: re.Match[str]) -> dict[str, Any]:
+    unit = _UNITS[row["unit"]][0] if row["unit"] in _UNITS else row["unit"]
+    return {"unit": unit} if unit and unit != "s" else {}
+
+
+def _rows(output: str, *forms: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    for line in output.splitlines():
+        if row := next(filter(None, (form.fullmatch(line) for form in forms)), None):
+            yield row
+        # With -x and tabs, the cells before a metric are empty.
+        elif not _NO_COUNT.fullmatch(line.strip()) and not re.match(r" *[\d.]*\t{4}", line):
+            raise _unreadable(line)
 
 
 def _tables(output: str, warnings: list[str]) -> dict[str, Any]:
@@ -70,15 +109,13 @@ def _tables(output: str, warnings: list[str]) -> dict[str, Any]:
             )
         ):
             raise ToolError("perf's table has no elapsed time: it is cut short, or needs LC_ALL=C")
-        for line in table[: end.start()].splitlines():
-            if row := _TABLE_ROW.fullmatch(line):
-                name, count = _reading(row, float(end[1]), warnings)
-                events[name] = {"count": count} | (
-                    {"running_pct": float(row["running"])} if row["running"] else {}
-                )
-                runs.append({"event": name, "count": count, "elapsed_s": float(end[1])})
-            elif line.strip() and not line.lstrip().startswith("#"):
-                raise _unreadable(line)
+        for row in _rows(table[: end.start()].partition("# Table of individual")[0], _TABLE_ROW):
+            name, count = _reading(row, float(end[1]), warnings)
+            runs.append({"event": name, "count": count, "elapsed_s": float(end[1])} | _unit(row))
+            while len(tables) == 1 and name in events:
+                name += " (again)"
+            running = {"running_pct": float(row["running"])} if row["running"] else {}
+            events[name] = {"count": count} | _unit(row) | running
     if all(run["count"] is None for run in runs):
         raise ToolError(f"perf counted nothing: {'; '.join(warnings) or 'its table is empty'}")
     return {"runs": runs} | (
@@ -86,32 +123,36 @@ def _tables(output: str, warnings: list[str]) -> dict[str, Any]:
     )
 
 
-def _separated(output: str, warnings: list[str]) -> dict[str, Any]:
+def _list(output: str, warnings: list[str]) -> dict[str, Any]:
+    """The rows of -x, and those of -I with or without it."""
     times: dict[float, None] = {}
-    events: dict[str, dict[str, list[float | None]]] = {}
-    for line in output.splitlines():
-        if not line.strip() or line.startswith("#"):
-            continue
-        if not (row := _SEPARATED_ROW.fullmatch(line)):
-            raise _unreadable(line)
+    events: dict[str, dict[str, Any]] = {}
+    for row in _rows(output, _SEPARATED_ROW, _TABLE_ROW):
         if row["time"]:
             times[float(row["time"])] = None
-        name, count = _reading(row, int(row["ns"]) / 1e9, warnings)
-        columns = events.setdefault(name, {"counts": [], "running_s": [], "running_pct": []})
+        elif row.re is _TABLE_ROW:
+            raise ToolError("perf's table has no heading: it is cut short")
+        running_s = int(row["ns"]) / 1e9 if row.re is _SEPARATED_ROW else None
+        name, count = _reading(row, running_s or float(row["time"] or 0), warnings)
+        columns = events.setdefault(name, {"counts": [], "running_s": [], "running_pct": []} | _unit(row))
         columns["counts"].append(count)
-        columns["running_s"].append(int(row["ns"]) / 1e9)
-        columns["running_pct"].append(float(row["running"]))
+        columns["running_s"].append(running_s)
+        columns["running_pct"].append(float(row["running"] or 100))
     if all(count is None for columns in events.values() for count in columns["counts"]):
         raise ToolError(f"perf counted nothing: {'; '.join(warnings) or text.last_lines(output)}")
     if any(len(columns["counts"]) != max(len(times), 1) for columns in events.values()):
         raise ToolError("perf's output does not have each event once in each interval")
+    if row.re is _TABLE_ROW:
+        line_ends.check("perf", output)
     return {"timestamps_s": list(times) or None, "events": events}
 
 
 def _unreadable(line: str) -> ToolError:
-    remedy = "run it with LC_ALL=C and -x';'"
+    remedy = ""
     if re.match(r"\s*(\d+\.\d{9}\W+)?(CPU\d|[SN]\d)", line):
-        remedy = "run it without -A and the --per- options"
+        remedy = "; run it without -A and the --per- options"
     elif line.lstrip().startswith("{"):
-        remedy = "run it with -x';' in place of -j"
-    return ToolError(f"this is no known row of perf stat; {remedy}: {line.strip()[:200]}")
+        remedy = "; run it with -x';' in place of -j"
+    elif re.search(r"\d,\d\d\b|^\s*\d+([.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+\s|^\s*\d+,\d{9}", line):
+        remedy = "; its numbers follow a locale, so run it with LC_ALL=C"
+    return ToolError(f"this is no known row of perf stat{remedy}: {line.strip()[:200]}")

@@ -1,0 +1,12 @@
+"""A list has no last line by which to know that it is whole, but the tool ends each of its lines."""
+
+from iommulab.support import text
+from iommulab.support.errors import ToolError
+
+
+def check(tool: str, output: str) -> None:
+    if output[-1:].isalnum():
+        raise ToolError(
+            f"{tool}'s last line has no line end, so its value may be cut off; "
+            f"if it is whole, add one: {text.last_lines(output, 1)}"
+        )

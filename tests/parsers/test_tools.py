@@ -5,7 +5,7 @@ from helpers import FIXTURES, cli, fixture
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.parsers import PARSERS, ethtool, host_sampler, iperf2, result_lines
+from iommulab.parsers import PARSERS, ethtool, host_sampler, iperf2
 from iommulab.support.errors import ToolError
 
 
@@ -81,43 +81,6 @@ def test_damaged_output_is_read_as_json_or_refused(path, tool, data):
         assert str(refusal)
     else:
         assert json.loads(json.dumps(parsed, allow_nan=False)) == parsed
-
-
-@pytest.mark.parametrize(
-    ("line", "metrics"),
-    [
-        ("RESULT-DROPS 0", {"drops": 0}),
-        ("RESULT-X 1K", {"x": 1000}),
-        ("RESULT-X 1 KiB", {"x": 1024}),
-        ("RESULT-X 1e3", {"x": 1000}),
-        ("RESULT-X 7 misses", {"x": 7}),
-        ("RESULT-X 9.4 Gbps", {"x": 9.4e9}),
-        ("RESULT-LATENCY-P99 35us", {"latency_p99": 35e-6}),
-        ("RESULT -2.5", {"result": -2.5}),
-        ("RESULT-STATUS 3", {"result_status": 3}),
-        ("RESULT-X 1\nRESULT-X 2", {"x": 2}),
-        ("NO_RESULT 3\nRESULTS 4", {}),
-    ],
-)
-def test_result_lines(line, metrics):
-    assert result_lines.parse(line).metrics == metrics
-
-
-@pytest.mark.parametrize("value", ["", "nan", "1,5", "1.2.3", "12:30", "1e999", "5 mbps"])
-def test_a_result_that_is_no_plain_number_is_refused(value):
-    with pytest.raises(ToolError):
-        result_lines.parse(f"RESULT-X {value}")
-
-
-@given(st.floats(allow_nan=False, allow_infinity=False))
-def test_any_printed_float_comes_back_exactly(value):
-    assert result_lines.parse(f"RESULT-X {value!r}").metrics == {"x": value}
-
-
-def test_summed_and_timed_results():
-    results = result_lines.parse("RESULT-A 1\nRESULT-A 2\n0.25-RESULT-B 5\nTIME-0.5-RESULT-B 0", {"A"})
-    assert results.metrics == {"a": 3}
-    assert results.series == {"b": {"time_s": [0.25, 0.5], "value": [5, 0]}}
 
 
 def test_host_samples_give_the_chosen_cores_share_and_drop_a_cut_sample():

@@ -1,21 +1,20 @@
 """RESULT lines. NPF's own reader drops zeros, and takes 1e3 for 1 and `7 misses` for 7 Mi."""
 
-import math
+import itertools
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 from iommulab.model.named_results import NamedResults
+from iommulab.parsers import quantities
 from iommulab.support.errors import ToolError
 from iommulab_analysis.records import RUN_COLUMNS, Series
 
-_LINE = re.compile(
-    r"(?:^|(?<=\s))(?:(?:(?P<kind>\w+)-)?(?P<time>\d+(?:\.\d+)?)-)?RESULT(?:-(?P<name>\S+))?(?!\S)(?P<rest>.*)"
+_HEADING = re.compile(
+    r"(?<!\S)(?:(?:(?P<kind>\w+)-)??(?P<time>(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?)-)?"
+    r"RESULT(?:-(?P<name>\S+))?(?!\S)"
 )
-_VALUE = re.compile(r"\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?)(?![0-9.,:/-])\s*(\S*)")
-_LARGE = re.compile(r"([kKMGT])(i?)(?:b|B|bits?|[bB]ytes?|[bp]ps|Hz)?(?:/s|/sec)?")
-_SMALL = {"m": -3, "u": -6, "µ": -6, "μ": -6, "n": -9}
+_ASCII_BUT_LETTERS_AND_DIGITS = re.compile(r"[^a-z0-9\x80-\U0010ffff]+")
 
 
 @dataclass
@@ -31,10 +30,8 @@ def parse(output: str, summed: Container[str] | bool = False) -> Results:
 def read(output: str, summed: Container[str] | bool = False) -> NamedResults:
     """A repeated name keeps its last value, as in NPF, unless `summed` holds it or is true."""
     found = NamedResults()
-    for line in output.splitlines():
-        if "RESULT" not in line or not (match := _LINE.search(line)):
-            continue
-        name, value = match["name"] or "", _value(match["rest"], line)
+    for match, value in _results(output):
+        name = match["name"] or ""
         if match["time"]:
             found.timed.append((match["kind"] or "time", float(match["time"]), name, value))
         elif summed if isinstance(summed, bool) else (name or "RESULT").upper() in summed:
@@ -46,6 +43,8 @@ def read(output: str, summed: Container[str] | bool = False) -> NamedResults:
 
 
 def in_columns(named: NamedResults) -> Results:
+    _check_apart(named.values)
+    _check_apart(dict.fromkeys(name for _, _, name, _ in named.timed))
     results = Results({column(name): value for name, value in named.values.items()})
     for _, time, name, value in named.timed:
         series = results.series.setdefault(column(name), {"time_s": [], "value": []})
@@ -55,21 +54,29 @@ def in_columns(named: NamedResults) -> Results:
 
 
 def column(name: str) -> str:
-    own = re.sub(r"[^a-z0-9]+", "_", (name or "result").lower()).strip("_")
+    own = _ASCII_BUT_LETTERS_AND_DIGITS.sub("_", (name or "result").lower()).strip("_")
     return f"result_{own}" if own in RUN_COLUMNS or not own[:1].isalpha() else own
 
 
-def _value(rest: str, line: str) -> float:
-    match = _VALUE.match(rest)
-    if not match:
-        raise ToolError(f"this RESULT line has no plain number: {line.strip()}")
-    number, unit = Decimal(match[1]), match[2]
-    if large := _LARGE.fullmatch(unit):
-        number *= (1024 if large[2] else 1000) ** ("KMGT".index(large[1].upper()) + 1)
-    elif unit[:1] in _SMALL and unit[1:] in ("s", "sec"):
-        number = number.scaleb(_SMALL[unit[0]])
-    elif _LARGE.fullmatch(unit[:1].upper() + unit[1:]):
-        raise ToolError(f"the unit '{unit}' is ambiguous; write K, M, G or T, or ms: {line.strip()}")
-    if not math.isfinite(float(number)):
-        raise ToolError(f"this RESULT is out of range: {line.strip()}")
-    return float(number)
+def _results(output: str) -> Iterator[tuple[re.Match[str], float]]:
+    """Each heading with its value. As under NPF, a line may have several."""
+    for line in output.splitlines():
+        headings = list(_HEADING.finditer(line)) if "RESULT" in line else []
+        for heading, following in itertools.zip_longest(headings, headings[1:]):
+            try:
+                if "\N{REPLACEMENT CHARACTER}" in heading[0]:
+                    raise ValueError("its name is not in UTF-8")
+                yield heading, quantities.read(line[heading.end() : following.start() if following else None])
+            except ValueError as error:
+                raise ToolError(f"cannot read '{line.strip()[:200]}': {error}") from None
+
+
+def _check_apart(names: Iterable[str]) -> None:
+    """Only case, and - against _, make two spellings of one name."""
+    first: dict[str, str] = {}
+    for name in names:
+        other = first.setdefault(column(name), name)
+        if other.lower().replace("-", "_") != name.lower().replace("-", "_"):
+            raise ToolError(
+                f"RESULT-{other} and RESULT-{name} would both be the metric {column(name)}; rename one"
+            )

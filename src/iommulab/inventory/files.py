@@ -1,14 +1,17 @@
 """The files that an inventory is made of."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_letters
 
 from iommulab.support import text
 from iommulab.support.errors import InputError
 from iommulab_analysis import words
 
-_MOST_BYTES, _MOST_HOSTS_IN_A_RANGE = 4 << 20, 10_000
-_RANGE = re.compile(r"\[(\d{1,18}):(\d{1,18})(?::\d+)?\]")
+_MOST_BYTES, _MOST_HOSTS_IN_A_NAME, _MOST_HOSTS_IN_RANGES = 4 << 20, 10_000, 100_000
+_WORD = re.compile(r"""[^\s,'"]+""")
+_RANGE = re.compile(r"\[([-+]?\d{0,99}|[a-zA-Z]):([-+]?\d{1,99}|[a-zA-Z])(?::(\d{1,99}))?\]")
 
 
 def of(inventory: Path, host: str = "") -> list[Path]:
@@ -34,13 +37,38 @@ def place(inventory: Path, host: str, key: str, value: object = "") -> str:
 
 def check_sizes(inventory: Path) -> None:
     """Ansible would read any of them until the memory is full."""
+    hosts = 0
     for file in filter(_is_text, of(inventory)):
         content = text.read(file, _MOST_BYTES)
         if reason := words.why_too_large(content):
             raise InputError(f"{file}: {reason}")
-        for found in _RANGE.finditer(content):
-            if int(found[2]) - int(found[1]) > _MOST_HOSTS_IN_A_RANGE:
-                raise InputError(f"{file}: the range {found[0]} has over {_MOST_HOSTS_IN_A_RANGE:,} hosts")
+        for number, name, count in _ranges(content):
+            hosts += count
+            if count > _MOST_HOSTS_IN_A_NAME:
+                raise InputError(f"{file}:{number}: {name[:80]} has over {_MOST_HOSTS_IN_A_NAME:,} hosts")
+            if hosts > _MOST_HOSTS_IN_RANGES:
+                raise InputError(
+                    f"{file}:{number}: the ranges so far have over {_MOST_HOSTS_IN_RANGES:,} hosts"
+                )
+
+
+def _ranges(content: str) -> Iterator[tuple[int, str, int]]:
+    """Each name that has ranges, with its line and its number of hosts. A name's ranges multiply."""
+    for number, line in enumerate(content.split("\n"), 1):
+        if "[" in line and not line.lstrip().startswith(("#", ";")):
+            for name in _WORD.findall(line):
+                count = 1
+                for found in _RANGE.finditer(name):
+                    count = min(count * _length(*found.groups("1")), _MOST_HOSTS_IN_A_NAME + 1)
+                if count > 1:
+                    yield number, name, count
+
+
+def _length(first: str, last: str, step: str) -> int:
+    start, end = (
+        ascii_letters.index(own) if own.isalpha() else int(own.rstrip("+-") or 0) for own in (first, last)
+    )
+    return max(1, (end - start) // (int(step) or 1) + 1)
 
 
 def _below(folder: Path) -> list[Path]:

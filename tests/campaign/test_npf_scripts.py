@@ -4,10 +4,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
-from helpers import write
+from helpers import cli, write
 
 from iommulab_analysis.results import Results
+from iommulab_analysis.store import campaigns_in_all
 from loopback import hosts, stock_npf
 
 pytestmark = pytest.mark.slow
@@ -66,3 +68,34 @@ def test_a_program_that_npf_would_build_is_met_by_the_host_s_own_or_named(lab, t
     lacking, _ = run(lab, write(tmp_path / "lacking/own.npf", content.format("fastclick")))
     assert lacking.status.tolist() == ["not_measurable"]
     assert "build it from https://" in lacking.reason[0]
+
+
+VERSIONS = """%variables
+VERSION=0
+KIND={6.0:old}
+%late_variables
+LABEL=EXPAND(v$VERSION)
+HALF=EXPAND($(( 10 / 2 )))
+%late_variables
+COPY=EXPAND($VERSION)
+%script@dut jinja
+echo "got $VERSION {{VERSION}} $LABEL $COPY $HALF $KIND"
+echo RESULT-TWICE {{VERSION * 2}}
+{% if VERSION < 0 %}ping ${generator:1:ip}{% endif %}
+"""
+
+
+def test_a_value_is_as_typed_in_the_script_the_store_and_the_export(lab, tmp_path):
+    typed = ["5.1", "5.10", "007", "7", "1e3", "9876e54"]
+    table, _ = run(lab, write(tmp_path / "own.npf", VERSIONS), f"--set=VERSION={','.join(typed)}")
+    (campaign,) = campaigns_in_all([tmp_path / "results"])
+    assert sorted(map(str, table.VERSION)) == sorted(typed)
+    for own in table.itertuples():
+        version, (script,) = own.VERSION, campaign.raw(own.id)["timed"]["scripts"]
+        assert script["stdout"].startswith(f"got {version} {version} v{version} {version} 5 6.0\n")
+        assert own.twice == pytest.approx(2 * float(own.VERSION))
+
+    for name in ("runs.csv", "runs.parquet"):
+        assert cli("export", "--results", tmp_path / "results", "--out", tmp_path / name).code == 0
+    assert sorted(pd.read_csv(tmp_path / "runs.csv", dtype=str).VERSION) == sorted(typed)
+    assert sorted(pd.read_parquet(tmp_path / "runs.parquet").VERSION) == sorted(typed)

@@ -193,3 +193,33 @@ def test_a_script_is_read_as_utf_8_under_any_locale(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     outcome = cli("plan", write(tmp_path / "e.npf", f"%info\nIn µs.\n{SCRIPT}"))
     assert outcome.code == 0, outcome.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("5.1,5.10,007,7,1e3,9876e54", [5.1, "5.10", "007", 7, "1e3", "9876e54"]),
+        ("5.10", ["5.10"]),
+        ("0.5,1.0,-2", [0.5, 1.0, -2]),
+        ("1,1.0", [1, "1.0"]),
+        ("nan,1e999,1_0,12345678901234567891", ["nan", "1e999", "1_0", "12345678901234567891"]),
+        ("7,next", ["7", "next"]),
+    ],
+)
+def test_a_value_stays_as_typed_under_variables_and_after_set(npf, tmp_path, typed, stored):
+    listed = f"{{{typed}}}" if "," in typed else typed
+    declared = load(npf, write(tmp_path / "a.npf", f"%variables\nV={listed}\n{SCRIPT}"))
+    given = load(npf, write(tmp_path / "b.npf", f"%variables\nV=0\n{SCRIPT}"), overrides=[f"V={typed}"])
+    assert repr(values(declared, "V")) == repr(values(given, "V")) == repr(stored)
+
+
+def test_a_variable_that_iommulab_knows_has_one_spelling(npf, tmp_path):
+    path = write(tmp_path / "e.npf", f"%config\ntimeout=1.50\n%variables\nDURATION=2.50\nMTU=9e3\n{SCRIPT}")
+    assert {"DURATION": 2.5, "MTU": 9000}.items() <= load(npf, path).points[0].items()
+
+
+def test_set_gives_a_script_s_own_rate_what_variables_would(npf, tmp_path):
+    path = write(tmp_path / "e.npf", f"%variables\nRATE=2000\n{SCRIPT}")
+    assert values(load(npf, path, overrides=["RATE=40000"]), "RATE") == [40000]
+    with pytest.raises(InputError, match="RATE is '40000'"):
+        load(npf, "peerj23/rate", overrides=["RATE=40000"])

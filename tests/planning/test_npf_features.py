@@ -75,3 +75,35 @@ def test_a_refusal_has_its_line_and_is_no_python_error(tmp_path, content, line):
 def test_the_shipped_experiments_need_no_note(npf, scale):
     loaded = experiments.load(npf, experiments.find(list(experiments.shipped())), scale, {})
     assert [note for own in loaded for note in own.description.notes] == []
+
+
+BRANCH = "%script@dut jinja\n{% if WIDE %}\nping ${generator:REFERENCE}\n{% endif %}\necho RESULT 1\n"
+
+
+@pytest.mark.parametrize("reference", ["0:ip6", "1:ip"])
+def test_what_a_host_lacks_is_refused_only_where_a_point_takes_its_branch(tmp_path, reference):
+    content = "%variables\nWIDE=0\n" + BRANCH.replace("REFERENCE", reference)
+    assert plan(tmp_path, content).code == 0
+    refused = plan(tmp_path, content, "--set", "WIDE=0,1")
+    assert refused.code == 2
+    assert f"own.npf:5: ${{generator:{reference}}}" in refused.err
+
+
+def test_npf_s_own_generator_is_planned_unless_it_is_to_send_ipv6(tmp_path):
+    content = "%variables\ntrace=a.pcap\nGEN_DUMP=-1\nGEN_IPV6=0\n"
+    content += f"%import@client fastclick-play-single-mt\n{SCRIPT}"
+    roles = ("--role", "client=generator", "--role", "server=dut")
+    assert plan(tmp_path, content, *roles).code == 0
+    assert "choose tags and variables" in plan(tmp_path, content, *roles, "--set", "GEN_IPV6=1").err
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("%more:script@third\ntrue\n%script@dut\nping ${third:0:ip}\n", 4),
+        ("%info\nIt needs ${third:0:ip}.\n%script@dut\nping ${third:0:ip}\n", 4),
+        (f"%variables\nmore:A=[0-9#]\n// A=1\nA=[0-100#]\n{SCRIPT}", 4),
+    ],
+)
+def test_a_refusal_names_a_line_that_is_in_force(tmp_path, content, line):
+    assert f"own.npf:{line}: " in plan(tmp_path, content).err

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from iommulab.model.scales import REPETITIONS, check_runs
-from iommulab.npf import identity, loading, notes, parts, refusals, roles, sizes
+from iommulab.npf import identity, loading, nic_references, notes, parts, refusals, roles, sizes, spelling
 from iommulab.npf.messages import Describe, Description
 from iommulab.npf.sources import Sources
 from iommulab.support import values
@@ -29,6 +29,8 @@ def describe(request: Describe) -> Description:
     if points:
         with loading.explained(sources):
             loading.with_late_variables(test, points[0])  # now, and not on the first boot
+            completed = (loading.with_late_variables(test, point) for point in points)
+            nic_references.check_unreached(loaded.lacking, completed, sources)
     swept = [name for name in declared if any(point.get(name) != points[0].get(name) for point in points)]
     in_force = declared | set(dict(script.overrides))
     of_dependencies = (
@@ -97,7 +99,6 @@ def _points(test: Any, sources: Sources, request: Describe, repetitions: int) ->
     with loading.explained(sources):
         check_runs(request.runs_before + repetitions * sizes.points(test.variables))
         return [
-            # NPF gives a value with a display name as a pair.
-            {name: value[0] if isinstance(value, tuple) else value for name, value in point.items()}
+            {name: spelling.stored(name, value) for name, value in point.items()}
             for point in test.variables.expand()
         ]

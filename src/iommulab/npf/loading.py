@@ -17,7 +17,17 @@ from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
 from iommulab.model.scales import tags
-from iommulab.npf import dependencies, python_sections, refusals, roles, sending, sizes, staging
+from iommulab.npf import (
+    dependencies,
+    nic_references,
+    python_sections,
+    refusals,
+    roles,
+    sending,
+    sizes,
+    spelling,
+    staging,
+)
 from iommulab.npf.messages import Script
 from iommulab.npf.sources import Sources
 from iommulab.support import text
@@ -50,6 +60,7 @@ class Loaded:
     dependencies: list[dependencies.Dependency]
     sent: list[sending.Sent]
     pyexits: list[str]
+    lacking: list[nic_references.Lacking]
 
 
 @functools.cache
@@ -64,6 +75,7 @@ def options() -> argparse.Namespace:
     parsed = parser.parse_args(["--quiet", "--no-conntest", "--rand-env", "0", *folders])
     npf.parsing.initialize(parsed)
     sizes.guard_expansion()
+    spelling.keep()
     return parsed
 
 
@@ -89,7 +101,7 @@ def read(script: Script) -> Loaded:
     originals = staging.stage(
         script.path, work_folder() / text.digest(repr(script)), chosen, script.user_folder
     )
-    sources = Sources(originals)
+    sources = Sources(originals, tuple(chosen))
     roles.leave_references(sources)
     with explained(sources):
         test = Test(str(next(iter(originals))), options(), tags=chosen)
@@ -103,12 +115,13 @@ def read(script: Script) -> Loaded:
         dependencies.take_over(test, script.path.parent),
         sending.find(test, sources, script.user_folder),
         python_sections.take_pyexits(test),
+        nic_references.take_lacking(test, sources),
     )
 
 
 def with_late_variables(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
     """NPF itself adds those of an import, after its variables."""
-    variables = dict(point)
+    variables = spelling.as_declared(test, point)
     for part in (test, *(own.test for own in test.imports if own.is_include)):
         for late_variables in part.get_late_variables():
             variables.update(late_variables.execute(variables, part))

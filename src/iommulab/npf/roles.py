@@ -12,7 +12,6 @@ from iommulab.npf.sources import Sources
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
 _NIC_SETTING = re.compile(r"(\d+):\w+")
-_NIC_FIELDS = ("ip", "mask", "mac", "raw_mac", "ifname", "pci")
 
 
 class _Unknown:
@@ -48,12 +47,6 @@ def resolve(test: Any, given: Mapping[str, str], sources: Sources) -> dict[str, 
     used = dict.fromkeys([*_of_sections(test), *(reference["role"] for reference in references)])
     if strange := [role for role in used if role not in (*hosts, "self")]:
         raise _refusal(strange, sources)
-    for reference in references:
-        if reference["nic_idx"] and (reference["nic_idx"] != "0" or reference["type"] not in _NIC_FIELDS):
-            raise InputError(
-                f"{sources.place(re.escape(reference[0]))}: {reference[0]}: a host has only NIC 0, "
-                "with ip, mask, mac, ifname and pci; use those, or write the value itself"
-            )
     for name in (name for section in (*parts.scripts(test), *test.imports) for name in section.params):
         if (setting := _NIC_SETTING.fullmatch(name)) and setting[1] != "0":
             raise InputError(f"{sources.place(f' {name}=')}: {name}: a host has only NIC 0; leave this out")

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import npf.globals
+from npf.tests.sections import SectionVariable
 
+from iommulab.npf import staging
 from iommulab.support import paths, text
 
 
 @dataclass(frozen=True)
 class Sources:
     originals: dict[Path, Path]  # by the copy that NPF reads. The script's is first
+    tags: tuple[str, ...] = ()  # that were chosen
 
     @property
     def script(self) -> Path:
@@ -27,10 +30,29 @@ class Sources:
             for number, line in enumerate(text.read(copy).split("\n"), 1)
         ]
 
+    @functools.cached_property
+    def _lines_in_force(self) -> list[tuple[str, str]]:
+        """Without prose, comments, and what is behind a tag that was not chosen."""
+        found, heading = [], ""
+        for place, line in self.lines:
+            if place.endswith(":1"):
+                heading = ""
+            if line.startswith("%") and not line.startswith("%%"):
+                heading = line
+            is_declaration = heading.endswith(("variables", "config"))
+            is_chosen = self._is_chosen(heading) and (not is_declaration or self._is_chosen(line))
+            if is_chosen and not heading.endswith("info") and not line.lstrip().startswith("//"):
+                found.append((place, line))
+        return found
+
+    def _is_chosen(self, line: str) -> bool:
+        tags = staging.TAGS.match(line)
+        return not tags or bool(SectionVariable.match_tags(tags[1], self.tags))
+
     def place(self, pattern: str) -> str:
-        """Of the first line that matches, or else the script as a whole."""
-        matching = re.compile(pattern)
-        return next((place for place, line in self.lines if matching.search(line)), str(self.script))
+        """Of the first line that matches, one that is in force if possible, or else the script as a whole."""
+        matching, lines = re.compile(pattern), (*self._lines_in_force, *self.lines)
+        return next((place for place, line in lines if matching.search(line)), str(self.script))
 
     def place_of_variable(self, name: str) -> str:
         return self.place(rf"(?<![\w.-]){re.escape(name)}[+?]?=")

@@ -25,7 +25,10 @@ def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) ->
                 raise InputError(f"--set: {name} is '{word}': {error}") from None
             if name == "KERNEL" and word in own_kernels:
                 continue  # every point runs on it anyway
-            overrides.setdefault(name, []).append(known.checked({name: word}, "--set")[name])
+            # Whether RATE is ours or the script's own is known only once the script is read.
+            overrides.setdefault(name, []).append(
+                known.checked({name: word}, "--set", known.OF_WORKLOADS)[name]
+            )
     return overrides
 
 

@@ -1,0 +1,102 @@
+"""Keeps a variable's value as it was typed. NPF makes 6.1 of the version 6.10, and a float of 1234e56."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from npf.models.units import get_numeric, is_integer, is_numeric
+from npf.models.variables import SimpleVariable
+from npf.models.variables.ListVariable import ListVariable
+from npf.models.variables.VariableFactory import VariableFactory
+
+from iommulab.npf import parts
+from iommulab.variables.known import VARIABLES
+
+# A table's column holds no larger whole number exactly.
+_EXACT_BELOW = 2**53
+
+
+class _Spelt:
+    """A number to Jinja, Python and NPF's settings, which prints as it was typed."""
+
+    typed: str
+    stored: str | float
+
+    def __str__(self) -> str:
+        return self.typed
+
+
+class _SpeltWhole(_Spelt, int):
+    pass
+
+
+class _SpeltFraction(_Spelt, float):
+    pass
+
+
+class _Word(str):
+    """Text that was typed, as opposed to computed."""
+
+
+def keep() -> None:
+    """Has NPF read values so from now on."""
+    make_list, build = ListVariable.__init__, VariableFactory.build
+
+    def make_typed_list(variable: Any, name: str, listed: list[Any]) -> None:
+        make_list(variable, name, listed)
+        if variable.all_num:
+            variable.lvalues = [_number(own) if isinstance(own, str) else own for own in listed]
+            typed = set(map(str, listed))
+            for own in variable.lvalues:
+                if isinstance(own, _SpeltWhole) and str(int(own)) in typed:
+                    own.stored = own.typed  # or 1 and 1.0 would be one point
+
+    def build_typed(name: str, value: str, section: Any = None) -> Any:
+        return build(name, _Word(value), section)
+
+    ListVariable.__init__ = make_typed_list
+    VariableFactory.build = staticmethod(build_typed)
+    SimpleVariable.get_numeric = _single
+
+
+def stored(name: str, value: Any) -> Any:
+    """A value of NPF's, as a point has it."""
+    if isinstance(value, tuple):  # with its display name
+        value = value[0]
+    if isinstance(value, _Spelt):
+        return get_numeric(value.typed) if name in VARIABLES else value.stored
+    return str(value) if isinstance(value, _Word) else value
+
+
+def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
+    """A point's values, as NPF had them."""
+    found = dict(point)
+    for name, variable in parts.by_name(test.variables.vlist).items():
+        if name in point and name not in VARIABLES:
+            declared = vars(variable)
+            for own in declared.get("lvalues") or declared.get("vdict") or [declared.get("value")]:
+                if stored(name, own) == point[name]:
+                    found[name] = _Word(own) if isinstance(own, str) else own
+    return found
+
+
+def _single(value: Any) -> Any:
+    """Each %late_variables reads all values again, and scripts rely on it to make 5 of a computed 5.0."""
+    if isinstance(value, _Spelt):
+        return value
+    if not is_numeric(value):
+        return value
+    is_computed = not isinstance(value, str) or (type(value) is str and str(float(value)) == value)
+    return get_numeric(value) if is_computed and math.isfinite(float(value)) else _number(str(value))
+
+
+def _number(typed: str) -> Any:
+    number = int(typed) if is_integer(typed) else get_numeric(typed)
+    if isinstance(number, float) and not math.isfinite(number):
+        return typed
+    if str(number) == typed and abs(number) < _EXACT_BELOW:
+        return number
+    spelt = _SpeltWhole(number) if isinstance(number, int) else _SpeltFraction(number)
+    spelt.typed = str(typed)
+    spelt.stored = float(typed) if str(float(typed)) == typed else spelt.typed
+    return spelt

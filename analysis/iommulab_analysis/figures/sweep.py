@@ -47,7 +47,7 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
         why = selection.why_empty or "Its runs have no metric."
         return Chart(identifier(experiment), replace(selection, runs=runs.iloc[:0], why_empty=why), 1)
     swept = _swept(runs, [*variables, "kernel_label"])  # two builds may share a name
-    numbers = [name for name in swept if pd.to_numeric(runs[name], errors="coerce").notna().all()]
+    numbers = [name for name in swept if _are_numbers(runs[name])]
     across = max(numbers, key=lambda name: runs[name].nunique(), default=None)
     parted = [name for name in swept if name != across]
     groups = _groups(runs, parted, across)
@@ -70,6 +70,13 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
     if len(panels) > _MOST_PANELS:
         chart.remark(f"These are the first {_MOST_PANELS} of {len(panels)} panels.")
     return chart
+
+
+def _are_numbers(values: pd.Series) -> bool:
+    """Text such as the version 6.10 is none, since an axis would put it with 6.1."""
+    numbers = pd.to_numeric(values, errors="coerce")
+    is_same = numbers.map(table.plain) == values.map(table.plain)
+    return bool(numbers.notna().all() and is_same.all())
 
 
 def _metrics(results: Results, runs: pd.DataFrame) -> list[str]:

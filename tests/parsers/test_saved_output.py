@@ -70,3 +70,13 @@ def test_output_as_people_save_it_reads_the_same(tmp_path, capture, encoding):
     saved.write_bytes(untidy.replace("\n", " \r\n").encode(encoding))
     assert tidy.code == 0
     assert cli("parse", tool_of(capture), saved) == tidy
+
+
+@pytest.mark.parametrize("capture", ["ethtool-S-vmxnet3", "perf-table"])
+def test_output_that_was_copied_from_a_page_reads_the_same(tmp_path, capture):
+    tidy, copied = CAPTURES[capture], CAPTURES[capture].replace(" ", "\N{NO-BREAK SPACE}")
+    outcome = cli("parse", tool_of(capture), write(tmp_path / "copied", copied))
+    assert (outcome.code, outcome.out) == (
+        0,
+        cli("parse", tool_of(capture), write(tmp_path / "tidy", tidy)).out,
+    )

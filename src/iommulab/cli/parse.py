@@ -21,5 +21,7 @@ def main(options: Namespace) -> int:
         if options.file == "-"
         else text.read(Path(options.file))
     )
-    output.print_json(PARSERS[options.tool](_COMMENTS.sub("", _TERMINAL_CODES.sub("", saved))))
+    # Mail and web pages keep columns aligned with such blanks.
+    printed = _TERMINAL_CODES.sub("", saved).replace("\N{NO-BREAK SPACE}", " ")
+    output.print_json(PARSERS[options.tool](_COMMENTS.sub("", printed)))
     return 0

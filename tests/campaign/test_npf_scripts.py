@@ -57,7 +57,7 @@ def test_an_error_in_pyexit_keeps_what_was_measured(lab, tmp_path):
     content = "%script@dut\necho RESULT-A 2\n%pyexit\nRESULTS['B'] = 3\nRESULTS['C'] = RESULTS['NONE']\n"
     table, ended = run(lab, write(tmp_path / "own.npf", content))
     assert table[["status", "a", "b"]].values.tolist() == [["ok", 2, 3]]
-    assert "KeyError" in (tmp_path / "results/loopback-paper/runs.jsonl").read_text()
+    assert "KeyError" in next(tmp_path.glob("results/*/runs.jsonl")).read_text()
     assert "KeyError" in ended.stderr
 
 

@@ -15,6 +15,7 @@ from iommulab.virt.base import boot_config
 
 PCI, NODE = "0000:00:11.0", "/dev/nvme0n1"
 _STATE = f"""cat /proc/sys/kernel/random/boot_id /sys/bus/pci/devices/{PCI}/iommu_group/type
+cat /sys/block/nvme*/queue/scheduler
 basename $(readlink /sys/bus/pci/devices/{PCI}/driver); ls -d /var/lib/iommulab 2>/dev/null || true"""
 
 

@@ -35,6 +35,7 @@ def test_strict_invalidates_once_for_each_read_and_a_write_fails_its_run(tmp_pat
     assert lazy.metrics["iotlb_invalidations_per_io"] < 0.05
     assert strict.metrics["payload_bytes"] == strict.metrics["device_bytes"] == 4096 * strict.metrics["ios"]
     assert "latency_p99_s" in strict.unmeasured
+    assert strict.proof["dut"]["io_scheduler"] == lazy.proof["dut"]["io_scheduler"] == "none"
     assert (runs["mainline/modes", "lazy"].status, runs["mainline/modes", "lazy"].reason) == (
         "not_measurable",
         "it needs a generator",
@@ -88,6 +89,19 @@ def test_a_killed_campaign_is_put_back_but_not_under_a_mount(guest, inventory, t
         assert f"{alone.NODE} is in use" in refused.err
     assert cli("restore", "-i", inventory).out == "put back: alone\n"
     assert guest.state() == guest.as_found
+
+
+def test_a_killed_campaign_s_scheduler_is_put_back(guest, inventory, tmp_path):
+    guest.dut.run("echo mq-deadline >/sys/block/nvme0n1/queue/scheduler")
+    before = guest.state()
+    command = [*IOMMULAB, "run", "disk/reads", "-i", str(inventory), "--set=VARIANT=current", "--no-report"]
+    with processes.start_tethered(command, cwd=tmp_path) as campaign:
+        assert processes.poll(lambda: guest.dut.run("pgrep -x fio || true"), 300, period=1)
+        campaign.kill()
+    assert ("[mq-deadline]" in before, "[none]" in guest.state()) == (True, True)
+    assert cli("restore", "-i", inventory).code == 0
+    assert guest.state() == before
+    guest.dut.run("echo none >/sys/block/nvme0n1/queue/scheduler")
 
 
 @pytest.mark.parametrize(

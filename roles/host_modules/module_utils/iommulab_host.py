@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ansible.module_utils import iommulab_firewall, iommulab_managers
+from ansible.module_utils import iommulab_disks, iommulab_firewall, iommulab_managers
 from ansible.module_utils.iommulab_journal import Values
 from ansible.module_utils.iommulab_nic import Nic
 from ansible.module_utils.iommulab_settings import Group, files, on_off
@@ -32,6 +32,7 @@ def groups(nic: Nic | None) -> dict[str, Group]:
         **cpu_groups(),
         "socket_buffers": files(sysctl, "net/core/[rw]mem_max", "net/ipv4/tcp_[rw]mem"),
         "numa": files(sysctl, "kernel/numa_balancing"),
+        "io_scheduler": iommulab_disks.schedulers(),
         # A counter tool or a workload that was killed leaves these.
         "leftovers": files(
             Path("/"),

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils import iommulab_disks
 from ansible.module_utils.iommulab_journal import Journal
 from ansible.module_utils.iommulab_settings import read_file
 from ansible.module_utils.iommulab_shell import HostError, ask, run
@@ -77,6 +78,7 @@ def _switch(device: Path, wanted: str, drivers: dict[str, str]) -> None:
         for member, driver in members.items():
             if not (member / "driver").exists():
                 (driver / "bind").write_text(member.name)
+        iommulab_disks.await_namespace(device)
         ask("udevadm", "settle")  # it renames the interfaces
 
 

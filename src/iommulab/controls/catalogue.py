@@ -8,6 +8,7 @@ from iommulab.controls import (
     counting,
     domain,
     drops,
+    io_scheduler,
     link,
     mtu,
     offloads,
@@ -41,6 +42,7 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
     cores.Cores,
     vfio.Vfio,
+    io_scheduler.IoScheduler,
     unwritten.Unwritten,
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from iommulab.controls import io_scheduler
 from iommulab.controls.catalogue import OF_NICS
 from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variables
@@ -36,6 +37,10 @@ def complete(
         given["PAGE_POOL"] = "on"
     if devices.of(given) != devices.NIC:
         given = {name: value for name, value in given.items() if name not in OF_NICS}
+    if devices.of(given) == devices.DISK:
+        given.setdefault(io_scheduler.NAME, io_scheduler.DEFAULT)
+    else:
+        given.pop(io_scheduler.NAME, None)
     changes_driver = any(given.get(name, usual) != usual for name, usual in _OF_PATCHED_DRIVERS.items())
     needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on" or changes_driver
     point: dict[str, Value] = {

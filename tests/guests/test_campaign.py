@@ -13,6 +13,8 @@ import pytest
 from helpers import IOMMULAB, write
 
 from iommulab.support import processes
+from iommulab_analysis import summaries
+from iommulab_analysis.results import Results
 from iommulab_analysis.store import Campaign, is_campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
@@ -52,6 +54,17 @@ LRO={off,off,on,off}
 %script@generator ifeq-ACTION=connect
 exec 3<>/dev/tcp/${dut:0:ip}/22 && echo RESULT-CONNECTED 1
 %script@dut ifeq-ACTION=panic
+echo c >/proc/sysrq-trigger
+"""
+
+# The generator outlives the DUT, and so remembers that it has had its crash.
+ONE_CRASH = """%variables
+VARIANT=strict
+N={1,2}
+%script@generator
+if [ $N = 1 ] && mkdir /tmp/has-crashed; then echo EVENT crash; sleep 60; fi
+echo RESULT-VALUE $N
+%script@dut waitfor=crash autokill=false
 echo c >/proc/sysrq-trigger
 """
 
@@ -192,10 +205,27 @@ def test_the_sweep_goes_on_after_a_panic_and_exits_1(story):
     assert (panicked.status, after.metrics) == ("failed", {"connected": 1})
     assert "Kernel panic" in panicked.reason
     assert panicked.boot != after.boot
-    assert (story.troubled["exit"], story.troubled["failed"]) == (1, 2)
+    assert (story.troubled["exit"], story.troubled["failed"], story.troubled["retried"]) == (1, 2, 2)
 
 
 def test_a_socket_link_cannot_measure_offloads(story):
     run = story.trouble["strict", "connect", "on"]
     assert run.status == "not_measurable"
     assert "LRO needs TAP" in run.reason
+
+
+def test_a_campaign_that_meets_one_crash_measures_every_point_once_and_exits_0(tmp_path):
+    command = [
+        *IOMMULAB,
+        "run",
+        str(write(tmp_path / "crash.npf", ONE_CRASH)),
+        "--scale=smoke",
+        "--no-report",
+    ]
+    assert processes.start_tethered(command, cwd=tmp_path).wait(PATIENCE_SECONDS) == 0
+    results = Results(tmp_path / "results")
+    crashed, *measured = results.campaigns[0].runs()
+    assert (crashed.status, "Kernel panic" in crashed.reason) == ("failed", True)
+    assert sorted((run.status, run.metrics["value"]) for run in measured) == [("ok", 1), ("ok", 2)]
+    (row,) = summaries.failures(results).to_dict("records")
+    assert (row["now"], row["ids for iommulab show"]) == ("measured", crashed.id)

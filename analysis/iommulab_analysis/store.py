@@ -199,9 +199,14 @@ class CampaignWriter(Campaign):
             and not any(Campaign(folder).summaries())
         ):
             raise StoreError(f"{folder} holds another program's {_RUNS}, and no {_MANIFEST}")
-        (folder / "raw").mkdir(parents=True, exist_ok=True)
         self._appending = threading.Lock()  # each pair has a thread
-        self._lock = (folder / "lock").open("a")
+        try:
+            (folder / "raw").mkdir(parents=True, exist_ok=True)
+            self._lock = (folder / "lock").open("a")
+        except OSError as error:
+            raise StoreError(
+                f"cannot write to {folder}: {error.strerror}; name another with --results"
+            ) from None
         try:
             try:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

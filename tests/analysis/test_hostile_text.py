@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shlex
 import subprocess
 from html.parser import HTMLParser
 
@@ -89,6 +88,9 @@ def test_a_playbook_takes_its_variables_as_text(tmp_path, monkeypatch):
     "word",
     [
         "rootpw=hunter2",
+        "cifspass=hunter2",
+        "rd.luks.key=hunter2",
+        "tailscale.authkey=hunter2",
         'rd.luks.passphrase="my hunter2"',
         "systemd.set_credential=name:hunter2",
         "netroot=iscsi:me:hunter2@10.0.0.1::::iqn",
@@ -96,13 +98,10 @@ def test_a_playbook_takes_its_variables_as_text(tmp_path, monkeypatch):
     ],
 )
 def test_a_password_on_a_kernel_s_command_line_is_not_stored(word):
-    line = f"quiet {word} iommu.passthrough=0"
+    line = f"quiet {word} arm-smmu.disable_bypass=0 iommu.passthrough=0"
     boot = Boot(asked={}, testbed={}, software={}, hosts={"dut": {"command_line": line}}, log=line)
     stored = credentials.hide_in(boot)
     assert "hunter2" not in repr(stored)
-    assert stored.log.startswith("quiet ") and stored.log.endswith(" iommu.passthrough=0")
-
-
-@pytest.mark.parametrize("command", ["ipmitool -P hunter2 power cycle", "ipmitool -Phunter2 power cycle"])
-def test_a_command_that_repeats_its_password_is_not_quoted_with_it(command):
-    assert "hunter2" not in credentials.hide_arguments(f"bad: {command}", shlex.split(command))
+    assert stored.log.startswith("quiet ") and stored.log.endswith(
+        " arm-smmu.disable_bypass=0 iommu.passthrough=0"
+    )

@@ -335,3 +335,28 @@ def test_no_password_of_the_inventory_is_stored(night):
     assert code == 0
     assert "hunter2" not in f"{stored}{err}"
     assert str(night.lab.keys) not in str(stored)
+
+
+def test_a_script_s_secret_reaches_it_and_is_no_part_of_a_point_or_a_result(night, monkeypatch):
+    script = """%variables
+        N=[1-2]
+        DB_PASSWORD=none
+        %script@generator
+        echo "logging in with $DB_PASSWORD"
+        [ $N = 1 ] || { echo "$DB_PASSWORD was refused" >&2; exit 1; }
+        echo RESULT-LENGTH $(printf %s "$DB_PASSWORD" | wc -c)
+        echo RESULT-IN_ARGUMENTS $(cat /proc/[0-9]*/cmdline 2>&1 | grep -ac 'hunter[2]')
+    """
+    write(night.home / "sweep.npf", script.replace("    ", ""))
+    command, secret, said = [*night.command(), "--secret", "DB_PASSWORD"], "hunter2 $(x) 'y", ""
+    for suffix in ("", "!"):
+        monkeypatch.setenv("DB_PASSWORD", secret + suffix)
+        _, counts, err = night.finish(night.start(command))
+        said += err
+    assert (counts["kept"], night.runs()[0].metrics) == (1, {"length": len(secret), "in_arguments": 0})
+    assert "*** was refused" in said
+    campaign = Campaign(night.results / "night")
+    stored = [
+        file.read_text() for file in campaign.folder.rglob("*") if file.suffix in (".jsonl", ".json", ".npf")
+    ]
+    assert "hunter2" not in f"{stored}{[campaign.raw(run.id) for run in night.runs()]}{said}"

@@ -65,6 +65,35 @@ def test_a_vault_string_is_opened_and_then_hidden(tmp_path, monkeypatch):
     assert "s3cr3t" not in credentials.hide("cycle: s3cr3t-of-the-rack was refused")
 
 
+def test_the_values_of_an_encrypted_file_are_hidden_and_no_others(tmp_path, monkeypatch):
+    monkeypatch.setattr(credentials, "_known_secrets", set())
+    secrets = write(tmp_path / "group_vars/all/vault.yml", "bmc:\n  key: k3y-of-the-bmc\npin: x7\n")
+    monkeypatch.setenv("ANSIBLE_VAULT_PASSWORD_FILE", str(write(tmp_path / "password", "open sesame\n")))
+    subprocess.run(
+        [f"{sysconfig.get_path('scripts')}/ansible-vault", "encrypt", secrets], check=True, input=""
+    )
+    write(tmp_path / "group_vars/all/plain.yml", "iommulab_name: north-rack\n")
+    loading.load(write(tmp_path / "lab.ini", PAIR))
+    assert credentials.hide("north-rack: -Pk3y-of-the-bmc x7 0x7f") == "north-rack: -P*** *** 0x7f"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("lab.yml", "dut:\n  vars:\n    iommulab_power_cycle: bmc -P hunter2\n   hosts: [\n"),
+        ("lab.yml", "dut:\n  vars:\n    iommulab_power_cycle: curl -H X-Token: hunter2 bmc\n"),
+        ("lab.ini", '[dut]\na iommulab_power_cycle="bmc -P hunter2\n'),
+        ("lab.ini", "[dut]\na iommulab_power_cycle=bmc hunter2\n"),
+        ("lab.ini", PAIR + "[all:vars]\niommulab_power_cycle bmc hunter2\n"),
+        ("lab.ini", PAIR + "[all:vars]\niommulab_power_cycle=bmc -P hunter2 {{ | }}\n"),
+    ],
+)
+def test_a_mistake_beside_a_power_cycle_command_is_placed_and_not_quoted(tmp_path, name, content):
+    outcome = cli("plan", "-i", write(tmp_path / name, content))
+    assert (outcome.code, f"{name}:" in outcome.err) == (2, True)
+    assert "hunter2" not in outcome.err
+
+
 def test_aliases_that_would_fill_the_memory_are_refused(tmp_path):
     levels = "".join(f"    l{at + 1}: &l{at + 1} [{', '.join(9 * [f'*l{at}'])}]\n" for at in range(12))
     with pytest.raises(InputError, match="aliases"):

@@ -159,5 +159,14 @@ def test_a_real_campaign_is_repeated_from_its_bundle_and_can_be_anonymous(tmp_pa
         texts = {file: own for file, own in contents(hidden).items() if not file.endswith((".png", ".pdf"))}
         assert any(map(word.search, plain.values())), name
         assert [file for file, own in texts.items() if word.search(own + file.encode())] == [], name
+    (command,) = first.campaigns[0].commands()
+    hashes = {command.id, *command.files.values()}
+    hashes.update(*(first.table[name] for name in ("point", "script", "testbed_id", "kernel_id")))
+    everything = b"".join(file.encode() + own for file, own in contents(hidden).items())
+    assert [own for own in hashes if own.encode() in everything] == []
+    assert (
+        Results(hidden).table.point.nunique(),
+        b"RESULT-WIDGETS" in contents(hidden)["repeat/campaign-1/1/mine.npf"],
+    ) == (2, True)
     assert b"sweep-mine" in contents(hidden)["report/index.html"]
     assert sorted(Results(hidden).table.widgets) == [3, 4]

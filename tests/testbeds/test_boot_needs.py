@@ -104,7 +104,7 @@ def test_what_would_strand_a_server_is_refused(host, command, cause):
         ({"command_line": "initrd=\\initrd quiet"}, "GRUB did not boot it"),
         ({"iommu_tables": ""}, "the firmware describes none"),
         ({"kernels": 10**9}, "the kernels need about"),
-        ({"variables": {"iommulab_power_cycle": ["no-such-ipmitool"]}}, "is not on the controller"),
+        ({"variables": {"iommulab_power_cycle": ["no-such-ipmitool"]}}, "is no program on the controller"),
     ],
 )
 def test_a_machine_that_lacks_something_is_refused(host, differences, cause):

@@ -4,11 +4,12 @@ import shlex
 from types import SimpleNamespace
 
 import pytest
+from helpers import write
 
 from iommulab.inventory.loading import InventoryHost
 from iommulab.support import processes
 from iommulab.support.errors import BootError, LabError, PairLostError
-from iommulab.testbeds.servers import command_line
+from iommulab.testbeds.servers import command_line, rebooting
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server
 from iommulab.testbeds.servers.survey import Survey
@@ -125,12 +126,28 @@ def test_a_hung_boot_ends_by_the_power_cycle_and_not_before_its_time(tmp_path, c
     assert machine.boots[-1] == OWN_LINE
 
 
+@pytest.mark.parametrize(("status", "expected"), [(0, "Kernel panic"), (2, "exited with status 2")])
+def test_a_console_command_leaves_its_log_and_none_of_its_own_words(tmp_path, status, expected):
+    program = write(tmp_path / "console", f'echo "$@"; echo Kernel panic; echo "$@" >&2; exit {status}')
+    command = ["sh", str(program), "-psecret", "--pass", "secret", "X-Auth-Token: secret"]
+    listed = InventoryHost("dut", "a", {"iommulab_console_log": command})
+    log = rebooting.log_of_last_boot(
+        SimpleNamespace(listed=listed, endpoint=SimpleNamespace(query=lambda *_, **__: {})), "token"
+    )
+    assert (expected in log, "secret" in log) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("power_cycle", "cause"),
     [
         (None, "has not come back. Once it is reset"),
         (["true"], "even after a power cycle"),
-        (["sh", "-c", 'echo "refused $2" >&2; exit 1', "sh", "-P", "secret"], "its power cycle failed"),
+        (
+            ["sh", "-c", 'echo "$2" >&2; exit 3', "sh", "-u", "a:secret"],
+            "iommulab_power_cycle exited with status 3",
+        ),
+        (["SSHPASS=secret", "sshpass", "-e"], "iommulab_power_cycle cannot be started"),
+        (["ipmitool -P secret power cycle"], "iommulab_power_cycle cannot be started"),
     ],
 )
 def test_a_lost_dut_is_reported_and_the_generator_still_put_back(tmp_path, power_cycle, cause):

@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,12 @@ def published_in(folder: Path) -> Iterator[Publish]:
 
     def write() -> None:
         partial = folder / f".{_FILE}.partial"
-        with suppress(OSError):  # a full disk is for the store to report
+        try:
             partial.write_text(json.dumps(state | {"updated": now()}), encoding="utf-8")
             partial.replace(folder / _FILE)
+        except OSError:  # a full disk is for the store to report
+            if "ended" in state:
+                (folder / _FILE).unlink(missing_ok=True)  # or the campaign would seem to have been killed
 
     def publish(pair: str, progress: dict[str, Any]) -> None:
         with writing:

@@ -53,6 +53,13 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
     )
     add("--set", action="append", default=[], metavar="NAME=V1,V2", help="sweep these values of a variable")
     add(
+        "--secret",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="give the scripts this variable of your environment, and store its value nowhere",
+    )
+    add(
         "--kernel",
         action="append",
         default=[],

@@ -1,12 +1,13 @@
 import shutil
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
 from iommulab.cli import output, report_process, results
 from iommulab.sharing.anonymity import Anonymiser
 from iommulab.sharing.packing import Packer
+from iommulab.support import processes
 from iommulab.support.errors import InputError
+from iommulab_analysis import files
 from iommulab_analysis.store import campaigns_in_all
 
 
@@ -19,8 +20,8 @@ def main(options: Namespace) -> int:
     if not out.parent.is_dir():
         raise InputError(f"there is no folder {out.parent}")
     campaigns = campaigns_in_all(results.locate_all(options.results))
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
-        folder = Path(scratch, "bundle").absolute()
+    with processes.scratch_folder() as scratch:
+        folder = scratch / "bundle"
         packer = Packer(folder, Anonymiser(campaigns) if options.anonymous else None)
         for campaign in campaigns:
             packer.add(campaign)
@@ -29,7 +30,8 @@ def main(options: Namespace) -> int:
             # From the copies, so that it holds no more than they do.
             report_process.write([own.folder for own in packer.campaigns], folder / "report")
         runs = {own.name: sum(1 for _ in own.timings()) for own in packer.campaigns}
-        Path(shutil.make_archive(str(folder), "zip", folder)).replace(out)
+        with files.replacing(out) as partial:
+            shutil.copyfile(shutil.make_archive(str(folder), "zip", folder), partial)
     if options.json:
         output.print_json({"bundle": str(out), "runs": runs})
     else:

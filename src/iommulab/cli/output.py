@@ -4,11 +4,11 @@ import json
 import sys
 from collections.abc import Sequence
 
-from iommulab.support import text
+from iommulab.support import credentials, text
 
 
 def remark(message: str) -> None:
-    print(text.printable(message), file=sys.stderr)
+    print(text.printable(credentials.hide_known(message)), file=sys.stderr)
 
 
 def answer(message: str) -> None:

@@ -11,7 +11,7 @@ from iommulab.cli.sweep import prepare, request, warn_if_long
 from iommulab.planning import forecast, plan
 from iommulab.planning.sweep import RankedSweep, name_of
 from iommulab.sharing import recording
-from iommulab.support import paths
+from iommulab.support import credentials, paths
 from iommulab.support.errors import InputError, LabError
 from iommulab.support.progress import Progress
 from iommulab_analysis.store import CampaignWriter, StoreError, is_campaign
@@ -28,6 +28,7 @@ def main(options: Namespace) -> int:
     deadline = options.deadline.timestamp() if options.deadline else math.inf
     seconds = deadline - time.time()
     with prepare(options) as sweep, Progress() as progress:
+        credentials.from_environment(options.secret)
         shares = forecast.shares(sweep, seconds)
         warn_if_long(options, sweep, shares)
         promise = Promise(sweep.agenda, [goal for share in shares for goal in share.goals])

@@ -36,6 +36,7 @@ def request(options: Namespace) -> sweep.Request:
         variants=options.variants,
         tags=options.tags,
         roles=options.role,
+        secrets=options.secret,
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,

@@ -19,6 +19,10 @@ _VAULT = "__ansible_vault"
 
 def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
     """Replaces the values in each host's variables. Those of other playbooks stay as they are."""
+    in_vault_files = _names_in_vault_files(inventory)
+    for own in variables.values():
+        for name in own.keys() & in_vault_files:
+            credentials.keep_secret(own[name])
     wanted = {
         host: [name for name, value in own.items() if _READ.fullmatch(name) and _needs_ansible(value)]
         for host, own in variables.items()
@@ -27,7 +31,8 @@ def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
         return
     # A template may have any of these in it.
     secret = {
-        host: [name for name, value in own.items() if _VAULT in str(value)] for host, own in variables.items()
+        host: [name for name, value in own.items() if _VAULT in str(value) or name in in_vault_files]
+        for host, own in variables.items()
     }
     asked = [
         {"host": host, "name": name}
@@ -47,20 +52,26 @@ def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
         host, name = own["host"], own["name"]
         if "ansible_facts" in result:
             value = json.loads(result["ansible_facts"]["resolved"].removeprefix("json:"))
-            if name in secret[host] and isinstance(value, str):
+            if name in secret[host]:
                 credentials.keep_secret(value)
             if name in wanted[host]:
                 variables[host][name] = value
         elif name in wanted[host]:
-            raise InputError(f"{files.place(inventory, host, name)}: {host}: {name}: {_cause(result)}")
+            raise InputError(f"{files.place(inventory, host, name)}: {host}: {name}: {_cause(name, result)}")
+
+
+def _names_in_vault_files(inventory: Path) -> set[str]:
+    """Ansible lists the variables of an encrypted file like any others."""
+    opened = "\n".join(map(ansible.vault_text, filter(Path.is_file, files.of(inventory))))
+    return set(re.findall(r"""(\w+)["']?\s*[:=]""", opened))
 
 
 def _needs_ansible(value: object) -> bool:
     return any(mark in str(value) for mark in ("{{", "{%", _VAULT))
 
 
-def _cause(result: Mapping[str, Any]) -> str:
+def _cause(name: str, result: Mapping[str, Any]) -> str:
     said = str(result.get("msg", "Ansible gave no value")).rpartition("failed: ")[2]
     if re.search("vault|decrypt", said, re.IGNORECASE):
         return "Ansible cannot open its vault; name the password's file in ANSIBLE_VAULT_PASSWORD_FILE"
-    return f"Ansible cannot expand it: {said}"
+    return "Ansible cannot expand it" + ("" if name in credentials.COMMANDS else f": {said}")

@@ -1,7 +1,7 @@
 """One run: apply the point's controls, run its passes, and prove that nothing moved meanwhile."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from iommulab import parsers
@@ -109,6 +109,7 @@ class Measurer:
     def _passes(self, planned: PlannedRun, wanted: Mapping[str, Wanted], raw: dict[str, Any]) -> Passes:
         dut, variables = self._pair.dut, planned.variables
         targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator) if host}
+        targets["dut"] = replace(targets["dut"], keeps_time=not planned.config.is_counted)
         # Where the point lacks a variable, NPF would give a script the value that it declares.
         for_scripts = {counting.NAME: "off", **variables, "LINK_BPS": self._link_bps or 0}
         for_scripts |= dut.facts.device.script_variables()

@@ -18,14 +18,14 @@ class Edge(StrEnum):
 
 @dataclass
 class Output:
-    """One script's run. Times are seconds since the point began, on the controller's clock."""
+    """One script's run. Times are seconds since the point began."""
 
     role: str
     name: str
     command: str
     stdout: str = ""
     stderr: str = ""
-    line_times: list[float] = field(default_factory=list)  # when each line of stdout arrived
+    line_times: list[float] = field(default_factory=list)  # when each line of stdout was printed
     exit_status: int | None = None  # None: we ended it
 
 

@@ -16,6 +16,9 @@ def describe(request: Describe) -> Description:
     script = request.script
     loaded = loading.read(script)
     test, sources = loaded.test, loaded.sources
+    for part in parts.parts(test):
+        for name in script.secrets:
+            part.variables.vlist.pop(name, None)  # or NPF would put the declared value in its place
     declared = set(parts.by_name(test.variables.vlist))
     yielded = _let_defaults_yield(test, sources)
     used = {name for part in parts.parts(test) for name in parts.names_used(part)}

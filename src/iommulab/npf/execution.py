@@ -20,7 +20,7 @@ from iommulab.npf import loading, parts, python_sections, sending
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Target
 from iommulab.npf.point_run import PointRun
-from iommulab.support import text
+from iommulab.support import credentials, text
 
 
 @functools.cache
@@ -74,7 +74,8 @@ def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Ex
     test = loaded.test
     if loaded.sent:
         request = _with_sent_files(request, loaded)
-    run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None)
+    secrets = credentials.from_environment(request.script.secrets)
+    run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None, secrets)
     try:
         roles = {role: [_node(role, target, run, [target])] for role, target in request.targets.items()}
         # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.

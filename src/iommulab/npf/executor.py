@@ -1,7 +1,6 @@
 """An NPF executor over OpenSSH. NPF's own checks no host key and hides exit codes."""
 
 import os
-import re
 import selectors
 import shlex
 import subprocess
@@ -12,16 +11,16 @@ from typing import Any
 from iommulab.model.execution import Output
 from iommulab.npf.messages import Target
 from iommulab.npf.point_run import PointRun
+from iommulab.npf.stamps import Stream
 from iommulab.remote.ssh import SSH_FAILED
 from iommulab.remote.workspace import MARK
-from iommulab.support import shell_files, text, values
+from iommulab.support import credentials, shell_files, text, values
 
 MOST_OUTPUT_BYTES = 8 << 20
 TEST_FOLDER = "point"
 _GRACE_SECONDS = 10
 _SIDE_SCRIPT_SECONDS = 60
 _OWN_STATUS = "\x1e"  # see supervise.sh
-_EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
 
 
 class OpenSshExecutor:
@@ -47,7 +46,7 @@ class OpenSshExecutor:
         title = settings.get("title") or ("require" if is_requirement else "exit")
         output = Output(self._role, "script" if title.endswith("]") else title, cmd.strip())
         self._run.execution.outputs.append(output)
-        supervised = shell_files.call(__file__, "supervise.sh", self.path, MARK, self._target.cpus or "", cmd)
+        supervised = self._supervised(cmd)
         run, began = self._run, time.monotonic()
 
         def must_end() -> bool:
@@ -65,14 +64,21 @@ class OpenSshExecutor:
         if is_lost:
             self._run.fail(f"lost the SSH connection to {self._role}: {text.last_lines(output.stderr)}")
         elif output.exit_status and not is_requirement:
-            cause = text.last_lines(output.stderr or output.stdout)
+            cause = text.last_lines(credentials.hide_known(output.stderr or output.stdout))
             self._run.fail(f"{output.name} on {self._role} exited with status {output.exit_status}: {cause}")
         # NPF is given no output, since it would only misread it.
         return 1, "", "", output.exit_status or 0
 
+    def _supervised(self, command: str) -> str:
+        """Secrets travel on standard input, and are in no process's arguments."""
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in self._run.secrets.items()]
+        cpus, is_stamped = self._target.cpus or "", "yes" if self._target.keeps_time else ""
+        call = shell_files.call(__file__, "supervise.sh", self.path, MARK, cpus, is_stamped, command)
+        return "\n".join([*exports, call])
+
     def _follow(self, process: subprocess.Popen[bytes], output: Output, must_end: Callable[[], bool]) -> None:
         assert process.stdin and process.stdout and process.stderr
-        stdout, stderr = _Stream(self._run), _Stream(self._run)
+        stdout, stderr = Stream(), Stream()
         ended_at = None
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ, stdout)
@@ -88,34 +94,14 @@ class OpenSshExecutor:
                 for key, _ in selector.select(0.02):
                     if key.fd == self._run.end_signal or not (chunk := os.read(key.fd, 1 << 16)):
                         selector.unregister(key.fd)
-                    elif len(key.data.content) < MOST_OUTPUT_BYTES:
-                        key.data.add(chunk)
+                    elif key.data.size < MOST_OUTPUT_BYTES:
+                        for event in key.data.add(chunk, self._run.clock()):
+                            self._run.post(event)
                     else:
                         self._run.fail(
                             f"{output.name} on {self._role} printed over {MOST_OUTPUT_BYTES >> 20} MiB"
                         )
         status = process.wait()
         output.exit_status = status if ended_at is None else None
-        output.stdout, output.stderr = (
-            stream.content.decode(errors="replace") for stream in (stdout, stderr)
-        )
-        output.line_times = stdout.line_times
-
-
-class _Stream:
-    """Collects output, notes when each line arrives and posts the events in it."""
-
-    def __init__(self, run: PointRun) -> None:
-        self.content = bytearray()
-        self.line_times: list[float] = []
-        self._run = run
-        self._scanned = 0
-
-    def add(self, chunk: bytes) -> None:
-        self.content += chunk
-        if lines := chunk.count(b"\n"):
-            self.line_times += [self._run.clock()] * lines
-            complete = self.content.rindex(b"\n")
-            for event in _EVENT.findall(self.content[self._scanned : complete]):
-                self._run.post(event.decode())
-            self._scanned = complete
+        output.stdout, output.stderr = stdout.text(), stderr.text()
+        self._run.streams.append((output, stdout, stderr))

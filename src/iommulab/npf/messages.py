@@ -16,6 +16,7 @@ class Script:
     overrides: tuple[tuple[str, tuple[Value, ...]], ...] = ()
     tags: tuple[str, ...] = ()  # beside the scale's
     roles: tuple[tuple[str, str], ...] = ()  # each of its own, with the host that it stands for
+    secrets: tuple[str, ...] = ()  # names in the controller's environment, which its scripts get too
     user_folder: Path = field(default_factory=Path.cwd)
 
 
@@ -70,6 +71,7 @@ class Target:
     folder: str
     nic: dict[str, str]  # ifname, ip, mask, mac, pci
     cpus: str | None = None  # scripts are confined to these
+    keeps_time: bool = True  # a counted DUT's clock follows its instructions
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,21 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from iommulab.model.execution import Edge, Execution
+from iommulab.model.execution import Edge, Execution, Output
+from iommulab.npf import stamps
+from iommulab.npf.stamps import Stream
 
 
 class PointRun:
     """Stands in for NPF's EventBus, whose waits ignore timeouts and can miss the end of a run."""
 
-    def __init__(self, seconds: float | None, pause: Callable[[Edge], None] | None = None) -> None:
-        self.execution = Execution()
+    def __init__(
+        self, seconds: float | None, pause: Callable[[Edge], None] | None, secrets: Mapping[str, str]
+    ) -> None:
+        self.execution, self.secrets = Execution(), secrets
+        self.streams: list[tuple[Output, Stream, Stream]] = []  # of each script that has ended
         self._pause, self._pausing = pause, threading.Lock()
         self._edges_to_come = set(Edge)
         self.c = threading.Condition()  # NPF locks it by this name
@@ -32,7 +37,6 @@ class PointRun:
         self._pause_if_edge(event)
         with self.c:
             self._posted[event] += 1
-            self.execution.events.setdefault(event, self.clock())
             self.c.notify_all()
 
     def listen(self, event: str) -> None:
@@ -76,6 +80,22 @@ class PointRun:
         self._deadline.cancel()
         self._end()
         os.close(self.end_signal)
+        self._note_times()
+
+    def _note_times(self) -> None:
+        """Puts each line and each event on the run's clock, at the time when its host printed it."""
+        offsets = {
+            role: stamps.offset(stdout for output, stdout, _ in self.streams if output.role == role)
+            for role in {output.role for output, _, _ in self.streams}
+        }
+        events = []
+        for output, stdout, stderr in self.streams:
+            offset = offsets[output.role]
+            output.line_times = [moment.on_run_clock(offset) for moment in stdout.moments]
+            for stream in (stdout, stderr):
+                events += [(moment.on_run_clock(offset), name) for name, moment in stream.events.items()]
+        for seconds, name in sorted(events):
+            self.execution.events.setdefault(name, seconds)
 
     def _expire(self, seconds: float) -> None:
         with self.c:

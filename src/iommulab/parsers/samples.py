@@ -10,7 +10,7 @@ from iommulab_analysis.records import Series
 
 @dataclass
 class Sample:
-    arrived: float  # on the controller's clock, which places it in the measured interval
+    arrived: float  # on the run's clock, which places it in the measured interval
     taken: float  # on the DUT's monotonic one, which gives the rates
     counters: dict[str, int] = field(default_factory=dict)
     rows: dict[str, list[int]] = field(default_factory=dict)  # keys with several values

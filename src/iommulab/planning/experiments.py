@@ -84,6 +84,7 @@ def load(
     usual_device: str = devices.NIC,
     tags: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
+    secrets: Sequence[str] = (),
 ) -> list[Experiment]:
     """`usual_device` is that of a script which names none, and has no use for the link."""
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
@@ -91,7 +92,9 @@ def load(
         tags = (counting.TAG, *tags)
     experiments: list[Experiment] = []
     for name, path in files.items():
-        script = Script(path, scale, frozen_overrides, tuple(tags), tuple((roles or {}).items()))
+        script = Script(
+            path, scale, frozen_overrides, tuple(tags), tuple((roles or {}).items()), tuple(secrets)
+        )
         description = npf.describe(
             script, repetitions, sum(len(e.points) * e.repetitions for e in experiments)
         )

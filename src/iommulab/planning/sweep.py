@@ -18,7 +18,7 @@ from iommulab.support import processes, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.unopened import Testbed
-from iommulab.variables.overrides import parse_overrides, parse_roles, parse_tags
+from iommulab.variables.overrides import parse_overrides, parse_roles, parse_secrets, parse_tags
 from iommulab.virt import counting
 
 _log = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ class Request:
     variants: Sequence[Path] = ()  # each as for --variants
     tags: Sequence[str] = ()
     roles: Sequence[str] = ()  # each as for --role
+    secrets: Sequence[str] = ()  # each as for --secret
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,7 @@ def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[ex
         testbed.usual_device,
         parse_tags(request.tags),
         parse_roles(request.roles),
+        parse_secrets(request.secrets),
     )
     may_repeat = not request.repetitions and scale != "smoke"
     return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]

@@ -19,6 +19,8 @@ from iommulab.support.errors import InputError, LabError
 
 _FAILURE_EVENTS = ("runner_on_failed", "runner_on_unreachable")
 _CLOSED = re.compile(r"(Shared c|C)onnection to \S+ closed\.\s*")
+# Ansible names the file and the line, and then quotes the lines around it, which may hold a password.
+_QUOTED_SOURCE = re.compile(r"^ *\d+ .*\n|^ *\^.*\n|(?<=host definition) '.*(?=:)|, got: .*", re.M)
 
 # Takes a host's name, and what a task returned there that did not end the play.
 OnResult = Callable[[str, Mapping[str, Any]], object]
@@ -61,10 +63,25 @@ def list_inventory(path: Path) -> dict[str, Any]:
             check=False,
         )
     if process.returncode:
-        cause = text.printed(process.stderr).strip().replace(readable, str(path))
+        cause = _QUOTED_SOURCE.sub("", text.printed(process.stderr)).strip().replace(readable, str(path))
         raise InputError(f"Ansible cannot read the inventory {path}:\n{cause}")
     listing: dict[str, Any] = json.loads(process.stdout, object_hook=lambda o: o.get("__ansible_unsafe", o))
     return listing
+
+
+def vault_text(file: Path) -> str:
+    """What an encrypted file holds. Nothing for any other file, or one that these passwords do not open."""
+    with file.open("rb") as content:
+        if not content.read(16).startswith(b"$ANSIBLE_VAULT;"):
+            return ""
+    process = subprocess.run(
+        ["ansible-vault", "decrypt", "--output", "-", "--", str(file)],
+        env={**os.environ, **_environment()},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+    return text.printed(process.stdout)
 
 
 def _without_tabs(content: str) -> str:

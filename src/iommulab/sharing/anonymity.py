@@ -2,10 +2,12 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from iommulab.model.roles import ROLES
+from iommulab.support import text
 from iommulab_analysis.store import Campaign
 
 # These values are iommulab's own words or versions, even where a host has the same name.
@@ -16,13 +18,14 @@ _PATTERNS = {
     "mac": r"(?<![0-9a-f])[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5}(?![0-9a-f])|(?<=\benx)[0-9a-f]{12}",
     "address": r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)",
     "address6": r"(?<![\w:])(?=[a-f:]*\d)[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}(?![\w.:]*\w)",
+    "uuid": r"(?<=UUID=)[0-9a-f-]{8,}",  # of a root file system
     "user": r"(?:(?<=/home/)|(?<=/users/))[\w.-]+",
     "uname": r"(?<=\bLinux )[a-z][\w.-]*(?= \d+\.\d+\.\d)",  # as iperf3 prints it
 }
 
 
 class Anonymiser:
-    def __init__(self, campaigns: Iterable[Campaign]) -> None:
+    def __init__(self, campaigns: Sequence[Campaign]) -> None:
         names = {name.lower() for campaign in campaigns for name in _names_in(campaign)}
         names = {name for name in names if not _is_address(name)}
         names = (names | {name.partition(".")[0] for name in names}) - _COMMON - {""}
@@ -32,6 +35,8 @@ class Anonymiser:
         patterns = _PATTERNS | {"host": hosts}
         self._pattern = re.compile("|".join(f"(?P<{kind}>{own})" for kind, own in patterns.items()), re.I)
         self._stand_ins: dict[str, dict[str, str]] = {}
+        # The first of a hash's stand-ins counts, so a later bundle of the same campaign has the same.
+        self._hashes = dict(reversed([pair for campaign in campaigns for pair in _hashes_in(campaign)]))
 
     def text(self, text: str) -> str:
         return self._pattern.sub(self._replace, text)
@@ -51,6 +56,8 @@ class Anonymiser:
             return [self.value(own) for own in value]
         if not isinstance(value, str):
             return value
+        if value in self._hashes:
+            return self._hashes[value]
         names_a_lab = key in ("testbed", "iommulab_name") and not value.startswith("qemu-")
         return self.stand_in("testbed", value) if names_a_lab else self.text(value)
 
@@ -67,6 +74,19 @@ class Anonymiser:
         if (kind == "address" and not _is_address(found[0])) or found[0].lower() in _COMMON:
             return found[0]
         return self.stand_in(kind, found[0])
+
+
+def _hashes_in(campaign: Campaign) -> Iterator[tuple[str, str]]:
+    """Each hash of something that may name a host, with a stand-in that confirms no guess of the name."""
+    for run in campaign.summaries():
+        is_shipped = "/" in run.experiment
+        for field in ("point", "testbed_id", "kernel_id", *([] if is_shipped else ["script"])):
+            if digest := getattr(run, field):
+                yield digest, text.digest(field, run.id)  # a run's id is random
+    for command in campaign.commands():
+        yield command.id, text.digest(command.started)
+        for number, name in enumerate(command.files.values()):
+            yield name, text.digest(command.started, number) + Path(name).suffix
 
 
 def _names_in(campaign: Campaign) -> Iterator[str]:

@@ -48,7 +48,9 @@ class Packer:
         (target / "scripts").mkdir()
         for script in campaign.folder.glob("scripts/[0-9a-f]*"):
             words = script.read_text("latin-1")  # which gives back every byte as it was
-            (target / "scripts" / script.name).write_text(self._clean(words), "latin-1", newline="")
+            (target / "scripts" / self._clean(script.name)).write_text(
+                self._clean(words), "latin-1", newline=""
+            )
         self.campaigns.append(Campaign(target))
 
     def explain(self, has_report: bool) -> None:

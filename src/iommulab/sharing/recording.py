@@ -13,8 +13,6 @@ from iommulab.support import credentials, paths, text
 from iommulab_analysis.records import Command, now
 
 _OF_ANSIBLE = re.compile(r"ansible_(ssh_)?(host|port|user|connection)")
-# A command can hold a password in any form.
-_COMMANDS = ("iommulab_power_cycle", "iommulab_console_log")
 
 
 def command(request: Request, sweep: Sweep) -> tuple[Command, dict[str, bytes]]:
@@ -50,6 +48,7 @@ def _arguments(request: Request, scale: str, places: Mapping[Path, str]) -> Iter
     options: dict[str, Sequence[object]] = {
         "--scale": [scale],
         "--set": request.overrides,
+        "--secret": request.secrets,
         "--kernel": request.kernels,
         "--variants": list(map(placed, request.variants)),
         "--tags": request.tags,
@@ -68,6 +67,7 @@ def _inventory(pairs: Sequence[Inventory]) -> dict[str, dict[str, dict[str, Any]
         groups.setdefault(host.role, {})[host.name] = {
             name: credentials.hide(value) if isinstance(value, str) else value
             for name, value in host.variables.items()
-            if _OF_ANSIBLE.fullmatch(name) or (name.startswith("iommulab_") and name not in _COMMANDS)
+            if _OF_ANSIBLE.fullmatch(name)
+            or (name.startswith("iommulab_") and name not in credentials.COMMANDS)
         }
     return groups

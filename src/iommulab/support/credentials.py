@@ -1,61 +1,85 @@
-"""Keeps passwords out of records. A kernel's command line can hold them, and errors repeat it."""
+"""Keeps secrets out of records and messages: a vault's, a script's, and those of a kernel's command line."""
 
 import dataclasses
-import itertools
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from iommulab.support.errors import InputError
 from iommulab_analysis.records import Boot, Run
 
 _Record = TypeVar("_Record", Run, Boot)
 
+# These variables of an inventory can hold a password in any form, so their text is never shown or stored.
+COMMANDS = ("iommulab_power_cycle", "iommulab_console_log")
+
 _HIDDEN = "***"
 _SECRET = re.compile(
     r"""(?xi)
-    ( (?:passw(?:or)?d|passphrase|rootpw|secret|token|api_?key|set_credential(?:_binary)?)= ) (?:"[^"]*"|\S+)
+    ( (?:(?<!by)pass|passw(?:or)?d|passphrase|pwd?|secret|token|key|credential(?:_binary)?)= )
+        (?:"[^"]*"|\S+)
     | ( ://[^\s/:@]*: | iscsi: ) [^\s/@]+ (?=@)
     """
 )
-_PASSWORD_FLAGS = ("-P", "-p", "--password")
-_SHORTEST_SECRET = 5
-_known_secrets: set[str] = set()  # from the inventory's vault
+_SECRET_NAME = re.compile(
+    r".*(PASSW(OR)?D|PASSPHRASE|SECRET|TOKEN|CREDENTIALS?|_PASS|_PWD?|(API|ACCESS|AUTH|PRIVATE|SECRET)_?KEY)",
+    re.IGNORECASE,
+)
+# A shorter secret is a part of too many other words, and is hidden only where it stands alone.
+_SHORTEST_PART = 5
+# The other fields are iommulab's own words, hashes and read-backs, which a vault may have as well.
+_FREE_TEXT = ("reason", "unmeasured", "kernel_warnings", "testbed", "hosts", "failure", "log")
+_known_secrets: set[str] = set()
 
 
-def keep_secret(value: str) -> None:
-    """From now on, no record holds it. A very short one is a part of too many other words."""
-    if len(value := value.strip()) >= _SHORTEST_SECRET:
-        _known_secrets.add(value)
+def is_name_of_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(name))
+
+
+def keep_secret(value: object) -> None:
+    """From now on, no record or message holds any text that is in it."""
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            keep_secret(part)
+    elif isinstance(value, str) or (isinstance(value, int) and len(str(value)) > _SHORTEST_PART):
+        _known_secrets.update(filter(None, map(str.strip, str(value).splitlines())))
+
+
+def from_environment(names: Iterable[str]) -> dict[str, str]:
+    """The values that `--secret` names, which are hidden from now on."""
+    for name in names:
+        if name not in os.environ:
+            raise InputError(f"--secret {name}: the environment has no such variable; export it first")
+        keep_secret(os.environ[name])
+    return {name: os.environ[name] for name in names}
 
 
 def hide(text: str) -> str:
-    return _SECRET.sub(lambda found: (found[1] or found[2]) + _HIDDEN, _without_known(text))
+    return _SECRET.sub(lambda found: (found[1] or found[2]) + _HIDDEN, hide_known(text))
 
 
-def _without_known(text: str) -> str:
-    for secret in _known_secrets:
-        text = text.replace(secret, _HIDDEN)
+def hide_known(text: str) -> str:
+    for secret in sorted(_known_secrets, key=len, reverse=True):
+        text = text.replace(secret, _HIDDEN) if len(secret) >= _SHORTEST_PART else hide_words(text, [secret])
     return text
 
 
-def hide_arguments(text: str, command: Sequence[str]) -> str:
-    """In what a command printed: its own passwords."""
-    secrets = [value for flag, value in itertools.pairwise(command) if flag in _PASSWORD_FLAGS]
-    secrets += [word.removeprefix("-P") for word in command if word.startswith("-P")]
-    for secret in filter(None, secrets):
-        text = text.replace(secret, _HIDDEN)
-    return hide(text)
+def hide_words(text: str, words: Iterable[str]) -> str:
+    """Hides each where it stands alone, or as a value."""
+    for word in words:
+        text = re.sub(rf"""(?<![^\s'"=:]){re.escape(word)}(?![^\s'",;@])""", _HIDDEN, text)
+    return text
 
 
 def hide_in(record: _Record) -> _Record:
-    """The variables stay, since they are the point."""
-    own = {name: _hidden(value, hide) for name, value in vars(record).items() if name != "variables"}
-    return dataclasses.replace(record, **own)
+    hidden = {name: _hidden(value, hide) for name, value in vars(record).items() if name in _FREE_TEXT}
+    return dataclasses.replace(record, **hidden)
 
 
 def hide_known_in(raw: dict[str, Any] | None) -> Any:
-    """A run's raw output stays as it was printed, but for the vault's strings."""
-    return _hidden(raw, _without_known) if _known_secrets else raw
+    """A run's raw output stays as it was printed, but for the secrets that iommulab was given."""
+    return _hidden(raw, hide_known) if _known_secrets else raw
 
 
 def _hidden(value: Any, in_text: Callable[[str], str]) -> Any:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, TaskID, TextColumn
 from rich.progress import Progress as Bar
 from rich.table import Column
 
-from iommulab.support import text
+from iommulab.support import credentials, text
 from iommulab_analysis import replay
 from iommulab_analysis.records import Run
 
@@ -49,7 +49,7 @@ class Progress:
             self._bar.stop()
 
     def say(self, message: str) -> None:
-        message = text.printable(message)
+        message = text.printable(credentials.hide_known(message))
         self._console.print(self._prefix + message)
         self.doing(message)
 

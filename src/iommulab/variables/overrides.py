@@ -1,14 +1,16 @@
-"""The values that the user gives with `--set`, `--tags` and `--role`."""
+"""The values that the user gives with `--set`, `--secret`, `--tags` and `--role`."""
 
 import re
 from collections.abc import Container, Iterable
 
 from iommulab.model import scales
 from iommulab.model.roles import ROLES
-from iommulab.support import values
+from iommulab.support import credentials, values
 from iommulab.support.errors import InputError, unknown
 from iommulab.variables import known
 from iommulab_analysis.records import Value
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) -> dict[str, list[Value]]:
@@ -16,7 +18,12 @@ def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) ->
     overrides: dict[str, list[Value]] = {}
     for option in options:
         name, _, listed = (part.strip() for part in option.partition("="))
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or not listed:
+        if credentials.is_name_of_secret(name):
+            raise InputError(
+                f"--set {name}: a variable is stored with every run, and this one looks like a secret; "
+                f"export {name} in your shell, and give --secret {name}"
+            )
+        if not _NAME.fullmatch(name) or not listed:
             raise InputError(f"--set {option}: expected NAME=VALUE or NAME=V1,V2")
         for word in (word.strip() for word in listed.removeprefix("{").removesuffix("}").split(",")):
             try:
@@ -30,6 +37,16 @@ def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) ->
                 known.checked({name: word}, "--set", known.OF_WORKLOADS)[name]
             )
     return overrides
+
+
+def parse_secrets(options: Iterable[str]) -> list[str]:
+    names = list(dict.fromkeys(options))
+    # The option is not quoted, since it may be the secret itself.
+    if not all(map(_NAME.fullmatch, names)):
+        raise InputError("--secret takes only the name of a variable of your environment, and no value")
+    if applied := known.VARIABLES.keys() & names:
+        raise InputError(f"--secret {min(applied)}: iommulab applies that variable, so use --set")
+    return names
 
 
 def parse_tags(options: Iterable[str]) -> list[str]:

@@ -102,7 +102,7 @@ def has_watchdog(dut: Server) -> bool:
 def _hang(dut: Server) -> Check:
     if command := dut.listed.get("power_cycle"):
         if not shutil.which(command[0]):
-            finding = f"the power-cycle command, {command[0]}, is not on the controller"
+            finding = "the first word of the power-cycle command is no program on the controller"
             return Check(
                 dut.name, "a hung boot", "missing", finding, "install it, or correct iommulab_power_cycle"
             )

@@ -15,7 +15,7 @@ from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import text
+from iommulab.support import credentials, text
 from iommulab.support.checks import require
 from iommulab.support.errors import LabError, NotMeasurableError, PairLostError
 from iommulab.testbeds.opened import OpenTestbed
@@ -95,14 +95,17 @@ class OpenServers(OpenTestbed):
 
     def kernel(self, config: BootConfig) -> Kernel:
         own, line = self._found, self._found["command_line"]
+        shown = credentials.hide(line)  # a hash of a password would confirm a guess of it
         if config.kernel == CURRENT:
             # With the mode, or runs from before and after a change of mode would be one point.
-            digest = text.digest(own["release"], own["build"], line, self._as_found(config.device).group_type)
+            digest = text.digest(
+                own["release"], own["build"], shown, self._as_found(config.device).group_type
+            )
             return Kernel(digest, own["release"], own["build"], line)
         base = Kernel("", own["release"], own["build"])
         if kernels.is_built(config.kernel):
             base = self._identify(self.builds.kernel(config.kernel) / "vmlinuz")
-        digest = text.digest(base.id, base.release, base.build, command_line.kept(line))
+        digest = text.digest(base.id, base.release, base.build, command_line.kept(shown))
         return Kernel(digest, base.release, base.build)
 
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:

@@ -40,7 +40,7 @@ def await_return(server: Server, old_boot: str | None = None) -> bool:
     if cycled := bool(power_cycle) and not is_back:
         _log.info(f"{server.name} has not answered in {text.duration(timeout)}; cycling its power")
         try:
-            _on_controller(power_cycle)
+            _on_controller("iommulab_power_cycle", power_cycle)
         except LabError as error:
             raise PairLostError(
                 f"{server.name} does not answer, and its power cycle failed: {error}"
@@ -63,9 +63,9 @@ def log_of_last_boot(server: Server, token: str) -> str:
     sections = {}
     if command := server.listed.get("console_log"):
         try:
-            sections["console"] = _on_controller(command)
+            sections["console"] = _on_controller("iommulab_console_log", command)
         except LabError as error:
-            sections["console"] = f"iommulab_console_log failed: {error}"
+            sections["console"] = str(error)
     with suppress(LabError):
         sections |= server.endpoint.query(
             {
@@ -78,17 +78,17 @@ def log_of_last_boot(server: Server, token: str) -> str:
     return "\n".join(f"== {name}\n{log[-_LOG_BYTES:]}" for name, log in sections.items() if log)
 
 
-def _on_controller(command: Sequence[str]) -> str:
-    """The arguments can hold a password, so no message repeats them."""
+def _on_controller(variable: str, command: Sequence[str]) -> str:
+    """Any word of the command may be a password, and its complaints may repeat that. Neither is kept."""
+    nothing = subprocess.DEVNULL
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=300, check=False
+            command, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing, timeout=300, check=False
         )
     except subprocess.TimeoutExpired:
-        raise LabError(f"{command[0]} did not end") from None
+        raise LabError(f"{variable} did not end") from None
     except OSError as error:
-        raise LabError(f"{command[0]}: {error.strerror}") from None
+        raise LabError(f"{variable} cannot be started: {error.strerror}") from None
     if done.returncode:
-        complaint = credentials.hide_arguments(text.printed(done.stderr or done.stdout), command)
-        raise LabError(f"{command[0]}: {text.last_lines(complaint)}")
-    return credentials.hide_arguments(text.printed(done.stdout), command)
+        raise LabError(f"{variable} exited with status {done.returncode}")
+    return credentials.hide_words(text.printed(done.stdout), " ".join(command).split())

@@ -1,0 +1,72 @@
+"""Times come from the hosts' own clocks, however late their output reaches the controller."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from helpers import write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iommulab.npf.stamps import Stream
+from iommulab_analysis.store import Campaign
+from loopback import hosts
+
+# For ssh's ProxyCommand: what the host sends arrives at 40 kB/s, so a burst is late and a short line is not.
+SLOW_LINK = """import os, socket, sys, threading, time
+host = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+def send():
+    while piece := os.read(0, 65536):
+        host.sendall(piece)
+threading.Thread(target=send, daemon=True).start()
+while piece := host.recv(2000):
+    time.sleep(len(piece) / 40_000)
+    os.write(1, piece)
+"""
+# As iperf2 does, the receiver prints its streams' reports before the stop. The start is on the other host.
+SCRIPT = """%script@dut
+echo EVENT listening
+until [ -e {started} ]; do sleep 0.005; done
+sleep 1
+head -c 30000 /dev/urandom | base64
+echo EVENT measure_stop
+echo RESULT-STOP $EPOCHREALTIME
+%script@generator waitfor=listening autokill=false
+echo EVENT measure_start
+echo RESULT-START $EPOCHREALTIME
+touch {started}
+"""
+
+
+@pytest.mark.slow
+def test_a_burst_that_is_a_second_late_does_not_lengthen_the_interval(tmp_path):
+    write(tmp_path / "own.npf", SCRIPT.format(started=tmp_path / "started"))
+    proxy = f"ProxyCommand={sys.executable} {write(tmp_path / 'link.py', SLOW_LINK)} %p"
+    with hosts.lab() as lab:
+        groups = json.loads(lab.inventory.read_text())
+        for group in groups.values():
+            group["vars"]["ansible_ssh_extra_args"] = shlex.join(["-o", proxy])
+        lab.inventory.write_text(json.dumps(groups))
+        options = ["-i", lab.inventory, "--scale", "smoke", "--campaign", "own", "--no-report"]
+        subprocess.run([*hosts.IOMMULAB, "run", "own.npf", *options], cwd=tmp_path, check=True)
+    campaign = Campaign(tmp_path / "results/own")
+    (run,) = campaign.runs()
+    events = campaign.raw(run.id)["timed"]["events"]
+    # Loopback hosts share this machine's clock, which gives the truth.
+    truth = run.metrics["stop"] - run.metrics["start"]
+    assert events["measure_stop"] - events["measure_start"] == pytest.approx(truth, abs=0.25)
+
+
+@given(st.text(st.characters(exclude_characters="\x1d", codec="utf-8")), st.integers(1, 9), st.integers(1, 9))
+def test_stamps_leave_the_text_whole_wherever_they_and_the_reads_fall(text, piece, read):
+    printed = f"{text}\nEVENT measure_stop\n{text}".encode()
+    sent = b"".join(
+        b"\x1d%d.000000\x1d%s" % (at, printed[at : at + piece]) for at in range(0, len(printed), piece)
+    )
+    stream = Stream()
+    events = [event for at in range(0, len(sent), read) for event in stream.add(sent[at : at + read], 0)]
+    assert (stream.text(), events) == (printed.decode(), ["measure_stop"])
+    line_end = len(f"{text}\nEVENT measure_stop".encode())
+    assert stream.events["measure_stop"].printed == line_end - line_end % piece

@@ -3,11 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from iommulab_analysis.drivers import KEEP_BUFFERS_MAPPED
+
 USUAL_DROP_STATISTICS = ("rx_dropped", "rx_missed_errors")
-_KEEP_BUFFERS_MAPPED = (
-    *("bnxt_en", "cxgb4", "ena", "i40e", "iavf", "ice", "idpf", "igb", "igc", "ixgbe", "ixgbevf"),
-    *("mlx4_core", "mlx5_core", "qede", "sfc"),
-)
 # No interface's name has a colon, which leaves out control queues such as ice-0000:17:00.0:ctrl-TxRx-0.
 _USUAL_QUEUE_HANDLER = r"[^:]+-(?:TxRx|rxtx|rx|tx|fp)-(\d+)"
 
@@ -30,7 +28,7 @@ class Driver:
     @property
     def keeps_buffers_mapped(self) -> bool:
         """Whether it is known to use its receive pages again without unmapping them."""
-        return self.name in _KEEP_BUFFERS_MAPPED
+        return self.name in KEEP_BUFFERS_MAPPED
 
 
 _DRIVERS = (

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from iommulab_analysis import advice, counted, exposure, table
-from iommulab_analysis.advice import Advice, Candidate, Field
+from iommulab_analysis.advice import Field
+from iommulab_analysis.candidates import Candidate
 from iommulab_analysis.results import Results
 
 # What the device does, with the experiments that measure mainline's modes and all variants on it.
@@ -25,18 +26,23 @@ _LIMITS = {
 @dataclass(frozen=True)
 class Choice:
     limit: str
-    best: Candidate
-    cost: str
+    mode: Candidate | None  # of mainline's
+    design: Candidate | None  # of the lab's, where it is clearly faster or the only one
+    costs: dict[str, str]  # by label
     ties: list[str]
-    unpatched: Candidate | None  # the best that needs no patches, where that is another
+    on_fast_nics: str
+
+    @property
+    def answer(self) -> tuple[str, ...]:
+        return *self.costs, self.on_fast_nics
 
 
 @dataclass(frozen=True)
 class Choices:
     workload: str
-    testbed: str
+    source: str
     rows: list[Choice]
-    stays_mapped: str  # why the strict variants do not protect this NIC's receive buffers, if they do not
+    notes: list[str]
 
 
 def period(results: Results) -> str:
@@ -52,49 +58,61 @@ def testbeds(results: Results) -> list[str]:
 
 
 def findings(results: Results) -> Iterator[str]:
+    """One for each workload and kernel."""
     for doing, experiments in _WORKLOADS.items():
         if not (field := _first_field(results, experiments)):
             continue
-        modes = {own.label: own for own in field.candidates if own.label in ("strict", "lazy")}
-        costs = [
-            f"{name} {cost}"
-            for name, own in sorted(modes.items(), reverse=True)
-            if (cost := _cost(field, own))
-        ]
-        sentences = [f"{doing} on {_source(field)}, {'; '.join(costs)}."] if costs else []
-        each, words = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
-        counts = [
-            f"{_times(own.median(metric))} under {name}"
-            for name, own in sorted(modes.items(), reverse=True)
-            if (metric := f"iotlb_invalidations_per_{each}") in own.runs and own.runs[metric].notna().any()
-        ]
-        if counts:
-            sentences.append(f"For each {words}, the IOTLB is invalidated {' and '.join(counts)}.")
-        if costs and field.is_counted:
-            sentences.append("The wait for an invalidation is left out, since it is free under emulation.")
-        if costs:
-            yield " ".join(sentences)
+        kernels = sorted({own.first.kernel_label for own in field.candidates})
+        for kernel in kernels:
+            where = f"{doing} on {_source(field)}" + (f" with the kernel {kernel}" if kernels[1:] else "")
+            if sentences := _of_modes(field, kernel):
+                left_out = (f"This leaves out {clause}." for clause in field.selection.left_out)
+                yield " ".join([f"{where},", *sentences, *left_out])
+
+
+def _of_modes(field: Field, kernel: str) -> list[str]:
+    own_kernel = (own for own in field.candidates if own.first.kernel_label == kernel)
+    found = {own.first.VARIANT: own for own in own_kernel}
+    modes = {name: found[name] for name in ("strict", "lazy") if name in found}
+    costs = [f"{name} {cost}" for name, own in modes.items() if (cost := _cost(field, own))]
+    if not costs:
+        return []
+    sentences = [f"{'; '.join(costs)}."]
+    each, unit = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
+    counts = [
+        f"{_times(own.median(metric))} under {name}"
+        for name, own in modes.items()
+        if (metric := f"iotlb_invalidations_per_{each}") in own.runs and own.runs[metric].notna().any()
+    ]
+    if counts:
+        sentences.append(f"For each {unit}, the IOTLB is invalidated {' and '.join(counts)}.")
+    if field.is_counted:
+        sentences.append("The wait for an invalidation is left out, since it is free under emulation.")
+    return sentences
 
 
 def choices(results: Results) -> Iterator[Choices]:
     for doing, experiments in _WORKLOADS.items():
         if not (field := _first_field(results, experiments[::-1])):
             continue
-        of_mainline = replace(field, candidates=[own for own in field.candidates if not own.needs_patches])
         rows: list[Choice] = []
-        for words, limit in _LIMITS.items():
-            found, unpatched = advice.advise(field, *limit), advice.advise(of_mainline, *limit).best
-            if found.best and not (rows and rows[-1].best is found.best):
-                other = None if unpatched is found.best else unpatched
-                rows.append(
-                    Choice(
-                        words, found.best, _cost(field, found.best), [own.label for own in found.ties], other
-                    )
-                )
-        kept = (
-            own.window.source for own in field.candidates if own.label == "strict" and own.window.stays_mapped
-        )
-        yield Choices(doing, _source(field), rows, next(kept, ""))
+        advised = {words: advice.advise(field, *limit) for words, limit in _LIMITS.items()}
+        for words, found in advised.items():
+            row = _choice(words, found)
+            if row and not (rows and rows[-1].answer == row.answer):
+                rows.append(row)
+        kernels = dict.fromkeys(own.first.kernel_label for own in field.candidates if own.first.kernel_label)
+        source = _source(field) + (f", with the kernel {' and the kernel '.join(kernels)}" if kernels else "")
+        passed_over = dict.fromkeys(sentence for found in advised.values() for sentence in found.passed_over)
+        yield Choices(doing, source, rows, [*field.notes, *passed_over])
+
+
+def _choice(limit: str, found: advice.Advice) -> Choice | None:
+    if not found.best:
+        return None
+    mode, design = (None, found.best) if found.best.needs_patches else (found.best, found.with_patches)
+    costs = {own.label: _cost(found.field, own) for own in (mode, design) if own}
+    return Choice(limit, mode, design, costs, [own.label for own in found.ties], found.on_fast_nics)
 
 
 def _source(field: Field) -> str:
@@ -112,15 +130,16 @@ def _first_field(results: Results, experiments: tuple[str, ...]) -> Field | None
 
 
 def _cost(field: Field, candidate: Candidate) -> str:
-    against = Advice(field, None, [], [])
-    if against.base == candidate.label:
+    if field.base == candidate.first.VARIANT:
         return ""
     metric = counted.cost(field.selection.runs) if field.is_counted else field.metric
-    if not (ratio := against.against_off(candidate, metric, against.base)):
+    if not (ratio := field.against(field.base, candidate, metric)):
         return ""
     interval = "" if math.isnan(ratio.low) else f" ({ratio.low:.2f} to {ratio.high:.2f})"
     verb, quantity = ("takes", "instructions") if field.is_counted else ("reaches", "rate")
-    return f"{verb} {ratio.value:.2f} times the {quantity} of {against.base}{interval}"
+    return f"{verb} {ratio.value:.2f} times the {quantity} of {field.base}{interval}" + (
+        f", with {unlike}" if (unlike := field.unlike_base(candidate)) else ""
+    )
 
 
 def _times(count: float) -> str:

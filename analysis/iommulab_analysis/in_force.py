@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import pandas as pd
 
 from iommulab_analysis.records import IN_FORCE, HostSummary
-from iommulab_analysis.words import plain
+from iommulab_analysis.words import listed, plain
 
 COLUMNS = list(IN_FORCE.values())
 
@@ -62,7 +62,7 @@ def contrasts(runs: pd.DataFrame, others: pd.DataFrame) -> dict[str, tuple[str, 
 
 
 def as_clause(differing: Mapping[str, tuple[str, str]]) -> str:
-    return ", ".join(f"{name}={own} against {other}" for name, (own, other) in differing.items())
+    return listed([f"{name}={own} in place of {other}" for name, (own, other) in differing.items()])
 
 
 def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -80,7 +80,7 @@ def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
             words = as_clause(contrasts(group, kept)) or "settings that were not read back"
             left_out.setdefault(words, []).extend(group.index)
     clauses = [
-        f"{len(rows)} of the runs, for having {words} in their point's other runs"
+        f"{len(rows)} of the runs, for having {words}, unlike the rest of their point"
         for words, rows in left_out.items()
     ]
     return runs.drop([row for rows in left_out.values() for row in rows]), clauses

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from iommulab_analysis import boot_facts
+from iommulab_analysis import boot_facts, words
 from iommulab_analysis.records import Boot
 from iommulab_analysis.results import Results
 
@@ -78,5 +78,4 @@ def _distinct(values: Iterable[object]) -> list[str]:
 
 
 def _listed(values: Iterable[object]) -> str:
-    *others, last = _distinct(values) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return words.listed(_distinct(values))

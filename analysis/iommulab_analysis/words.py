@@ -1,5 +1,6 @@
 """Values as words. In YAML a bare `off` is the variant's name, and only true and false are booleans."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -53,3 +54,9 @@ def plain(value: object) -> str:
 
 def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in `a, b and c`."""
+    *others, last = names or [""]
+    return f"{', '.join(others)} and {last}" if others else last

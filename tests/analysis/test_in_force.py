@@ -70,7 +70,7 @@ def test_runs_of_one_point_with_other_settings_are_not_pooled(tmp_path):
     study = Study(tmp_path)
     figure = study.figure("mine")
     assert figure.data[["value", "high", "runs"]].to_numpy().tolist() == [[101, 102, 2]]
-    assert "Not drawn: 1 of the runs, for having LRO=on against off" in figure.caption
+    assert "Not drawn: 1 of the runs, for having LRO=on in place of off" in figure.caption
     for table in (summaries.own_experiments(study), summaries.medians(study, "mine", ["throughput_bps"])):
         assert table[["point", "runs"]].to_numpy().tolist() == [
             ["VARIANT=lazy lro_in_force=off", 2],
@@ -81,8 +81,12 @@ def test_runs_of_one_point_with_other_settings_are_not_pooled(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (lro(True), lro(False), "LRO=off against on"),
-        ({"io_scheduler": "none"}, {"io_scheduler": "mq-deadline"}, "IO_SCHEDULER=mq-deadline against none"),
+        (lro(True), lro(False), "LRO=off in place of on"),
+        (
+            {"io_scheduler": "none"},
+            {"io_scheduler": "mq-deadline"},
+            "IO_SCHEDULER=mq-deadline in place of none",
+        ),
     ],
 )
 def test_a_comparison_says_that_its_sides_had_other_settings(tmp_path, old, new, words):

@@ -9,6 +9,7 @@ import pandas as pd
 import seaborn as sns
 
 from iommulab_analysis import advice, exposure, stats, style
+from iommulab_analysis.candidates import Candidate
 from iommulab_analysis.figures import labels
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.tabular import Table
@@ -110,24 +111,24 @@ class Front(CaptionedFigure):
         unknown = ", ".join(own.label for own in field.candidates if own.label not in known)
         self.remark(
             "A ring marks a variant that no other beats with as little exposure."
-            + (f" Not drawn, for want of a window: {unknown}." if unknown else "")
+            + (f" Not drawn, since their window is unknown: {unknown}." if unknown else "")
         )
 
 
-def _band(candidate: advice.Candidate) -> tuple[int, int]:
+def _band(candidate: Candidate) -> tuple[int, int]:
     seconds = candidate.window.seconds
     return candidate.reach.width, (seconds > 0) + math.isinf(seconds)
 
 
-def _lay_out(panels: Sequence[Any], words: Any, rows: Sequence[advice.Candidate]) -> dict[str, int]:
+def _lay_out(panels: Sequence[Any], words: Any, rows: Sequence[Candidate]) -> dict[str, int]:
     """Heads each band, and writes each variant's exposure beside its row. Returns the rows' places."""
     places: dict[str, int] = {}
     for number, ((_, time), inside) in enumerate(itertools.groupby(rows, _band)):
         band, top = list(inside), len(places) + number
         after = ("with no window", "and for a while after their unmap", "with no bound in time")[time]
-        heading = f"The device reaches {band[0].reach}" + (
-            f", {after}" if band[0].reach.level != "any" else ""
-        )
+        reach = band[0].reach
+        what = f"The device reaches {reach}" if reach.is_known else "The reach is unknown"
+        heading = f"{what}, {after}" if reach.is_known and reach.level != "any" else what
         panels[0].annotate(
             heading, (0.01, top), xycoords=("axes fraction", "data"), va="center", size=7.5, weight="bold"
         ).set_in_layout(False)

@@ -1,10 +1,12 @@
 import math
 from argparse import Namespace
+from collections.abc import Iterator
 
 from iommulab.cli import output, results
 from iommulab.support.errors import InputError, LabError, unknown
-from iommulab_analysis import advice, counted, exposure, reach, table
-from iommulab_analysis.advice import Advice, Candidate
+from iommulab_analysis import advice, counted, exposure, in_force, reach, replay, table, words
+from iommulab_analysis.advice import Advice, Field
+from iommulab_analysis.candidates import Candidate, Limit
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
 
@@ -27,19 +29,18 @@ def main(options: Namespace) -> int:
             | found.as_record()
         )
     else:
-        _print(found, found.best, options.max_window, options.max_reach)
+        _print(found, found.best)
     return 0
 
 
 def _why_none(found: Advice) -> str:
     windows = ", ".join(f"{own.label}: {own.window} and {own.reach.level}" for own in found.excluded)
-    remedy = "see 'iommulab run exposure'"
-    if all(own.window.stays_mapped for own in found.excluded):
-        remedy = (
-            f"{found.excluded[0].window.source}. The device can always write to them, whatever the variant. "
-            "'iommulab run exposure --set RX_REMAP=on' measures a driver that unmaps them"
-        )
-    return f"no measured variant is known to be within that limit ({windows}); {remedy}"
+    modes = (own.window for own in found.excluded if not own.needs_patches)
+    cause = next((f"{own.source}; " for own in modes if own.stays_mapped or math.isnan(own.seconds)), "")
+    return (
+        f"no measured variant is known to be within that limit ({windows}); {cause}"
+        "'iommulab run exposure' also measures shadow, which protects a driver that never unmaps"
+    )
 
 
 def _workload(stored: Results, given: str | None) -> str:
@@ -58,88 +59,94 @@ def _workload(stored: Results, given: str | None) -> str:
     return str(matches[0])
 
 
-def _print(found: Advice, best: Candidate, limit_s: float, widest_reach: str) -> None:
+def _print(found: Advice, best: Candidate) -> None:
     field = found.field
-    factor, unit = labels.unit(field.metric, best.runs[field.metric])
-    within = (
-        "whatever its window" if math.isinf(limit_s) else f"with a window of at most {limit_s * 1e3:g} ms"
-    )
-    if widest_reach != "any":
-        within += f", if the device may reach {reach.LEVELS[widest_reach][0]}"
-    merit = (
-        "measured variant that takes the fewest instructions"
-        if field.is_counted
-        else "fastest measured variant"
-    )
-    output.answer(f"{best.label} is the {merit} {within}.\n")
-    rate, cpu = ("work", "instructions") if field.is_counted else ("rate", "CPU")
-
-    def against_off(own: Candidate, metric: str) -> str:
-        return str(found.against_off(own, metric, found.base) or "not measured")
-
-    kernel = (
-        "needs iommulab's patches (KERNEL=lab)" if best.needs_patches else "mainline; it needs no patches"
-    )
-    device = " iommu_lab.device=PCI_ADDRESS" if best.needs_patches else ""
+    merit = "takes the fewest instructions" if field.is_counted else "is the fastest"
+    if best.needs_patches:
+        output.answer(f"None of mainline's modes is known to run {_within(found.limit)}.")
+        output.answer(f"Of the lab's measured designs that do, {best.label} {merit}.\n")
+    else:
+        output.answer(f"{best.label} {merit} of mainline's measured modes {_within(found.limit)}.\n")
     point = " ".join(f"{name}={value}" for name, value in field.point.items())
-    output.print_table(
-        [
-            ("Workload", f"{field.selection.experiment} {point}"),
-            ("Testbed", field.selection.testbed),
-            (
-                unit,
-                f"{table.rounded(best.median(field.metric) / factor)}, the median of {len(best.runs)} runs",
-            ),
-            (f"{rate.capitalize()} against {found.base}", against_off(best, field.metric)),
-            (f"{cpu[0].upper()}{cpu[1:]} against {found.base}", against_off(best, field.cpu_metric)),
-            *(
-                (labels.AXES[name], table.rounded(best.median(name)))
-                for name in counted.BESIDE
-                if field.is_counted and best.runs[name].notna().any()
-            ),
-            ("Window", f"{best.window} ({best.window.source})"),
-            ("Reach", f"{best.reach} ({best.reach.source})"),
-            ("Kernel", kernel),
-            ("Boot parameters", best.parameters + device),
-        ]
-    )
-    for heading, candidates in (
-        (f"The data cannot tell these from {best.label}:", found.ties),
-        ("These are faster, but not known to be within the limit:", found.excluded),
-    ):
-        if candidates:
-            output.answer(f"\n{heading}\n")
-            rows = [
-                (
-                    own.label,
-                    against_off(own, field.metric),
-                    against_off(own, field.cpu_metric),
-                    own.window,
-                    own.reach,
-                    "needed" if own.needs_patches else "none",
-                )
-                for own in candidates
-            ]
-            output.print_table(
-                [
-                    (
-                        "variant",
-                        f"{rate} against {found.base}",
-                        f"{cpu} against {found.base}",
-                        "window",
-                        "reach",
-                        "patches",
-                    ),
-                    *rows,
-                ]
-            )
-    if mapped := next((own for own in field.candidates if own.window.stays_mapped), None):
-        print(f"\nUnder {mapped.label}, {mapped.window.source}. The device can always write to them.")
+    conditions = [
+        ("Workload", f"{field.selection.experiment} {point}"),
+        ("In force", " ".join(in_force.stated(best.runs)) or "not read back"),
+        ("Testbed", field.selection.testbed),
+        ("Measured on", best.first.kernel_label or "an unknown kernel"),
+    ]
+    output.print_table([*conditions, *_facts(field, best)])
+    if design := found.with_patches:
+        output.answer(f"\nWith a patched kernel, {design.label} does better within that limit.\n")
+        output.print_table(_facts(field, design))
+    _print_others(field, f"The data cannot tell these from {best.label}:", found.ties)
+    _print_others(field, "These are faster, but not known to be within the limit:", found.excluded)
+    for paragraph in filter(None, _closing_words(found)):
+        output.answer(f"\n{paragraph}")
+
+
+def _within(limit: Limit) -> str:
+    seconds = limit.window_s
+    window = "any window" if math.isinf(seconds) else f"a window of at most {seconds * 1e3:g} ms"
+    beyond = "" if limit.reach == "any" else f", if the device may reach {reach.LEVELS[limit.reach][0]}"
+    return f"with {window if seconds else 'no window'}{beyond}"
+
+
+def _costs(field: Field) -> dict[str, str]:
+    """Each metric that is set against the base, by its heading."""
+    rate, cpu = ("Work", "Instructions") if field.is_counted else ("Rate", "CPU")
+    return {f"{rate} against {field.base}": field.metric, f"{cpu} against {field.base}": field.cpu_metric}
+
+
+def _ratio(field: Field, own: Candidate, metric: str) -> str:
+    return str(field.against(field.base, own, metric) or "not measured")
+
+
+def _facts(field: Field, own: Candidate) -> list[tuple[str, str]]:
+    factor, unit = labels.unit(field.metric, own.runs[field.metric])
+    return [
+        (unit, f"{table.rounded(own.median(field.metric) / factor)}, the median of {len(own.runs)} runs"),
+        *((heading, _ratio(field, own, metric)) for heading, metric in _costs(field).items()),
+        *(
+            (labels.AXES[name], "; ".join([table.rounded(own.median(name)), *replay.notes(own.runs, [name])]))
+            for name in counted.BESIDE
+            if field.is_counted and own.runs[name].notna().any()
+        ),
+        ("Window", f"{own.window} ({own.window.source})"),
+        ("Reach", f"{own.reach} ({own.reach.source})"),
+        ("Kernel", own.kernel),
+        ("Boot parameters", own.command_line),
+    ]
+
+
+def _print_others(field: Field, heading: str, candidates: list[Candidate]) -> None:
+    if not candidates:
+        return
+    costs = _costs(field)
+    rows = [
+        (
+            own.label,
+            *(_ratio(field, own, metric) for metric in costs.values()),
+            own.window,
+            own.reach,
+            "needed" if own.needs_patches else "none",
+        )
+        for own in candidates
+    ]
+    output.answer(f"\n{heading}\n")
+    output.print_table([("Variant", *costs, "Window", "Reach", "Patches"), *rows])
+
+
+def _closing_words(found: Advice) -> Iterator[str]:
+    field = found.field
     if found.ties:
-        print("\nTies allow for all comparisons at once; the intervals do not. More runs can break a tie.")
+        yield "Ties allow for all comparisons at once; the intervals do not. More runs can break a tie."
+    yield " ".join(found.passed_over)
+    if differences := in_force.unasked_differences(field.selection.runs):
+        yield f"The runs differ in {words.listed(differences)}."
     if others := field.selection.other_testbeds:
-        output.answer(f"\nThe rates on {', '.join(others)} are left out; --results can name one campaign.")
+        yield f"The rates on {', '.join(others)} are left out; --results can name one campaign."
+    yield " ".join([*field.notes, found.on_fast_nics]).strip()
     if field.is_counted:
-        print(f"\nThese counts are emulated: {counted.WAIT_LEFT_OUT}. So measure on your own server.")
+        yield f"These counts are emulated: {counted.WAIT_LEFT_OUT}. So measure on your own server."
     elif field.selection.runs.emulated.any():
-        print("\nThese results are emulated. They show at most a direction, so measure on your own server.")
+        yield "These results are emulated. They show at most a direction, so measure on your own server."

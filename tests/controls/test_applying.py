@@ -195,6 +195,12 @@ def test_lro_goes_on_and_off(tmp_path, driver, feature):
         assert merging == ([feature] if state == "on" else [])
 
 
+def test_the_proof_has_the_stack_s_gro_which_lro_leaves_alone(tmp_path):
+    features = {"large-receive-offload": True, "rx-gro-hw": False, "generic-receive-offload": True}
+    found = apply(settings_of(Host(tmp_path, "mlx5_core", features=features)), LRO="off")["features"]
+    assert found == features | {"large-receive-offload": False}
+
+
 @pytest.mark.parametrize("variables", [{"RESTART_NIC": "on"}, {"MTU": 9000}])
 def test_an_address_that_a_network_manager_takes_is_put_back_or_the_point_fails(tmp_path, variables):
     host = Host(tmp_path, "ice", is_managed=True)

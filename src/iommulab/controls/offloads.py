@@ -17,6 +17,7 @@ from iommulab.support.errors import MismatchError, NotMeasurableError
 # clears all. Some drivers merge received frames under the name rx-gro-hw.
 OFFLOAD_FEATURES = {"LRO": ("large-receive-offload", "rx-gro-hw"), "TSO": ("tcp-segmentation-offload",)}
 _SHORT_NAMES = {"large-receive-offload": "lro", "tcp-segmentation-offload": "tso"}
+_GRO = "generic-receive-offload"
 _ETHERNET_OVERHEAD = 22  # header, VLAN tag and checksum
 
 
@@ -64,7 +65,9 @@ class Offloads(Control[dict[str, bool], Features]):
             yield name, values.on_or_off(is_on), values.on_or_off(self.found.offloads[name])
 
     def proof(self) -> dict[str, Any]:
-        return {"features": self.found.offloads}
+        # No variable sets the stack's own GRO, but it decides much of a packet's cost.
+        gro = {name: state["on"] for name, state in self.found.features.items() if name == _GRO}
+        return {"features": self.found.offloads | gro}
 
     def before_restart(self) -> list[str]:
         # As at the boot: an emulated NIC that starts without LRO can drop every frame of several buffers.

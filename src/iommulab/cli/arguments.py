@@ -233,7 +233,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     claims = command("claims", "judge the papers' numbers against stored results", "results", "json")
     for name, example in {"paper": "peerj23", "figure": "fast15-fig10", "verdict": "not-measured"}.items():
         claims.add_argument(f"--{name}", action="append", default=[], help=f"only these, such as {example}")
-    _add_advice(command("advise", "name the fastest variant within a limit on exposure", "results", "json"))
+    _add_advice(command("advise", "name the fastest mode within a limit on exposure", "results", "json"))
     _add_comparison(
         command("compare", "set two kernels, variants or campaigns side by side", "results", "json")
     )

@@ -70,8 +70,9 @@ def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
     It also returns words for those that are left out.
     """
-    points = runs.groupby(["campaign", "point"])
-    is_mixed = (points[COLUMNS].transform("nunique") > 1).any(axis=1)
+    if not (columns := [IN_FORCE[name] for name in varying(runs)]):
+        return runs, []
+    is_mixed = (runs.groupby(["campaign", "point"])[columns].transform("nunique") > 1).any(axis=1)
     left_out: dict[str, list[Hashable]] = {}
     for _, own in runs[is_mixed].groupby(["campaign", "point"]):
         groups = [group for _, group in own.groupby([IN_FORCE[name] for name in varying(own)], dropna=False)]

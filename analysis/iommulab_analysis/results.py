@@ -55,6 +55,8 @@ class Selection:
 
     def narrowed_to(self, chosen: pd.DataFrame) -> "Selection":
         """It names the testbeds and kernels that are lost."""
+        if len(chosen) == len(self.runs):
+            return replace(self, runs=chosen)
         is_elsewhere = ~self.runs.testbed_label.isin(chosen.testbed_label)
         others = _testbeds(self.runs[is_elsewhere].sort_values("emulated", kind="stable"), "testbed_label")
         here = self.runs[~is_elsewhere]

@@ -54,8 +54,9 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
             reported.update(
                 (tuple(run.variables), tuple(run.proof.lab_report)) for run in runs if run.proof.lab_report
             )
+    # The metrics come first, since they need the most memory while they are spread out.
+    measured, variables = metrics.frame(), swept.frame()
     own = shared.frame().assign(**{name: typed_series(cells) for name, cells in unique.items()})
-    variables, measured = swept.frame(), metrics.frame()
     names = list(variables.columns)
     for name in variables.columns.intersection(measured.columns):
         variables[name] = variables[name].combine_first(measured.pop(name))

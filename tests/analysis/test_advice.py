@@ -333,3 +333,12 @@ def test_a_design_that_follows_keeps_within_the_reach_too(tmp_path, reach, desig
     assert (
         advice_for(campaign(tmp_path, "self-test"), "any", reach)["faster_with_patches"]["variant"] == design
     )
+
+
+def test_the_front_draws_a_user_s_design_whose_reach_is_unknown(tmp_path):
+    with CampaignWriter(campaign(tmp_path, "counters")) as writer:
+        proof = proof_of(("strict", "spare", "strict", "none"))
+        add(writer, exposure.PRICE, "spare-strict", {"throughput_bps": 55}, proof, kernel="spare")
+        add(writer, exposure.COUNTED, "spare-strict", {"stale_window_s": 0}, proof, kernel="spare")
+    drawn = Front(Results(tmp_path)).data
+    assert drawn[drawn.series == "spare-strict"][["x", "reach"]].to_numpy().tolist() == [[0, "unknown"]]

@@ -57,7 +57,7 @@ class Passes:
         holding = [sampler for sampler in always if sampler.follows_edges]
         for sampler in self.samplers:
             if sampler not in always:
-                _, own = self._watch(sampler.own_pass, [*holding, sampler])
+                _, own = self._watch(sampler.own_pass, [sampler], holding)
                 reading.merge(dataclasses.replace(own[sampler], series={}))
         return reading
 
@@ -65,13 +65,17 @@ class Passes:
         self.request = dataclasses.replace(self.request, variables=self.request.variables | {"RATE": rate})
 
     def _watch(
-        self, name: str, samplers: Sequence[Sampler[Any]]
+        self, name: str, samplers: Sequence[Sampler[Any]], holding: Sequence[Sampler[Any]] = ()
     ) -> tuple[Reading, dict[Sampler[Any], Reading]]:
-        """Runs one pass. Returns its whole reading, and each sampler's part of that."""
+        """Runs one pass. Returns its whole reading, and each sampler's part of that.
+
+        Those that are `holding` watch too, and are not read.
+        """
+        watching = [*holding, *samplers]
         with ExitStack() as stack:
             # The first sampler is the innermost, and so watches least besides the workload.
-            taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(samplers)}
-            followers = [sampler for sampler in samplers if sampler.follows_edges]
+            taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(watching)}
+            followers = [sampler for sampler in watching if sampler.follows_edges]
 
             def at_edge(edge: Edge) -> None:
                 for sampler in followers:

@@ -33,7 +33,8 @@ class Effort:
     """What an emulated DUT has spent since it was powered on."""
 
     instructions: int
-    busy_seconds: float  # by the wall clock
+    running_seconds: float  # by the wall clock
+    waiting_seconds: float  # for a core of the controller
 
 
 @dataclass

@@ -22,7 +22,7 @@ def at_rest(guest: Guest, patience_seconds: float) -> Effort | None:
         count = guest.ask("query-replay")["icount"]
         if is_asleep and before is not None and count - before < _MOST_AT_REST:
             running_ns, waiting_ns, _ = map(int, (thread / "schedstat").read_text().split())
-            return Effort(count, (running_ns + waiting_ns) / 1e9)
+            return Effort(count, running_ns / 1e9, waiting_ns / 1e9)
         before = count if is_asleep else None
         time.sleep(_LOOK_SECONDS)
     return None

@@ -178,12 +178,15 @@ def _rate(runs: pd.DataFrame) -> str:
     return next((name for name in rates if name in runs and runs[name].notna().any()), "throughput_bps")
 
 
-def field_of(results: Results, experiment: str, fixed: Mapping[str, object]) -> Field:
-    """Of the points that have the `fixed` values, the one that most variants ran."""
+def field_of(results: Results, experiment: str, fixed: Mapping[str, object], metric: str = "") -> Field:
+    """Of the points that have the `fixed` values, the one that most variants ran. It goes by their rate.
+
+    `metric` names another.
+    """
     own = ["KERNEL", *results.table.attrs["tunables"]]
     selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *own], **fixed)
     runs = selection.runs
-    metric = counted.stand_in(runs, _rate(runs))
+    metric = metric or counted.stand_in(runs, _rate(runs))
     if len(runs) and (runs := runs.dropna(subset=metric)).empty:
         selection = replace(selection, runs=runs, why_empty=f"{experiment} measures no rate")
     by_label: dict[str, Candidate] = {}

@@ -1,8 +1,9 @@
 """Stored results, and the choice of the runs that one figure may compare."""
 
+import copy
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -94,6 +95,13 @@ class Results:
         if not self.campaigns:
             raise StoreError(f"there is no campaign in {' or '.join(map(str, given or _USUAL_FOLDERS))}")
         self.table = table.load(self.campaigns)
+
+    def with_points(self, points: Collection[str]) -> "Results":
+        """The runs of some points, by their hashes."""
+        narrowed = copy.copy(self)
+        narrowed.table = self.table[self.table.point.isin(points)]
+        vars(narrowed).pop("attempts", None)
+        return narrowed
 
     def latest_attempts(self) -> pd.DataFrame:
         """Every run but those without a number that have a later attempt."""

@@ -9,6 +9,7 @@ from helpers import REFERENCE, cli, make_run, store, write
 
 from iommulab.cli import report_process
 from iommulab.support import processes
+from iommulab.support.errors import LabError
 from iommulab_analysis import summaries
 from iommulab_analysis.store import Campaign
 from loopback import hosts
@@ -86,23 +87,29 @@ def test_the_report_gives_the_id_of_each_failure(tmp_path):
     assert (row["runs"], row["ids for iommulab show"].split()) == (2, [run.id for run in runs])
 
 
-def test_no_run_waits_for_the_report(monkeypatch):
+def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
     monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
-    began, may_end = threading.Semaphore(0), threading.Event()
-    refresher = report_process.Refresher(lambda: (began.release(), may_end.wait(60)))
+    started, said = [], []
+
+    def never_ending(on_start):
+        started.append(processes.start_tethered(["sleep", "987"]))
+        on_start(started[-1])
+        started[-1].wait()
+        raise LabError("the report failed")
+
+    refresher = report_process.Refresher(never_ending, tuple, said.append)
     for _ in range(5):
         refresher()
-    assert began.acquire(timeout=60)
-    assert not began.acquire(blocking=False)
-    may_end.set()
-    refresher.finish()
+    assert processes.poll(lambda: started, 60)
+    refresher.close()
+    assert ([process.wait(60) for process in started], said) == ([-9], [])
 
 
 def test_another_paper_s_first_run_refreshes_the_report(monkeypatch):
     monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
     monkeypatch.setattr(report_process, "_PAUSE_FOR_EACH_SECOND", 10**9)
     begun, drawn = [], []
-    refresher = report_process.Refresher(lambda: drawn.append(begun[-1]), lambda: begun)
+    refresher = report_process.Refresher(lambda _: drawn.append(begun[-1]), lambda: begun, print)
     for experiment in ("mainline/modes", "mainline/cores", "ols07/native", "ols07/dom0"):
         begun.append(experiment)
         for _ in range(3):

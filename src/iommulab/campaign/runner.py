@@ -266,6 +266,11 @@ class CampaignRunner:
         asked |= {"proof": dict(config.variant.proof)} if config.variant.proof else {}
         return Boot(asked=asked, testbed=self._testbed.describe(), software=version.software())
 
+    @property
+    def points(self) -> set[str]:
+        """Of the plans that it was given."""
+        return set(self._points.values())
+
     def point(self, planned: PlannedRun) -> str:
         experiment = planned.experiment
         key = (experiment.name, *planned.variables.items())

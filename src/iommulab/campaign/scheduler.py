@@ -59,6 +59,10 @@ class Scheduler:
     def tallies(self) -> list[Tally]:
         return [runner.tally for runner in self._runners.values()]
 
+    @property
+    def points(self) -> set[str]:
+        return {point for runner in self._runners.values() for point in runner.points}
+
     def begun(self) -> list[str]:
         """The experiments that have new results. Other pairs' threads go on meanwhile, hence the copies."""
         return [name for runner in list(self._runners.values()) for name in list(runner.tally.measured)]

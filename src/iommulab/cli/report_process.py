@@ -17,8 +17,10 @@ from iommulab.support.errors import LabError
 _FIRST_AFTER_SECONDS = 120
 _PAUSE_FOR_EACH_SECOND, _LONGEST_PAUSE_SECONDS = 30, 1800
 
+OnStart = Callable[["subprocess.Popen[bytes]"], object]
 
-def write(results: Path | Sequence[Path], out: Path) -> Path:
+
+def write(results: Path | Sequence[Path], out: Path, on_start: OnStart | None = None) -> Path:
     """Write `out/index.html` and `out/figures`, and return the former.
 
     A campaign calls this, and must not inherit Jupyter's threads or a failure of theirs.
@@ -28,6 +30,8 @@ def write(results: Path | Sequence[Path], out: Path) -> Path:
     argv = [sys.executable, "-P", "-m", "iommulab_analysis.page", *arguments]
     with processes.start_tethered(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         try:
+            if on_start:
+                on_start(process)
             log = text.printed(process.communicate()[0])
         finally:
             process.kill()
@@ -43,8 +47,15 @@ class Refresher:
     That happens in a thread, so that no run waits for it. `begun` gives the experiments that have results.
     """
 
-    def __init__(self, refresh: Callable[[], object], begun: Callable[[], Iterable[str]] = tuple) -> None:
+    def __init__(
+        self,
+        refresh: Callable[[OnStart], Path | None],
+        begun: Callable[[], Iterable[str]],
+        say: Callable[[str], object],
+    ) -> None:
         self._refresh, self._busy = refresh, threading.Lock()  # each pair has a thread too
+        self._say, self._is_closed = say, False
+        self._process: subprocess.Popen[bytes] | None = None
         self._begun, self._papers = begun, set[str]()
         self._due, self._due_for_news = math.inf, math.inf
 
@@ -56,9 +67,16 @@ class Refresher:
             self._due_for_news = math.inf
             threading.Thread(target=self._refresh_when_idle, daemon=True).start()
 
-    def finish(self) -> None:
-        """Waits for a refresh that is under way, and allows no other."""
-        self._busy.acquire()
+    def close(self) -> None:
+        """Ends a refresh that is under way. On a busy machine, it could take minutes more."""
+        self._is_closed = True
+        if self._process:
+            self._process.kill()
+
+    def _follow(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        if self._is_closed:
+            process.kill()
 
     def _refresh_when_idle(self) -> None:
         began = time.monotonic()
@@ -66,7 +84,12 @@ class Refresher:
             # For this thread and what it starts. Emulated hosts share the cores, and must not feel it.
             with suppress(OSError):
                 os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-            self._refresh()
+            if index := self._refresh(self._follow):
+                self._say(f"report: {index}")
+        except (LabError, OSError) as error:
+            # The measurements matter more, and the report is written again at the end.
+            if not self._is_closed:
+                self._say(f"could not write the report: {error}")
         finally:
             ended = time.monotonic()
             self._due = ended + min(_PAUSE_FOR_EACH_SECOND * (ended - began), _LONGEST_PAUSE_SECONDS)

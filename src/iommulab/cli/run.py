@@ -1,6 +1,7 @@
 import math
 import time
 from argparse import Namespace
+from contextlib import closing
 from pathlib import Path
 
 from iommulab.campaign import postprocessing, scheduler, status
@@ -36,45 +37,60 @@ def main(options: Namespace) -> int:
         name = options.campaign or f"{name_of(sweep.pairs)}-{sweep.scale}"
         folder = results if is_campaign(results) else results / name
 
-        def refresh_report() -> bool:
-            if options.no_report:
-                return True
-            try:
-                progress.say(f"report: {report_process.write(folder, options.out)}")
-            except (LabError, OSError) as error:
-                # The measurements matter more, and `iommulab report` can try again.
-                progress.say(f"could not write the report: {error}")
-                return False
-            return True
+        def write_report(on_start: report_process.OnStart | None = None) -> Path | None:
+            return None if options.no_report else report_process.write(folder, options.out, on_start)
 
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
             store.add_command(*recording.command(request(options), sweep))
             pairs = scheduler.Scheduler(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
-            refresher = report_process.Refresher(refresh_report, pairs.begun)
-            try:
-                pairs.run(sweep.npf, progress, refresher)
-            finally:
-                for failure in pairs.failures:
-                    if not isinstance(failure, LabError | StoreError | OSError):
-                        raise failure
-                    output.remark(f"iommulab: {failure}")
-            computed = postprocessing.run(sweep.experiments, store, sweep.scratch, progress.say)
-        tally = sum(pairs.tallies, Tally(left=plan.count(sweep.steps).total() - plan.count(steps).total()))
-        refresher.finish()
-        if pairs.failures and not tally.statuses:
-            return max(getattr(failure, "exit_code", 1) for failure in pairs.failures)
-        reported = not (tally.statuses or tally.kept) or refresh_report()
+            with closing(report_process.Refresher(write_report, pairs.begun, progress.say)) as refresher:
+                try:
+                    pairs.run(sweep.npf, progress, refresher)
+                finally:
+                    for failure in pairs.failures:
+                        if not isinstance(failure, LabError | StoreError | OSError):
+                            raise failure
+                        output.remark(f"iommulab: {failure}")
+            succeeded = postprocessing.run(sweep.experiments, store, sweep.scratch, progress.say)
+            tally = sum(
+                pairs.tallies, Tally(left=plan.count(sweep.steps).total() - plan.count(steps).total())
+            )
+            if pairs.failures and not tally.statuses:
+                return max(getattr(failure, "exit_code", 1) for failure in pairs.failures)
+            index = None
+            if (tally.statuses or tally.kept) and not options.no_report:
+                progress.say("writing the report")
+                try:
+                    index = write_report()
+                except (LabError, OSError) as error:
+                    progress.say(f"could not write the report: {error}")
+                    succeeded = False
+    _answer(options, sweep, folder, pairs.points, tally, index)
+    return 0 if succeeded and not tally.statuses["failed"] and not pairs.failures else 1
 
+
+def _answer(
+    options: Namespace, sweep: RankedSweep, folder: Path, points: set[str], tally: Tally, index: Path | None
+) -> None:
+    from iommulab.cli import run_answer  # pandas takes a second, for which no measurement should wait
+
+    found = run_answer.first_costs(folder, points, plan.count(sweep.steps))
     counts = {status: tally.statuses[status] for status in ("ok", "not_measurable", "failed")}
-    totals = {"kept": tally.kept, "boots": tally.boots, "switches": tally.switches, "left": tally.left}
-    totals["retried"] = tally.retried
     if options.json:
-        output.print_json({"campaign": str(folder), **counts, **totals})
-    else:
-        listed = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
-        left = f", {totals['left']} left at the deadline" if totals["left"] else ""
-        print(f"{folder}: {listed}, {totals['kept']} stored before{left}")
-    return 0 if reported and computed and not counts["failed"] and not pairs.failures else 1
+        totals = {name: getattr(tally, name) for name in ("kept", "retried", "boots", "switches", "left")}
+        records = [each.as_record() for each in found]
+        output.print_json({"campaign": str(folder), **counts, **totals, "costs": records})
+        return
+    parts = [f"{count} {status.replace('_', ' ')}" for status, count in counts.items()]
+    parts.append(f"{tally.kept} stored before")
+    parts += [f"{tally.retried} tried again"] if tally.retried else []
+    parts += [f"{tally.left} left at the deadline, which the same command resumes"] if tally.left else []
+    output.answer(f"{folder}: {', '.join(parts)}")
+    swept = {experiment.name: experiment.swept for experiment in sweep.experiments}
+    for each in found:
+        run_answer.print_costs(each, swept[each.experiment])
+    output.answer(f"\nThe report is {index}." if index else "")
+    output.answer(f"Next, {run_answer.next_command(folder, tally, found)}.")
 
 
 def _affordable(sweep: RankedSweep, shares: list[forecast.Share]) -> list[plan.Step]:

@@ -75,6 +75,8 @@ class Campaign:
         boots = {boot.id for boot in self.boots()}
 
         def is_whole(run: RunSummary) -> bool:
+            if run.proof.iotlb_source == withdrawn.AMD_TOTALS:
+                return False
             return not run.boot or (run.boot in boots and self._has_raw(run.id))
 
         return {

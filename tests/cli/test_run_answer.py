@@ -46,7 +46,7 @@ def test_servers_get_the_rate_and_the_cpu_of_this_command_s_points(tmp_path, cap
     rows, following = answer(tmp_path, capsys, lambda run: run.variables["MTU"] == 1500)
     assert rows[1] == ["mainline/modes on synthetic, at MTU=1500:"]
     assert rows[2][:2] == ["Throughput (Gb/s)", "times off"]
-    assert rows[3:] == [["off", "100", "0.4"], ["strict", "50", "0.5", "1.2", "3"]]
+    assert rows[3:] == [["off", "100", "0.4"], ["strict", "50", "0.5 (0.5 to 0.5)", "1.2", "3 (3 to 3)"]]
     assert "compare off strict" in following
 
 

@@ -8,7 +8,7 @@ from iommulab.support import credentials, text
 
 
 def remark(message: str) -> None:
-    print(text.printable(credentials.hide_known(message)), file=sys.stderr)
+    print(text.printable(credentials.hide(message)), file=sys.stderr)
 
 
 def answer(message: str) -> None:

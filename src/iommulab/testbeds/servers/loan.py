@@ -4,7 +4,7 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 
-from iommulab.support import messages
+from iommulab.support import credentials, messages
 from iommulab.support.errors import BootError, LabError, PairLostError
 from iommulab.testbeds.servers import boot_needs, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
@@ -75,8 +75,8 @@ class Loan:
             was, now = journals[server.name], server.survey
             if (was["release"], was["command_line"]) != (now["release"], now["command_line"]):
                 _log.info(
-                    f"{server.name} was found on {was['release']} ({was['command_line']}), "
-                    f"but its own default is {now['release']} ({now['command_line']})"
+                    f"{server.name} was found on {was['release']} ({credentials.hide(was['command_line'])}), "
+                    f"but its own default is {now['release']} ({credentials.hide(now['command_line'])})"
                 )
         if self._lost:
             raise next(iter(self._lost.values()))

@@ -68,6 +68,7 @@ def test_amd_s_counts_are_left_out_unless_running_totals_were_looked_for(tmp_pat
     runs = table_of(tmp_path, proof=proof, metrics={"throughput_bps": 1, "iotlb_misses_per_mib": 6000})
     assert (runs.iotlb_misses_per_mib.notna()[0], runs.throughput_bps[0]) == (checked, 1)
     assert bool(caveats.warnings(runs)) != checked
+    assert bool(Results(tmp_path).campaigns[0].finished()) == checked
 
 
 @pytest.mark.parametrize(

@@ -49,11 +49,18 @@ def cli(*arguments):
     return Outcome(code, out.getvalue(), err.getvalue())
 
 
+class Outcomes(Campaign):
+    """A campaign whose runs are each one's last attempt."""
+
+    def runs(self):
+        return iter({(run.point, run.repetition): run for run in super().runs()}.values())
+
+
 def run_campaign(folder, *arguments):
     """One repetition, on real guests."""
     command = [*IOMMULAB, "run", *arguments, "--repetitions", "1", "--campaign", "test", "--no-report"]
     processes.start_tethered(list(map(str, command)), cwd=folder).wait(3600)
-    return Campaign(folder / "results/test")
+    return Outcomes(folder / "results/test")
 
 
 def own_script(folder, name, variables):

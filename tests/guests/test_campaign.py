@@ -73,6 +73,11 @@ def stored(folder):
     return list(Campaign(folder).runs()) if is_campaign(folder) else []
 
 
+def measured(folder):
+    """Beside the other tests, a counted run may be starved and tried again."""
+    return [run for run in stored(folder) if run.status == "ok"]
+
+
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     home = tmp_path_factory.mktemp("campaigns")
@@ -104,7 +109,7 @@ def story(tmp_path_factory):
     try:
         troubled = start("trouble", "-i", "troubled.ini", "--no-report")
         victim = start("mechanisms", "--no-report")
-        processes.poll(lambda: stored(found.campaign) or victim.poll() is not None, PATIENCE_SECONDS)
+        processes.poll(lambda: measured(found.campaign) or victim.poll() is not None, PATIENCE_SECONDS)
         found.killed_with = {}
         for pid in processes.descendants(victim.pid):
             with suppress(OSError):
@@ -113,7 +118,7 @@ def story(tmp_path_factory):
         victim.wait()
         processes.poll(lambda: not any(map(processes.is_running, found.killed_with)), 10)
         found.survivors = list(filter(processes.is_running, found.killed_with))
-        found.before_kill = stored(found.campaign)
+        found.before_kill = measured(found.campaign)
         resumed = start("mechanisms", "--no-report")
         found.troubled, found.resumed = finish(troubled), finish(resumed)
         found.again = finish(start("mechanisms", "--no-report"))
@@ -122,7 +127,7 @@ def story(tmp_path_factory):
             processes.stop(process)
     found.runs = {
         tuple(run.variables[name] for name in ("VARIANT", "MTU", "LRO")): run
-        for run in stored(found.campaign)
+        for run in measured(found.campaign)
     }
     found.trouble = {
         tuple(run.variables[name] for name in ("VARIANT", "ACTION", "LRO")): run
@@ -186,7 +191,7 @@ def test_no_guest_outlives_a_killed_run(story):
 
 
 def test_resuming_keeps_every_finished_run_and_repeats_none(story):
-    runs, kept = stored(story.campaign), len(story.before_kill)
+    runs, kept = measured(story.campaign), len(story.before_kill)
     assert 0 < kept < 5
     assert runs[:kept] == story.before_kill
     assert len(runs) == len(story.runs) == 5
@@ -224,8 +229,8 @@ def test_a_campaign_that_meets_one_crash_measures_every_point_once_and_exits_0(t
     ]
     assert processes.start_tethered(command, cwd=tmp_path).wait(PATIENCE_SECONDS) == 0
     results = Results(tmp_path / "results")
-    crashed, *measured = results.campaigns[0].runs()
+    crashed, *others = results.campaigns[0].runs()
     assert (crashed.status, "Kernel panic" in crashed.reason) == ("failed", True)
-    assert sorted((run.status, run.metrics["value"]) for run in measured) == [("ok", 1), ("ok", 2)]
+    assert sorted((run.status, run.metrics["value"]) for run in others) == [("ok", 1), ("ok", 2)]
     (row,) = summaries.failures(results).to_dict("records")
     assert (row["now"], row["ids for iommulab show"]) == ("measured", crashed.id)

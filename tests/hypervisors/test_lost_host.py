@@ -24,8 +24,8 @@ def descendant_named(process, word):
     return None
 
 
-def test_the_run_says_why_and_the_next_round_tries_the_guest_again(tmp_path):
-    options = ["--repetitions", "2", "--campaign", "test", "--no-report"]
+def test_the_attempt_says_why_and_the_guest_is_tried_again(tmp_path):
+    options = ["--repetitions", "1", "--campaign", "test", "--no-report"]
     command = [*IOMMULAB, "run", str(write(tmp_path / "e.npf", SCRIPT)), *options]
     campaign = processes.start_tethered(command, cwd=tmp_path)
     try:
@@ -33,7 +33,7 @@ def test_the_run_says_why_and_the_next_round_tries_the_guest_again(tmp_path):
             lambda: descendant_named(campaign, b"guest_start") or campaign.poll() is not None, 1800
         )
         os.kill(descendant_named(campaign, b"iommulab-dut"), signal.SIGTERM)
-        assert campaign.wait(900) == 1
+        assert campaign.wait(900) == 0
     finally:
         processes.stop(campaign)
     lost, retried = Campaign(tmp_path / "results/test").runs()

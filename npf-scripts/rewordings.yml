@@ -1,108 +1,24 @@
-# Shipped scripts whose words have changed since release 0.1, though what they measure has not.
-# A point's identity takes `was` for a script whose digest is `now`. A further edit changes that digest, and so
-# makes the points new, unless you put the new digest here. Adding an `echo ASKED` line needs no row.
+# Shipped experiments whose scripts were reworded, though what they measure is the same. Each row gives the digest
+# that an experiment has now, and the one under which its runs are stored. Any further edit makes its points new.
 ---
-- script: counters/host.npf, host-sampler
-  now: '24f8468acdae9eb8'
-  was: |-
-    # Builtins only: a fork for each sample would show in the CPU time of an emulated DUT.
-    exec {never}<> <(:)
-    while :; do
-        sample="sample $EPOCHREALTIME"
-        read -r -d '' stat </proc/stat
-        sample+=$'\n'${stat%%$'\n'intr*}
-        for counter in rx_bytes rx_packets tx_bytes tx_packets rx_dropped rx_missed_errors tx_dropped; do
-            read -r count </sys/class/net/${dut:0:ifname}/statistics/$counter && sample+=$'\n'"$counter $count"
-        done
-        read -r -d '' vmstat </proc/vmstat
-        [[ $vmstat =~ nr_iommu_pages\ [0-9]+ ]] && sample+=$'\n'$BASH_REMATCH
-        echo "$sample"$'\n'end
-        read -r -t $SAMPLE_PERIOD -u $never
-    done
-- script: counters/dma.npf, dma-sampler
-  now: 'e765a6d8aab586e3'
-  was: |-
-    exec {never}<> <(:)
-    # Mainline's modes have no counters, and no sample is printed.
-    cd -P /sys/bus/pci/devices/${dut:0:pci}/iommu_group 2>/dev/null &&
-        cd /sys/kernel/debug/iommu_lab/${PWD##*/} 2>/dev/null || read -r -u $never
-    echo reset >counters
-    cat variant
-    while :; do
-        taken=$EPOCHREALTIME
-        # One read, so that all values are of one moment.
-        read -r -N 65536 counters <counters
-        echo "sample $taken"$'\n'"$counters"end
-        read -r -t $SAMPLE_PERIOD -u $never
-    done
-- script: workloads/iperf2-rx.npf, iperf2
-  now: 'd7ae28d10227d4cb'
-  was: |-
-    iperf --server --bind ${dut:0:ip} --parallel $STREAMS --len 128K --format b |
-        sed -u -e '/^Server listening/a EVENT listening' \
-            -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
-- script: workloads/iperf2-rx.npf, sender
-  now: 'c09304c1780d5de3'
-  was: |-
-    # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
-    iperf --client ${dut:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
-        --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
-- script: workloads/iperf2-tx.npf, iperf2
-  now: '690a1983c56f9681'
-  was: |-
-    iperf --server --bind ${generator:0:ip} --parallel $STREAMS --len 128K --format b |
-        sed -u -e '/^Server listening/a EVENT listening' \
-            -e '/connected with/a EVENT measure_start' -e '/Interval/a EVENT measure_stop'
-- script: workloads/iperf2-tx.npf, sender
-  now: '6137a42fd876039e'
-  was: |-
-    # --bandwidth is for each stream. iperf exits 0 when a connection fails, so sed fails for it.
-    iperf --client ${generator:0:ip} --parallel $STREAMS --time $DURATION --len 128K --format b \
-        --bandwidth $(( int($LINK_BPS * $RATE / 100 / $STREAMS) )) 2>&1 | sed '/connect failed/q1'
-- script: workloads/oltp.npf, storage
-  now: '01a7274317216155'
-  was: |-
-    exec unshare --mount bash -s <<'SCRIPT'
-    . ./oltp.sh
-    prepared=/var/cache/iommulab/oltp-${ROWS}.tar
-    if [ ! -e $prepared ]; then
-        mkdir data/sbtest
-        start_mariadb --innodb-flush-method=fsync --innodb-fast-shutdown=0
-        oltp prepare >&2
-        kill $mariadb
-        wait $mariadb
-        mkdir -p /var/cache/iommulab
-        tar -cf $prepared.part --owner nobody --group nogroup data
-        sync $prepared.part
-        mv $prepared.part $prepared
-    fi
-    tar -xf $prepared
-
-    # The host's own list of exports is hidden, and never changed.
-    modprobe nfsd
-    mkdir pipes
-    mount -n -t tmpfs state /var/lib/nfs
-    mount -n -t nfsd nfsd /proc/fs/nfsd 2>/dev/null || [ -e /proc/fs/nfsd/threads ]
-    mount -n -t rpc_pipefs pipes pipes
-    [ $(</proc/fs/nfsd/threads) = 0 ] || { echo "the generator serves NFS already" >&2; exit 1; }
-    trap 'echo 0 >/proc/fs/nfsd/threads' EXIT
-    : >/var/lib/nfs/etab
-    exportfs -i -o rw,sync,all_squash,no_subtree_check,fsid=0 "${dut:0:ip}:$PWD/data"
-    rpc.mountd --foreground --no-tcp --no-udp &
-    mountd=$!
-    # From its empty records the kernel learns that no client has state to reclaim, and skips the 90 s of grace.
-    # It must be watching for the kernel's pipe by then.
-    nfsdcld --foreground --pipefsdir "$PWD/pipes" --storagedir /var/lib/nfs/nfsdcld &
-    until grep -qs ^inotify /proc/$!/fdinfo/*; do
-        kill -0 $!
-        sleep 0.05
-    done
-    rpc.nfsd --host ${generator:0:ip} --port 12049 --no-udp --no-nfs-version 3 --nfs-version 4.0 8
-    echo EVENT exported
-    wait $mountd
-    SCRIPT
-- script: counters/host.npf and counters/dma.npf, their late variables
-  now: 'ae621b8f34be23d6'
-  was: |-
-    SAMPLE_PERIOD?=0.25
-    paper:SAMPLE_PERIOD=1
+'8817290e8d720bf1': '7f30400811e6d3c4'  # atc11/apache
+'6dff22f17e75dd1f': '16a12cfc8e6f0f1b'  # atc11/cycles and 3 more
+'b57448f472b25f2f': '87e1043e585afc84'  # atc11/latency
+'405313a21a4f1010': 'b8d37839e7b894e8'  # atc11/oltp
+'8987511e2f26056e': '32c302483e8cf062'  # atc11/stream and 5 more
+'f4cbc55876714031': '45e9122be7289aab'  # atc15/breakdown
+'97f19033bd2ae932': '3ac78a882b4b6fbe'  # atc15/instances
+'fc8174ef807326e6': '3b0fc236b8c81cfe'  # atc15/page-tables
+'ef70d24f9aae865f': '3317d553fc7bbd8f'  # atc15/parallel-rr and 1 more
+'e2c78b13b9c72c66': '463038a6daae88a7'  # designs/allocators and 5 more
+'d2e52da7b21e56a6': '86ea24e12ba393b0'  # designs/interference
+'9673cd6f2a5a1818': '3a682d60c143e0a6'  # designs/remapping and 17 more
+'aa09bacd3ee797e0': 'c049f0755f8fde4d'  # designs/search-trace
+'c440d8f53e7c343e': 'c445ccfba2802dea'  # disk/blocks and 4 more
+'5cd4340bb38e2492': '157c1a0987cd7159'  # disk/windows
+'692702719c8ac032': '63f7781624089f9a'  # fast15/clients
+'de7f2a42cb362522': '0e5ee7fe12c1b64c'  # fast15/requests
+'784319670d8bca98': '0f891e7a4e30a584'  # fast15/searches
+'fec226499b53b361': 'b93377c57f82ec90'  # fast15/web
+'d58476de752cebd1': '040f2fec9c9a58be'  # newer/sending and 1 more
+'0f74f90efd049cbc': '64351a6b4597f627'  # peerj23/memcached

@@ -21,20 +21,6 @@ def coverage(results: Results) -> pd.DataFrame:
     return runs.groupby(keys)[list(_STATUSES.values())].sum().reset_index()
 
 
-def problems(results: Results) -> pd.DataFrame:
-    """Points that gave no number, and runs during which a kernel complained."""
-    runs, rows = results.latest_attempts(), []
-    for _, own in runs.groupby("experiment"):
-        swept = _swept(results, own)
-        for run in own[(own.status != "ok") | (own.kernel_warnings != "")].to_dict("records"):
-            cause = " | ".join(filter(None, (run["reason"], run["kernel_warnings"])))[:400]
-            where = (run["campaign"], run["experiment"], _label(run, swept))
-            rows.append((*where, _STATUSES[run["status"]], cause, run["id"]))
-    keys = ["campaign", "experiment", "point", "status", "cause or kernel warning"]
-    ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
-    return ids.agg(runs="size", **{"ids for iommulab show": " ".join}).reset_index()
-
-
 def failures(results: Results) -> pd.DataFrame:
     """Also those that a later attempt made good."""
     runs = results.table[results.table.status == "failed"]
@@ -118,57 +104,6 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
             row | {name: table.significant(value) for name, value in found.items()} | {"runs": len(point)}
         )
     return pd.DataFrame(rows, columns=["testbed", "point", *metrics, "runs"])
-
-
-def provenance(results: Results) -> pd.DataFrame:
-    """Each distinct way in which the DUT was found after a boot or a switch."""
-    rows = []
-    for campaign in results.campaigns:
-        for boot in campaign.boots():
-            if dut := boot.hosts.get("dut"):
-                is_switched = boot.asked.get("switched")
-                rows.append(
-                    {
-                        "campaign": campaign.name,
-                        "variant": boot.asked["variant"],
-                        "group type": dut["iommu_group_type"],
-                        "kernel": dut["release"],
-                        "command line": "switched with no reboot" if is_switched else dut["command_line"],
-                    }
-                )
-    columns = ["campaign", "variant", "group type", "kernel", "command line"]
-    return pd.DataFrame(rows, columns=columns).value_counts(sort=False).reset_index(name="boots")
-
-
-def testbeds(results: Results) -> pd.DataFrame:
-    """The machines and the software of each campaign, with every value that its boots had."""
-    rows = []
-    for campaign in results.campaigns:
-        for boot in campaign.boots():
-            facts = {"testbed": boot.testbed, "controller": boot.software}
-            for role, host in boot.hosts.items():
-                facts[role] = {
-                    key: host[key]
-                    for key in (
-                        "os",
-                        "cpu",
-                        "pci_id",
-                        "driver",
-                        "rings",
-                        "packages",
-                        "tuning",
-                        "iommu_group_type",
-                    )
-                    if host.get(key) and (role, key) != ("dut", "iommu_group_type")
-                }
-            rows += [(campaign.name, part, _listed(values)) for part, values in facts.items()]
-    return pd.DataFrame(rows, columns=["campaign", "part", "as found"]).drop_duplicates()
-
-
-def _listed(values: dict[str, object]) -> str:
-    return ", ".join(
-        f"{key}: ({_listed(v)})" if isinstance(v, dict) else f"{key}: {v}" for key, v in values.items()
-    )
 
 
 def _naturally(values: pd.Series) -> pd.Series:

@@ -1,9 +1,8 @@
 """Runs as a pandas table, one row each."""
 
-import itertools
 import math
 import operator
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -11,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from iommulab_analysis import in_force, replay
-from iommulab_analysis.columns import RepeatedRows, SparseChoices, SparseNumbers, typed_series
 from iommulab_analysis.records import DESIGNS, RUN_COLUMNS, ProofSummary, RunSummary
 from iommulab_analysis.store import Campaign
 from iommulab_analysis.words import plain as plain
@@ -28,52 +26,57 @@ STANDARD_METRICS = (
     "stale_window_s",
 )
 SELF_TEST, KERNEL_COUNTERS = "self-test", "kernel-counters"
-_BATCH = 200  # runs, few enough to stay in the processor's cache
 _LEADING_COLUMNS = ("campaign", "testbed", "emulated", "experiment", "repetition", "status")
-_DERIVED = ("campaign", "stale_window_source", "kernel_warnings", *DESIGNS.values(), *in_force.COLUMNS)
-_UNIQUE = ("id", "started", "point")  # or nearly
+_DERIVED = ("stale_window_source", "kernel_warnings", *DESIGNS.values(), *in_force.COLUMNS)
 _OF_PROOF = [name for name in RUN_COLUMNS if name in ProofSummary.__struct_fields__]
-_OF_RECORD = [name for name in RUN_COLUMNS if name not in (*_DERIVED, *_UNIQUE, *_OF_PROOF)]
+_OF_RECORD = [name for name in RUN_COLUMNS if name not in ("campaign", *_DERIVED, *_OF_PROOF)]
 _of_record, _of_proof = operator.attrgetter(*_OF_RECORD), operator.attrgetter(*_OF_PROOF)
 
 
 def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
-    """`attrs["variables"]` names the sweep variables, and `attrs["tunables"]` the kernel's among them."""
-    unique: dict[str, list[object]] = {name: [] for name in _UNIQUE}
-    shared = RepeatedRows([*_DERIVED, *_OF_RECORD, *_OF_PROOF])
-    swept, metrics = SparseChoices(["VARIANT"]), SparseNumbers(STANDARD_METRICS)
-    reported: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()  # variables, and the kernel's report
-    for campaign in campaigns:
-        summaries = campaign.summaries()
-        while runs := list(itertools.islice(summaries, _BATCH)):
-            for name, cells in unique.items():
-                cells += map(operator.attrgetter(name), runs)
-            shared.add(_shared_cells(campaign, run) for run in runs)
-            swept.add([run.variables for run in runs])
-            metrics.add([replay.in_metrics(run.metrics) for run in runs])
-            reported.update(
-                (tuple(run.variables), tuple(run.proof.lab_report)) for run in runs if run.proof.lab_report
-            )
-    # The metrics come first, since they need the most memory while they are spread out.
-    measured, variables = metrics.frame(), swept.frame()
-    own = shared.frame().assign(**{name: typed_series(cells) for name, cells in unique.items()})
+    """Reads the campaigns' runs.
+
+    `attrs["variables"]` names the sweep variables, and `attrs["tunables"]` the kernel's among them.
+    """
+    listed = [(campaign.name, run) for campaign in campaigns for run in campaign.summaries()]
+    runs = [run for _, run in listed]
+    fixed = pd.DataFrame(
+        [(name, *_fixed_cells(run)) for name, run in listed],
+        columns=["campaign", *_DERIVED, *_OF_RECORD, *_OF_PROOF],
+    )
+    variables = _frame([run.variables for run in runs], ["VARIANT"])
+    measured = _frame([replay.in_metrics(run.metrics) for run in runs], STANDARD_METRICS)
     names = list(variables.columns)
     for name in variables.columns.intersection(measured.columns):
         variables[name] = variables[name].combine_first(measured.pop(name))
     parts = [part.drop(columns=part.columns.intersection(RUN_COLUMNS)) for part in (variables, measured)]
     last = [name for name in RUN_COLUMNS if name not in _LEADING_COLUMNS]
-    table = pd.concat([own[list(_LEADING_COLUMNS)], *parts, own[last]], axis=1)
+    table = pd.concat([fixed[list(_LEADING_COLUMNS)], *parts, fixed[last]], axis=1)
     table.attrs["variables"] = names
     table.attrs["metrics"] = list(parts[1].columns)
-    table.attrs["tunables"] = sorted({n for given, report in reported for n in given if n.lower() in report})
+    table.attrs["tunables"] = sorted(
+        {
+            name
+            for run in runs
+            if run.proof.lab_report
+            for name in run.variables
+            if name.lower() in run.proof.lab_report
+        }
+    )
     return table
 
 
-def _shared_cells(campaign: Campaign, run: RunSummary) -> tuple[Hashable, ...]:
-    derived = campaign.name, _window_source(run), " | ".join(run.kernel_warnings)
+def _frame(rows: list[Any], leading: Sequence[str]) -> pd.DataFrame:
+    """The leading columns come first, and are there even if no row has them."""
+    frame = pd.DataFrame(rows, index=pd.RangeIndex(len(rows)))
+    return frame.reindex(columns=[*leading, *(name for name in frame.columns if name not in leading)])
+
+
+def _fixed_cells(run: RunSummary) -> tuple[object, ...]:
     report = run.proof.lab_report
     designs = (str(report[layer]) if layer in report else None for layer in DESIGNS)
-    return (*derived, *designs, *in_force.cells(run.proof.dut), *_of_record(run), *_of_proof(run.proof))
+    derived = _window_source(run), " | ".join(run.kernel_warnings), *designs, *in_force.cells(run.proof.dut)
+    return (*derived, *_of_record(run), *_of_proof(run.proof))
 
 
 def _window_source(run: RunSummary) -> str | None:

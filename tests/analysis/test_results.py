@@ -60,8 +60,10 @@ def test_a_figure_without_data_says_why(tmp_path):
 
 def test_a_failure_is_listed_until_it_is_measured(tmp_path):
     failed = make_run(status="failed", reason="timed out")
-    assert summaries.problems(store(tmp_path, [failed])).status.tolist() == ["failed"]
-    assert summaries.problems(store(tmp_path, [make_run(metrics={"throughput_bps": 1})])).empty
+    assert summaries.failures(store(tmp_path, [failed])).now.tolist() == ["missing"]
+    assert summaries.failures(store(tmp_path, [make_run(metrics={"throughput_bps": 1})])).now.tolist() == [
+        "measured"
+    ]
 
 
 def test_export_leaves_what_was_not_measured_empty(tmp_path):

@@ -83,7 +83,7 @@ def test_show_refuses_an_id_that_is_not_one_run_s(start, message):
 
 def test_the_report_gives_the_id_of_each_failure(tmp_path):
     runs = [make_run(status="failed", reason="it broke", repetition=number) for number in (1, 2)]
-    (row,) = summaries.problems(store(tmp_path, runs)).to_dict("records")
+    (row,) = summaries.failures(store(tmp_path, runs)).to_dict("records")
     assert (row["runs"], row["ids for iommulab show"].split()) == (2, [run.id for run in runs])
 
 

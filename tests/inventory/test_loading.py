@@ -2,7 +2,6 @@ import pytest
 from helpers import ROOT, write
 
 from iommulab.inventory import loading
-from iommulab.model.roles import ROLES
 from iommulab.support import values
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
@@ -41,33 +40,22 @@ all:
 @pytest.mark.parametrize(("name", "content"), [("my lab.ini", INI.lstrip()), ("my lab.yml", YAML)])
 def test_an_inventory_as_people_save_it_reads_the_same(tmp_path, name, content, encoding):
     write(tmp_path / "a folder/group_vars/dut.yml", "iommulab_reboot: ON\niommulab_name: off\n")
-    untidy = content.replace(" " * 8, "\t").replace(" iommulab", "\tiommulab").replace("\n", " \t\r\n")
+    with_tabs = content.replace(" iommulab", "\tiommulab") if name.endswith(".ini") else content
+    untidy = with_tabs.replace("\n", " \t\r\n")
     (tmp_path / "a folder" / name).write_bytes(untidy.encode(encoding))
     lab = loading.load(tmp_path / "a folder" / name)
     assert (lab.dut.get("nic"), lab.generator.get("nic")) == ("0000:17:00.0", "aa:bb:cc:00:00:01")
     assert (lab.get("link_rate"), lab.get("reboot"), lab.get("name")) == (100 * 10**9, True, "off")
 
 
-def test_tabs_that_stand_for_eight_blanks_are_read(tmp_path):
-    plain = "all:\n  children:\n" + "".join(
-        f"    {role}:\n      hosts:\n        {role}1:\n          iommulab_name: 'a-{role}'\n"
-        for role in ROLES
-    )
-    lab = loading.load(write(tmp_path / "lab.yml", plain.replace(" " * 8, "\t")))
-    assert [host.get("name") for host in lab.hosts] == ["a-dut", "a-generator"]
-
-
-def test_a_tab_that_fits_nowhere_is_refused_with_its_line(tmp_path):
-    content = "all:\n  vars:\n    iommulab_name: lab\n\t\tiommulab_reboot: true\n"
+def test_yaml_that_is_indented_with_a_tab_is_refused_with_its_line(tmp_path):
+    content = "all:\n  vars:\n    iommulab_name: lab\n\tiommulab_reboot: true\n"
     with pytest.raises(InputError, match=r"lab\.yml:4"):
         loading.load(write(tmp_path / "lab.yml", content))
 
 
-def test_a_tab_among_blanks_and_a_suffix_in_capitals_are_read(tmp_path):
-    content = (
-        (ROOT / "inventories/two-servers.yml").read_text().replace("    iommulab_name", "\tiommulab_name")
-    )
-    lab = loading.load(write(tmp_path / "LAB.YML", content))
+def test_a_suffix_in_capitals_is_read(tmp_path):
+    lab = loading.load(write(tmp_path / "LAB.YML", (ROOT / "inventories/two-servers.yml").read_text()))
     assert (lab.get("name"), lab.get("reboot")) == ("lab", False)
 
 

@@ -1,6 +1,5 @@
-"""What release 0.1 offered still works. Its fixtures were made by that release, and never change."""
+"""What the manual of release 0.1 offered still works. That release made the fixtures, which never change."""
 
-import importlib
 import io
 import json
 import re
@@ -20,19 +19,6 @@ RELEASE = FIXTURES / "release-0.1"
 OFFERED = json.loads((RELEASE / "offered.json").read_text())
 
 
-def test_every_public_name_imports_from_where_it_was():
-    modules = {path: importlib.import_module(path) for path in OFFERED["names"]}
-    names = [(path, name) for path, listed in OFFERED["names"].items() for name in listed.split()]
-    assert [(path, name) for path, name in names if not hasattr(modules[path], name)] == []
-
-
-def test_an_old_path_gives_the_very_module_and_an_old_name_the_very_class():
-    from iommulab import experiments as old_experiments
-    from iommulab.campaign import CampaignRunner as OldRunner
-
-    assert (old_experiments, OldRunner) == (experiments, CampaignRunner)
-
-
 @pytest.mark.parametrize("command", OFFERED["options"])
 def test_each_command_has_its_options(command):
     present = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", cli(*command.split(), "--help").out))
@@ -46,22 +32,6 @@ def test_make_has_its_targets_and_the_roles_their_variables():
         defaults = "".join(file.read_text() for file in ROOT.glob(f"roles/{role}/defaults/main.yml"))
         assert (ROOT / "roles" / role).is_dir()
         assert set(variables.split()) - set(re.findall(r"^(\w+):", defaults, re.MULTILINE)) == set()
-
-
-def test_a_program_of_the_release_plans_and_asks_its_testbed(npf, tmp_path):
-    from iommulab.errors import InputError
-
-    from iommulab import experiments, inventory, plan, testbeds, variables
-
-    overrides = variables.parse_overrides(["VARIANT=off,lazy"])
-    steps = plan.schedule(experiments.load(npf, experiments.find(["modes"]), "smoke", overrides))
-    testbed = testbeds.for_inventory(inventory.load())
-    testbed.boot_seconds = 1000
-    assert 2000 < plan.seconds(steps, testbed) < 2100
-    assert plan.is_traced(steps[0].runs[0], testbed)
-    with pytest.raises(InputError, match="leave out --install"):
-        testbed.build_kernel("lab", tmp_path, print, True)
-    testbed.close()
 
 
 def test_its_campaign_opens_whole():

@@ -19,9 +19,9 @@ def make(folder):
 )
 def test_a_half_written_entry_is_made_again(tmp_path, damage):
     entry = tmp_path / "kernels/one"
-    cache.fill(entry, make, ["vmlinuz"])
-    cache.fill(entry, pytest.fail, ["vmlinuz"])
+    cache.fill(entry, make)
+    cache.fill(entry, pytest.fail)
     damage(entry)
-    assert not cache.has(entry, ["vmlinuz"])
-    cache.fill(entry, make, ["vmlinuz"])
+    assert not cache.has(entry)
+    cache.fill(entry, make)
     assert [(entry / name).read_text() for name in ("vmlinuz", "config")] == ["whole"] * 2

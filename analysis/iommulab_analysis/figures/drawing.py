@@ -8,7 +8,6 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -17,7 +16,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import offset_copy
 
 from iommulab_analysis import style, table
-from iommulab_analysis.figures import theme
 
 _MOST_MARKERS, _MOST_BARS = 20, 12
 _ASIDE_POINTS = 1.8
@@ -31,11 +29,6 @@ class Series(NamedTuple):
     look: style.Look
     kind: int  # tells series of one look apart, by their dashes and by whether their markers are filled
     aside: float  # how far it stands beside its x, so that it hides no other
-
-
-def apply_theme() -> None:
-    """To all figures from now on, the user's too."""
-    mpl.rcParams.update(theme.parameters())
 
 
 def lines(axes: Any, series: Sequence[Series]) -> None:
@@ -60,10 +53,6 @@ def lines(axes: Any, series: Sequence[Series]) -> None:
     )
     for drawn, own in zip(axes.lines[first:], series, strict=True):
         _finish_line(axes, drawn, own)
-
-
-def line(axes: Any, own: pd.DataFrame, look: style.Look, kind: int, aside: float) -> None:
-    lines(axes, [Series(own, look, kind, aside)])
 
 
 def _finish_line(axes: Any, drawn: Any, series: Series) -> None:

@@ -9,7 +9,7 @@ from iommulab.boot.pair import BootedPair
 from iommulab.model import kernels
 from iommulab.model.kernel_identity import Kernel
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import messages, text
+from iommulab.support import text
 from iommulab.testbeds.opened import OpenTestbed
 from iommulab.virt import hosted, proof
 from iommulab.virt.base import BootConfig
@@ -28,7 +28,6 @@ class _Host:
 class Booter:
     """Boots one pair, again and again. It keeps a host for the next guest where the setting allows that."""
 
-    @messages.accepts_say
     def __init__(self, testbed: OpenTestbed, scratch: Path) -> None:
         self._testbed, self._scratch = testbed, scratch
         self._launcher: Launcher | None = None

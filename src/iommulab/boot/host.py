@@ -45,11 +45,6 @@ class BootedHost:
     def at_boot(self) -> Booted:
         return self.controls.at_boot.of(Domain)
 
-    @property
-    def settings(self) -> HostControls:
-        """The name that `controls` had in release 0.1."""
-        return self.controls
-
     def take_as_found(self) -> None:
         """What a point leaves unset is to be as the host has it now."""
         self.controls = HostControls(

@@ -12,7 +12,7 @@ from iommulab.inventory import provision
 from iommulab.remote import guest_access
 from iommulab.remote.guest_access import GuestAccess
 from iommulab.remote.ssh import Endpoint
-from iommulab.support import messages, paths
+from iommulab.support import paths
 from iommulab.support.errors import BootError, LabError
 from iommulab.testbeds.opened import OpenTestbed
 from iommulab.virt import hosted, proof
@@ -29,7 +29,6 @@ _CONTROL_MAC = "52:54:00:00:00:02"
 class Launcher:
     """Starts the guests of one pair, and installs on their host only what has changed."""
 
-    @messages.accepts_say
     def __init__(self, testbed: OpenTestbed, scratch: Path) -> None:
         self._testbed, self._builds, self._scratch = testbed.unopened, testbed.builds, scratch
         self._is_emulated = testbed.emulated

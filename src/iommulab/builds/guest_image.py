@@ -11,14 +11,13 @@ from iommulab.hardware.architecture import Architecture
 from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.inventory.loading import Inventory
 from iommulab.remote import ansible
-from iommulab.support import cache, checks, debian, messages, paths, processes, text
+from iommulab.support import cache, checks, debian, paths, processes, text
 from iommulab.support.checks import Check
 from iommulab.support.errors import LabError
 
 _log = logging.getLogger(__name__)
 
 BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
-_FILES = ("root.img", "vmlinuz", "initrd.img")
 _RECIPE = ("roles/guest_image/*/*", "roles/tools/defaults/main.yml", "playbooks/guest_image.yml")
 
 
@@ -43,7 +42,7 @@ class Image:
         return paths.cache() / "images" / f"{self.release}-{self.recipe}"
 
     def is_built(self) -> bool:
-        return cache.has(self.folder, _FILES)
+        return cache.has(self.folder)
 
     def build_checks(self) -> list[Check]:
         """What the controller needs to build it."""
@@ -57,7 +56,6 @@ class Image:
         remedy = "apt-get install arch-test binfmt-support qemu-user-static && update-binfmts --enable"
         return [*found, Check("controller", f"{name} programs", "missing", "they do not run", remedy)]
 
-    @messages.accepts_say
     def build(self, scratch: Path) -> None:
         """Build the image unless it is cached."""
 
@@ -74,4 +72,4 @@ class Image:
             }
             ansible.run_playbook("guest_image", scratch, variables=settings)
 
-        cache.fill(self.folder, make, _FILES)
+        cache.fill(self.folder, make)

@@ -17,12 +17,11 @@ from iommulab.inventory.loading import CONTROLLER, Inventory, InventoryHost
 from iommulab.model import kernels
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.remote import ansible
-from iommulab.support import cache, messages, paths, text
+from iommulab.support import cache, paths, text
 from iommulab.support.errors import LabError
 
 _log = logging.getLogger(__name__)
 
-_FILES = ("vmlinuz", "config")
 _SCRIPTS = ("compile", "configure", "unpack")
 
 
@@ -75,14 +74,13 @@ class KernelBuild:
             self._fragments.append(inventory.file("kernel_config"))
 
     def is_built(self) -> bool:
-        return self._source.is_at_hand() and cache.has(self._folder(), _FILES)
+        return self._source.is_at_hand() and cache.has(self._folder())
 
-    @messages.accepts_say
     def build(self, scratch: Path, builder: Builder | None = None) -> Path:
         """The folder with vmlinuz, config and, for a server, linux-image.deb."""
         self._source.fetch(scratch)
         folder = self._folder()
-        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder), _FILES)
+        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
         return folder
 
     def _folder(self) -> Path:

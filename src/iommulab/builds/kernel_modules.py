@@ -40,7 +40,7 @@ def choose(config: str, dut: InUse, asked: Collection[str] = ()) -> list[str] | 
     home = paths.cache() / "modules" / text.digest(config)
     needed = _with_ours([*dut.vital, *asked])
     for file in sorted(home.glob("list-*/modules.json"), key=lambda file: file.stat().st_mtime_ns):
-        if cache.has(file.parent, [file.name]) and needed <= set(earlier := json.loads(text.read(file))):
+        if cache.has(file.parent) and needed <= set(earlier := json.loads(text.read(file))):
             return list(earlier)
     chosen = sorted(_with_ours([*dut.loaded, *asked]))
     folder = home / f"list-{text.digest(chosen)}"

@@ -12,7 +12,7 @@ from pathlib import Path
 from iommulab.inventory.loading import Inventory
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.remote import ansible
-from iommulab.support import cache, debian, messages, paths, text
+from iommulab.support import cache, debian, paths, text
 from iommulab.support.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -22,8 +22,7 @@ class Source(ABC):
     def is_at_hand(self) -> bool:
         return True
 
-    @messages.accepts_say  # noqa: B027
-    def fetch(self, scratch: Path) -> None:
+    def fetch(self, scratch: Path) -> None:  # noqa: B027
         """Bring it to hand. The methods below need this first."""
 
     @abstractmethod
@@ -53,16 +52,15 @@ class DebianPackage(Tarball):
         self._release = release
 
     def is_at_hand(self) -> bool:
-        return cache.has(self._file.parent, [self._file.name])
+        return cache.has(self._file.parent)
 
-    @messages.accepts_say
     def fetch(self, scratch: Path) -> None:
         def download(folder: Path) -> None:
             _log.info(f"downloading Debian {self._release}'s Linux 6.12")
             settings = {"kernel_source_folder": str(folder), "kernel_source_release": self._release}
             ansible.run_playbook("kernel_source", scratch, variables=settings)
 
-        cache.fill(self._file.parent, download, [self._file.name])
+        cache.fill(self._file.parent, download)
 
 
 class GitTree(Source):

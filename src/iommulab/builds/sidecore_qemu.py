@@ -5,7 +5,7 @@ from pathlib import Path
 
 from iommulab.remote import ansible
 from iommulab.remote.guest_access import run_in
-from iommulab.support import cache, messages, paths, text
+from iommulab.support import cache, paths, text
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +20,6 @@ def qemu_folder() -> Path:
     return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
 
 
-@messages.accepts_say
 def qemu(scratch: Path) -> Path:
     """Both KVM settings run it, so that they differ by the sidecore alone."""
 

@@ -53,7 +53,7 @@ def added(files: Sequence[Path]) -> Iterator[None]:
 
 def _rows(file: Path) -> list[_Row]:
     try:
-        return msgspec.convert(words.load(text.read(file).expandtabs(2)), list[_Row])
+        return msgspec.convert(words.load(text.read(file)), list[_Row])
     except (yaml.YAMLError, msgspec.ValidationError) as error:
         said = " ".join(str(error).split())
         cause = re.sub(r"`\$\[(\d+)\]\.?(\S*)`", lambda at: f"row {int(at[1]) + 1} {at[2]}".strip(), said)

@@ -84,20 +84,11 @@ def vault_text(file: Path) -> str:
     return text.printed(process.stdout)
 
 
-def _without_tabs(content: str) -> str:
-    """Tabs stop every 4 columns, or every 8 where one tab is to lie beneath a key that has 4 to 7 blanks."""
-    width = 8 if re.search(r"^ {4,7}\S.*:\n\t\S", content, re.MULTILINE) else 4
-    before_any_quote = re.compile(r"""^[^"'\n]+""", re.MULTILINE)
-    return before_any_quote.sub(lambda start: start[0].expandtabs(width), content)
-
-
 def _readable(inventory: Path, scratch: Path) -> Path:
-    """Ansible trips over a byte order mark, other encodings and YAML's tabs. It then gets a tidy copy."""
+    """Ansible trips over a byte order mark and other encodings. It then gets a tidy copy."""
     if not inventory.is_file() or (saved := inventory.read_bytes()).startswith((b"#!", b"\x7fELF")):
         return inventory.absolute()
     content, tidy_name = text.decode(saved), inventory.stem + inventory.suffix.lower()
-    if tidy_name.endswith((".yml", ".yaml")):
-        content = _without_tabs(content)
     if (content.encode(), tidy_name) == (saved, inventory.name):
         return inventory.absolute()
     folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -8,7 +8,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 _log = logging.getLogger(__name__)
@@ -16,28 +16,23 @@ _log = logging.getLogger(__name__)
 _SIZES = ".sizes.json"
 
 
-def has(folder: Path, expected: Collection[str] = ()) -> bool:
-    """Whether each file still has the size that it was made with.
-
-    An entry of an earlier release has no list of those, and must have the `expected` files.
-    """
+def has(folder: Path) -> bool:
+    """Whether each file still has the size that it was made with."""
     try:
-        if not (folder / _SIZES).exists():
-            return any(folder.iterdir()) and all((folder / name).stat().st_size for name in expected)
         sizes = json.loads((folder / _SIZES).read_bytes())
         return all((folder / name).stat().st_size == size for name, size in sizes.items())
     except (OSError, ValueError, AttributeError):
         return False
 
 
-def fill(folder: Path, make: Callable[[Path], object], expected: Collection[str] = ()) -> None:
+def fill(folder: Path, make: Callable[[Path], object]) -> None:
     """Have `make` fill the folder unless it is whole. A concurrent run waits, then uses the same one."""
-    if has(folder, expected):
+    if has(folder):
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if has(folder, expected):
+        if has(folder):
             return
         if folder.exists():
             _log.info(f"{folder} is not whole, and is made again")

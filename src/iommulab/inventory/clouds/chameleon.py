@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from iommulab.model.roles import ROLES
-from iommulab.support import messages, processes
+from iommulab.support import processes
 from iommulab.support.errors import InputError, LabError
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,6 @@ class Request:
     image: str
 
 
-@messages.accepts_say
 def launch(name: str, request: Request) -> None:
     with _cloud():
         # What could be misspelt is looked up first, so that it costs no reservation.
@@ -75,7 +74,6 @@ def launch(name: str, request: Request) -> None:
             chi.neutron().update_floatingip(chi.network.get_floating_ip(address)["id"], binding)
 
 
-@messages.accepts_say
 def inventory(name: str) -> dict[str, Any]:
     with _cloud():
         lease, link = _lease(name), _test_network(name)

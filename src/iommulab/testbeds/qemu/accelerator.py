@@ -13,8 +13,6 @@ from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
-QEMU = DEFAULT_ARCHITECTURE.qemu
-
 
 def version(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
     if not shutil.which(qemu := architecture.qemu):

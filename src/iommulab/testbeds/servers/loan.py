@@ -4,7 +4,7 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 
-from iommulab.support import credentials, messages
+from iommulab.support import credentials
 from iommulab.support.errors import BootError, LabError, PairLostError
 from iommulab.testbeds.servers import boot_needs, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
@@ -17,7 +17,6 @@ _CANCEL = f"! {_IS_CHOSEN} || grub-editenv /boot/grub/grubenv set next_entry="
 
 
 class Loan:
-    @messages.accepts_say
     def __init__(self, servers: Sequence[Server], changes: Changes) -> None:
         """Takes hosts that are already held, the DUT first."""
         self._servers, self._changes = servers, changes

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 
-from iommulab.support import credentials, messages, processes, shell_files, text
+from iommulab.support import credentials, processes, shell_files, text
 from iommulab.support.errors import LabError, PairLostError
 from iommulab.testbeds.servers import lock
 from iommulab.testbeds.servers.server import Server
@@ -16,7 +16,6 @@ DEFAULT_TIMEOUT_SECONDS = 600
 _LOG_BYTES = 20_000
 
 
-@messages.accepts_say
 def reboot(server: Server) -> bool:
     """Reboots a server and waits for it. Returns whether that took a power cycle."""
     old_boot = server.survey["boot_id"]
@@ -26,7 +25,6 @@ def reboot(server: Server) -> bool:
     return await_return(server, old_boot)
 
 
-@messages.accepts_say
 def await_return(server: Server, old_boot: str | None = None) -> bool:
     """Ends with the host held and its services started. Returns whether it took a power cycle."""
     timeout = server.listed.get("boot_timeout_seconds", DEFAULT_TIMEOUT_SECONDS)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from commands import IOMMULAB
 from iommulab.support import processes
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from line import Line
 
 _VARIANTS = ("off", "strict", "lazy", "rbtree-strict", "eiovar-strict")

@@ -12,7 +12,7 @@ from commands import IOMMULAB
 from iommulab.parsers import PARSERS, result_lines
 from iommulab.support import paths
 from iommulab.support.errors import ToolError
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from line import Line
 
 _MEMORY_KIB, _MOST_SECONDS = 4_000_000, 5

@@ -9,19 +9,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from iommulab.boot.booter import Booter
-from iommulab.inventory import loading
+from iommulab.instruments.variables import overrides
+from iommulab.measure.booter import Booter
 from iommulab.measure.measurer import Measurer
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments
 from iommulab.planning.plan import PlannedRun
 from iommulab.support import processes
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.inventory import loading
 from iommulab.testbeds.qemu.machines import Machines
-from iommulab.testbeds.qemu.opened import OpenGuests
-from iommulab.testbeds.qemu.unopened import QemuTestbed
-from iommulab.variables import overrides
-from iommulab.virt.base import boot_config
-from iommulab_analysis.records import Run
+from iommulab.testbeds.qemu.running import OpenGuests
+from iommulab.testbeds.qemu.testbed import QemuTestbed
+from iommulab_analysis.store.records import Run
 from line import Line
 
 _PAIR = "[dut]\na iommulab_qemu_cpus=1\n[generator]\nb\n[all:vars]\niommulab_qemu_accelerator=tcg\n"

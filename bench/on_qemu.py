@@ -11,8 +11,8 @@ from pathlib import Path
 import paper_scale
 import scripts
 from commands import IOMMULAB
-from iommulab_analysis.records import Run
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
+from iommulab_analysis.store.records import Run
 from line import Line
 
 _VARIANT = "VARIANT=magazine-percpu"  # it has the lab kernel's counters

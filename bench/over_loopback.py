@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import scripts
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from line import Line
 from loopback import hosts, stock_npf
 

@@ -11,16 +11,16 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from iommulab.campaign.progress import Progress
 from iommulab.campaign.runner import CampaignRunner
-from iommulab.inventory import loading
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, plan
 from iommulab.support import paths
-from iommulab.support.progress import Progress
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.opened import OpenTestbed
-from iommulab_analysis.records import new_id
-from iommulab_analysis.store import Campaign, CampaignWriter
+from iommulab.testbeds.base import OpenTestbed
+from iommulab.testbeds.inventory import loading
+from iommulab_analysis.store.campaigns import Campaign, CampaignWriter
+from iommulab_analysis.store.records import new_id
 from line import Line
 
 _FEW, _MANY, _REPETITIONS = 10_000, 100_000, 5

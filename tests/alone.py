@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 from helpers import write
 
+from iommulab.instruments.variables.points import complete
 from iommulab.support import processes
 from iommulab.testbeds import catalogue
-from iommulab.variables.points import complete
-from iommulab.virt.base import boot_config
+from iommulab.testbeds.config import boot_config
 
 PCI, NODE = "0000:00:11.0", "/dev/nvme0n1"
 _STATE = f"""cat /proc/sys/kernel/random/boot_id /sys/bus/pci/devices/{PCI}/iommu_group/type

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from iommulab.cli import main
 from iommulab.model import variants
 from iommulab.support import processes
-from iommulab_analysis.records import Run
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import Campaign, CampaignWriter
+from iommulab_analysis.store.campaigns import Campaign, CampaignWriter
+from iommulab_analysis.store.records import Run
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "tests/fixtures"

@@ -5,7 +5,7 @@ import subprocess
 
 from helpers import ROOT, write
 
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from loopback import hosts
 
 

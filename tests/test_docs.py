@@ -22,6 +22,6 @@ def test_links_lead_to_a_heading(page):
 def test_each_extension_point_s_example_is_real():
     page = (ROOT / "docs/architecture.md").read_text()
     examples = re.findall(r"`([\w/]+\.py)`[^`]*```python\n(class .*?)```", page, re.DOTALL)
-    assert [path.partition("/")[0] for path, _ in examples] == ["controls", "samplers", "virt"]
+    assert [path.split("/")[1] for path, _ in examples] == ["controls", "samplers", "virt"]
     for path, code in examples:
         assert code in (ROOT / "src/iommulab" / path).read_text()

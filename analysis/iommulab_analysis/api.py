@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis import profiles, shipped
-from iommulab_analysis.figures import captioned, catalogue, sweep
+from iommulab_analysis import profiles
+from iommulab_analysis.catalogue import figure_list, shipped
+from iommulab_analysis.figures import captioned, sweep
 from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.results import Results, having
-from iommulab_analysis.store import StoreError
+from iommulab_analysis.store.campaigns import StoreError
 
 _OF_THE_BOOT = ("kernel", "cpu", "driver")
 _RATES = {
@@ -79,8 +80,8 @@ class Study(Results):
         `ax` is your own axes, or several. They get the panels from `panel` on.
         """
         with captioned.drawn_on(list(np.ravel(ax)) if ax is not None else [], panel):
-            if name in catalogue.entries():
-                drawn: CaptionedFigure = catalogue.entries()[name].function(self)
+            if name in figure_list.entries():
+                drawn: CaptionedFigure = figure_list.entries()[name].function(self)
                 return drawn
             if name not in set(self.table.experiment):
                 raise KeyError(f"'{name}' is neither a figure nor a stored experiment")

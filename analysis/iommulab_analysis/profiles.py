@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from iommulab_analysis import stacks
+from iommulab_analysis.catalogue import stacks
 from iommulab_analysis.results import Results
 
 

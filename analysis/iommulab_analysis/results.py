@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis import boot_facts, caveats, counted, derived, in_force, replay, table
-from iommulab_analysis.records import Boot
-from iommulab_analysis.store import StoreError, campaigns_in, campaigns_in_all
+from iommulab_analysis.catalogue import replay
+from iommulab_analysis.store.campaigns import StoreError, campaigns_in, campaigns_in_all
+from iommulab_analysis.store.records import Boot
+from iommulab_analysis.tables import boot_facts, caveats, counted, derived, in_force, table
 
 RESULTS_VARIABLE = "IOMMULAB_RESULTS"
 _USUAL_FOLDERS = (Path("results"), Path("../results"))

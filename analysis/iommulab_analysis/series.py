@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis import derived, withdrawn
 from iommulab_analysis.results import Results
+from iommulab_analysis.store import withdrawn
+from iommulab_analysis.tables import derived
 
 _MIB = 2**20
 _LONGEST_WINDOW_S, _FEWEST_WINDOWS = 10, 10

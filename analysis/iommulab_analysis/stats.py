@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from iommulab_analysis import table
+from iommulab_analysis.tables import table
 
 CONFIDENCE = 0.95
 _LEVEL = 1 - (1 - CONFIDENCE) / 2

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from iommulab import cli
-from iommulab.remote import ansible
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts import ansible
+from iommulab.hosts.ssh import Endpoint
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.servers.opened import OpenServers
-from iommulab.testbeds.servers.unopened import ServersTestbed
+from iommulab.testbeds.servers.running import OpenServers
+from iommulab.testbeds.servers.testbed import ServersTestbed
 
 
 class _OpenLoopback(OpenServers):

@@ -12,8 +12,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from iommulab.hosts.guest_access import run_in
 from iommulab.model.roles import ROLES
-from iommulab.remote.guest_access import run_in
 from iommulab.support import processes
 
 _HERE = Path(__file__).parent

@@ -8,11 +8,12 @@ from helpers import REFERENCE, cli, make_run, store
 from iommulab.model import variants
 from iommulab.parsers import exposure as trials
 from iommulab.support.errors import ToolError
-from iommulab_analysis import advice, exposure, headlines
+from iommulab_analysis.advice import exposure, ranking
 from iommulab_analysis.figures.exposure import Front, on_front
-from iommulab_analysis.records import Boot
+from iommulab_analysis.report import headlines
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot
 
 RATES = {"off": 100, "hugepage": 95, "nextfit": 90, "lazy": 80, "optimistic": 70, "async": 60, "strict": 50}
 WINDOWS = {"hugepage": 0.012, "lazy": 0.012, "optimistic": 0.007, "async": 0, "strict": 0, "shared": 0}
@@ -253,7 +254,7 @@ def test_the_reference_s_windows_are_no_shorter_than_any_run_saw():
     usual = results.table[results.table.QUEUE_TIMEOUT_MS != 1000]  # which FAST'15's experiments set
     native = usual[usual.SETTING == "native"]
     longest = native.groupby("VARIANT").stale_window_s.max()
-    for own in advice.field_of(results, exposure.PRICE, {}).candidates:
+    for own in ranking.field_of(results, exposure.PRICE, {}).candidates:
         twin = TWINS.get(own.label, own.label)
         assert own.window.seconds >= max(longest[own.label], longest[twin]), own.label
 

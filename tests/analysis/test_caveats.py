@@ -5,12 +5,13 @@ import json
 import pytest
 from helpers import cli, make_run
 
-from iommulab_analysis import caveats
-from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings
 from iommulab_analysis.figures import mainline
-from iommulab_analysis.records import Boot
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot
+from iommulab_analysis.tables import caveats
 
 SPEED_UP = next(claim for claim in ledger.claims() if claim.id == "fast15-stream-strict-mellanox")
 

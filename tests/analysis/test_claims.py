@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iommulab.planning import experiments
-from iommulab_analysis.claims import findings, ledger, rules
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings, rules
 from iommulab_analysis.stats import Estimate
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 CLAIMS = {claim.id: claim for claim in ledger.claims()}
 SPEED_UP = CLAIMS["fast15-stream-strict-mellanox"]  # 2.37 times

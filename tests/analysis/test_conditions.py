@@ -3,7 +3,8 @@
 import pytest
 from made_up.campaigns import XEON, measured
 
-from iommulab_analysis.claims import conditions, findings, ledger
+from iommulab_analysis.catalogue import conditions, ledger
+from iommulab_analysis.claims import findings
 
 CLAIMS = {claim.id: claim for claim in ledger.claims()}
 REMAPPED = {"RX_REMAP": "on"}

@@ -8,7 +8,8 @@ from helpers import cli, make_run, store
 from made_up.campaigns import XEON, measured
 
 from iommulab_analysis import stats
-from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings
 from iommulab_analysis.figures import atc11, atc15, mainline, peerj23
 from iommulab_analysis.results import Results
 

@@ -8,9 +8,9 @@ import shutil
 import pytest
 from helpers import REFERENCE, cli, make_run, store
 
-from iommulab_analysis import lines
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store import lines
+from iommulab_analysis.store.campaigns import Campaign
 
 # Their figures and claims read raw output.
 EXPERIMENTS = (

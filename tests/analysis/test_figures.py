@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from helpers import FIGURES, REFERENCE, ROOT, make_run, store
 
-from iommulab.measure import iterations
+from iommulab.measure import passes
 from iommulab.model.reading import Reading
-from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import atc11, atc15, catalogue, fast15, mainline, peerj23, profile
+from iommulab_analysis.catalogue import figure_list, ledger
+from iommulab_analysis.figures import atc11, atc15, fast15, mainline, peerj23, profile
 from iommulab_analysis.results import Results
 
 
@@ -21,7 +21,7 @@ def nothing(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(set(FIGURES) - {"atc15-table2", "fast15-table3"}))
 def test_without_data_a_figure_says_what_would_measure_it_and_what_was_published(nothing, name):
-    exhibit = catalogue.entries()[name].function(nothing)
+    exhibit = figure_list.entries()[name].function(nothing)
     said = " ".join(" ".join(text.get_text() for text in exhibit.figure.texts).split())
     assert exhibit.id == name
     assert f"iommulab run {name} " in f"{said} "
@@ -73,7 +73,7 @@ def test_a_sweep_that_was_cut_says_so(tmp_path):
 
 
 def test_iterations_are_drawn_one_by_one_and_stored_as_their_mean_or_peak(tmp_path):
-    combined = iterations.combine(
+    combined = passes.combine_iterations(
         [Reading({"throughput_bps": rate, "freelist_peak_ranges": rate}) for rate in (10, 60, 20)]
     )
     assert combined.metrics == {"throughput_bps": 30, "freelist_peak_ranges": 60}
@@ -98,7 +98,7 @@ def test_our_patches_lines_are_those_that_git_counts(nothing):
 def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
     whole = Results(REFERENCE)
     variables = whole.table.attrs["variables"]
-    for entry in catalogue.entries().values():
+    for entry in figure_list.entries().values():
         if entry.only == [{}] and len(entry.experiments) < 2:
             continue  # it names a whole experiment, or none
         if entry.id.endswith("-front"):

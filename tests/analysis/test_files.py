@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from helpers import IOMMULAB, REFERENCE, write
 
-from iommulab_analysis import files
+from iommulab_analysis.store import files
 
 
 def test_an_interrupted_writer_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -8,9 +8,9 @@ from html.parser import HTMLParser
 import pytest
 from helpers import IOMMULAB, REFERENCE, write
 
-from iommulab.remote import ansible
+from iommulab.hosts import ansible
 from iommulab.support import credentials, paths
-from iommulab_analysis.records import Boot
+from iommulab_analysis.store.records import Boot
 
 HOSTILE = '=cmd|<script>alert(1)</script>"><img src=x onerror=y> $\\input{x}$ {{7*7}} $(touch ran) \x1b[2J'
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from helpers import FIXTURES, REFERENCE, cli, make_run, store
 
-from iommulab_analysis import summaries
 from iommulab_analysis.api import Study
+from iommulab_analysis.report import summaries
 
 
 def run_with(dut, rate=100, repetition=1, **variables):

@@ -3,9 +3,10 @@
 import pytest
 from helpers import make_run, store
 
-from iommulab_analysis import headlines
 from iommulab_analysis.api import Study
-from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings
+from iommulab_analysis.report import headlines
 
 RATES = {"stock": {"off": 100, "strict": 50}, "mine": {"off": 200, "strict": 160}}
 

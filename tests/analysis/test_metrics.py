@@ -1,7 +1,7 @@
 from helpers import REFERENCE
 
-from iommulab_analysis import metrics
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.catalogue import metrics
+from iommulab_analysis.store.campaigns import Campaign
 
 SUFFIXES = {"_bps": "b/s", "_per_s": "1/s", "_per_mib": "1/MiB", "_percent": "%", "_bytes": "B", "_s": "s"}
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iommulab.parsers import perf_stacks
-from iommulab_analysis import stacks
+from iommulab_analysis.catalogue import stacks
 from iommulab_analysis.figures import profile
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
 
 # Synthetic, in the form of perf 6.1's report.
 REPORT = """\

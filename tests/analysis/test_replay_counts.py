@@ -6,7 +6,8 @@ import pytest
 from helpers import REFERENCE, cli, make_run, store
 
 from iommulab_analysis.api import Study
-from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings
 
 
 @pytest.fixture(scope="module")

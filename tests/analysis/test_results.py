@@ -6,11 +6,12 @@ import pandas as pd
 import pytest
 from helpers import cli, make_run, store
 
-from iommulab_analysis import stats, summaries
+from iommulab_analysis import stats
 from iommulab_analysis.figures import mainline, peerj23
-from iommulab_analysis.records import Boot
+from iommulab_analysis.report import summaries
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot
 
 
 def rate_runs(variant, throughputs, **variables):

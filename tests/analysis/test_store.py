@@ -7,7 +7,7 @@ from helpers import make_run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab_analysis.store import Campaign, CampaignWriter, StoreError, campaigns_in
+from iommulab_analysis.store.campaigns import Campaign, CampaignWriter, StoreError, campaigns_in
 
 runs = st.builds(
     make_run,

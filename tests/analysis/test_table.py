@@ -8,9 +8,9 @@ from helpers import make_run, store
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab_analysis import table
-from iommulab_analysis.records import new_id
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
+from iommulab_analysis.store.records import new_id
+from iommulab_analysis.tables import table
 
 runs = st.builds(
     make_run,

@@ -8,7 +8,8 @@ import pytest
 from helpers import cli
 from made_up.campaigns import measured
 
-from iommulab_analysis.claims import findings, ledger
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.claims import findings
 from iommulab_analysis.figures import peerj23
 from iommulab_analysis.results import Results
 

@@ -7,9 +7,10 @@ import json
 import pytest
 from helpers import REFERENCE, cli, make_run, store
 
-from iommulab.hardware.disk import Disk
-from iommulab_analysis import summaries, witness
-from iommulab_analysis.store import Campaign
+from iommulab.model.devices import Disk
+from iommulab_analysis.report import summaries
+from iommulab_analysis.store import witness
+from iommulab_analysis.store.campaigns import Campaign
 
 TIMEOUT = "dut: [ 33.8] nvme nvme0: I/O tag 7 (6105) opcode 0x2 (I/O Cmd) QID 1 timeout, reset controller"
 

@@ -7,7 +7,7 @@ import pytest
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
 from iommulab.model.variants import catalogue
 from iommulab.support import values
-from iommulab.virt.base import BootConfig
+from iommulab.testbeds.config import BootConfig
 
 NOW = datetime(2030, 1, 31, 22, 0).astimezone()
 

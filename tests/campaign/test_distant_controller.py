@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iommulab.npf.stamps import Stream
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from loopback import hosts
 
 # For ssh's ProxyCommand: what the host sends arrives at 40 kB/s, so a burst is late and a short line is not.

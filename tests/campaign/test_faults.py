@@ -13,7 +13,7 @@ import pytest
 from helpers import write
 
 from iommulab.support import processes
-from iommulab_analysis.store import Campaign, is_campaign
+from iommulab_analysis.store.campaigns import Campaign, is_campaign
 from loopback import hosts
 
 pytestmark = pytest.mark.slow

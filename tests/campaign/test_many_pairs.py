@@ -7,12 +7,12 @@ from helpers import cli, make_run, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.inventory import loading
 from iommulab.planning import assignment
 from iommulab.support.errors import InputError
+from iommulab.testbeds.inventory import loading
 from iommulab_analysis.figures import mainline, peerj23
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
 
 SECONDS = {"a": 50, "b": 30, "c": 20}
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import cli, write
 
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import campaigns_in_all
+from iommulab_analysis.store.campaigns import campaigns_in_all
 from loopback import hosts, stock_npf
 
 pytestmark = pytest.mark.slow

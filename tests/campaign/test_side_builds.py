@@ -5,10 +5,10 @@ import queue
 from types import SimpleNamespace
 
 from iommulab.campaign.side_builds import SideBuilds
+from iommulab.instruments.variables import points
 from iommulab.support import messages, processes
 from iommulab.support.errors import LabError
-from iommulab.variables import points
-from iommulab.virt.base import boot_config
+from iommulab.testbeds.config import boot_config
 
 
 def config(variant, kernel):

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from helpers import FIGURES, REFERENCE, ROOT
 
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 # One worker has them all, so that the wheel and the report are made once.
 pytestmark = pytest.mark.xdist_group("installed")

@@ -9,7 +9,7 @@ from helpers import REFERENCE, cli, make_run, store, write
 
 from iommulab.campaign.runner import Tally
 from iommulab.cli import run_answer
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 from loopback import hosts
 
 

@@ -7,11 +7,11 @@ import threading
 import pytest
 from helpers import REFERENCE, cli, make_run, store, write
 
-from iommulab.cli import report_process
+from iommulab.campaign import reporting
 from iommulab.support import processes
 from iommulab.support.errors import LabError
-from iommulab_analysis import summaries
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.report import summaries
+from iommulab_analysis.store.campaigns import Campaign
 from loopback import hosts
 
 # Its second run fails, and its third waits.
@@ -88,7 +88,7 @@ def test_the_report_gives_the_id_of_each_failure(tmp_path):
 
 
 def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
-    monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(reporting, "_FIRST_AFTER_SECONDS", 0)
     started, said = [], []
 
     def never_ending(on_start):
@@ -97,7 +97,7 @@ def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
         started[-1].wait()
         raise LabError("the report failed")
 
-    refresher = report_process.Refresher(never_ending, tuple, said.append)
+    refresher = reporting.Refresher(never_ending, tuple, said.append)
     for _ in range(5):
         refresher()
     assert processes.poll(lambda: started, 60)
@@ -106,10 +106,10 @@ def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
 
 
 def test_another_paper_s_first_run_refreshes_the_report(monkeypatch):
-    monkeypatch.setattr(report_process, "_FIRST_AFTER_SECONDS", 0)
-    monkeypatch.setattr(report_process, "_PAUSE_FOR_EACH_SECOND", 10**9)
+    monkeypatch.setattr(reporting, "_FIRST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(reporting, "_PAUSE_FOR_EACH_SECOND", 10**9)
     begun, drawn = [], []
-    refresher = report_process.Refresher(lambda _: drawn.append(begun[-1]), lambda: begun, print)
+    refresher = reporting.Refresher(lambda _: drawn.append(begun[-1]), lambda: begun, print)
     for experiment in ("mainline/modes", "mainline/cores", "ols07/native", "ols07/dom0"):
         begun.append(experiment)
         for _ in range(3):

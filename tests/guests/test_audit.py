@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 from helpers import cli, qemu_inventory, servers_inventory
 
-from iommulab.audit import machine, verdict
+from iommulab.hosts.audit import machine, verdict
+from iommulab.instruments.variables.points import complete
 from iommulab.support import processes
 from iommulab.testbeds import catalogue
-from iommulab.variables.points import complete
-from iommulab.virt.base import boot_config
+from iommulab.testbeds.config import boot_config
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 

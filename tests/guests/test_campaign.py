@@ -13,9 +13,9 @@ import pytest
 from helpers import IOMMULAB, write
 
 from iommulab.support import processes
-from iommulab_analysis import summaries
+from iommulab_analysis.report import summaries
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import Campaign, is_campaign
+from iommulab_analysis.store.campaigns import Campaign, is_campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 

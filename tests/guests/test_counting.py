@@ -3,7 +3,7 @@
 import pytest
 from helpers import run_campaign, write
 
-from iommulab_analysis import stacks
+from iommulab_analysis.catalogue import stacks
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 

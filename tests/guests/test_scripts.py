@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 from helpers import IOMMULAB, cli, servers_inventory, write
 
-from iommulab.inventory import loading
+from iommulab.instruments.variables import points
 from iommulab.support import paths, processes
 from iommulab.testbeds import catalogue as testbeds
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.inventory import loading
 from iommulab.testbeds.qemu import accelerator
-from iommulab.variables import points
-from iommulab.virt.base import boot_config
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 

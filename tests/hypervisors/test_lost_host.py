@@ -9,7 +9,7 @@ import pytest
 from helpers import IOMMULAB, write
 
 from iommulab.support import processes
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = pytest.mark.virt
 

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from helpers import IOMMULAB, ROOT, cli, qemu_inventory, run_campaign, servers_inventory, write
 
-from iommulab.builds.kernel_source import DebianPackage
-from iommulab.inventory import loading
-from iommulab.support import debian, processes
+from iommulab.hosts import debian
+from iommulab.instruments.variables import points
+from iommulab.support import processes
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.variables import points
-from iommulab.virt.base import boot_config
+from iommulab.testbeds.builds.kernel_source import DebianPackage
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.inventory import loading
 from loopback import hosts
 
 pytestmark = pytest.mark.kernels

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, write
 
-from iommulab.builds.kernel_source import DebianPackage
+from iommulab.testbeds.builds.kernel_source import DebianPackage
 
 FRAGMENTS = ("guest", "common", "lab", "nic/mlx5_core", "nic/bnxt_en", "nic/ice")
 RECEIVE_PATHS = ("mellanox/mlx5/core/en_rx.o", "broadcom/bnxt/bnxt.o", "intel/ice/ice_txrx.o")

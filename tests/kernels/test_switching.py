@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 from helpers import BOOTABLE, ROOT, TROUBLE, run_campaign, write
 
-from iommulab.boot.booter import Booter
-from iommulab.inventory import loading
+from iommulab.instruments.variables import points
+from iommulab.measure.booter import Booter
 from iommulab.model import variants
 from iommulab.support import processes
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.variables import points
-from iommulab.virt.base import boot_config
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.inventory import loading
 
 SWITCHES_TO_EACH = {"lab": 1, "lab-debug": 20}
 FOUR_CORES = "[dut]\na iommulab_qemu_cpus=4\n[generator]\nb\n[all:vars]\niommulab_testbed=qemu\n"

@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from helpers import BOOTABLE, TROUBLE, own_script, run_campaign, warnings_of
 
-from iommulab.builds.kernel import KernelBuild
-from iommulab.inventory import loading
 from iommulab.model import variants
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.support import processes
-from iommulab.testbeds.qemu.accelerator import QEMU
+from iommulab.testbeds.builds.kernel import KernelBuild
+from iommulab.testbeds.inventory import loading
 
 KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
 
@@ -21,7 +21,7 @@ def test_kunit(kernel):
         image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
     # fmt: off
     command = [
-        QEMU, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
+        DEFAULT_ARCHITECTURE.qemu, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
         "-display", "none", "-no-reboot", "-serial", "stdio", "-kernel", image,
         # The suites map one frame many times on purpose, which DMA-API debugging would report.
         "-append", f"console=ttyS0 printk.time=0 panic=-1 maxcpus=1 {KUNIT} dma_debug=off",

@@ -6,7 +6,7 @@ from helpers import IOMMULAB
 from rack import Rack
 
 from iommulab.support import processes
-from iommulab_analysis.store import Campaign, is_campaign
+from iommulab_analysis.store.campaigns import Campaign, is_campaign
 
 
 @contextmanager

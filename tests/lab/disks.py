@@ -8,11 +8,12 @@ from pathlib import Path
 import emulator
 from helpers import ROOT
 
-from iommulab.builds import toolchain
-from iommulab.inventory import provision
-from iommulab.inventory.loading import InventoryHost
-from iommulab.support import cache, debian, paths, processes, text
-from iommulab.testbeds.qemu.accelerator import QEMU
+from iommulab.hosts import debian
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
+from iommulab.support import cache, paths, processes, text
+from iommulab.testbeds.builds import toolchain
+from iommulab.testbeds.inventory import provision
+from iommulab.testbeds.inventory.loading import InventoryHost
 
 SETUP = Path(__file__).with_name("setup")
 COMMON_PACKAGES = [
@@ -57,7 +58,9 @@ def bios():
         shutil.copytree(SETUP, folder / "setup")
         (folder / "setup/own.config").write_text(config)
         make_root(folder, debian.default_release(), ["grub-pc-bin"], "bios", PACK_BIOS)
-        install_grub(folder, f"{QEMU} -drive file=disk.img,format=raw,if=virtio", "/dev/vda1")
+        install_grub(
+            folder, f"{DEFAULT_ARCHITECTURE.qemu} -drive file=disk.img,format=raw,if=virtio", "/dev/vda1"
+        )
 
     return cached("bios", build, debian.default_release(), config, PACK_BIOS)
 

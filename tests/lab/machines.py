@@ -5,7 +5,7 @@ import shlex
 import disks
 import emulator
 
-from iommulab.testbeds.qemu.accelerator import QEMU
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 
 TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
 # The generator's. In scalable mode, QEMU 10.0 never translates again for a device that has passed through.
@@ -28,9 +28,7 @@ class Small:
             "generator": "-m 1024 -device e1000e",
         }
         # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
-        return (
-            f"{QEMU} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
-        )
+        return f"{DEFAULT_ARCHITECTURE.qemu} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
 
 
 class Lifelike:

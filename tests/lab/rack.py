@@ -10,7 +10,7 @@ import yaml
 from helpers import ROOT, write
 from machines import TEST_MACS
 
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint
 from iommulab.support import processes
 from iommulab.testbeds.qemu import link
 

@@ -12,7 +12,7 @@ from controller import Controller
 from helpers import write
 from machines import Lifelike
 
-from iommulab_analysis.store import campaigns_in
+from iommulab_analysis.store.campaigns import campaigns_in
 
 pytestmark = [pytest.mark.lab, pytest.mark.skipif(os.geteuid() != 0, reason="its namespaces need root")]
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 import pytest
 from helpers import IOMMULAB, servers_inventory, write
 
-from iommulab.inventory import loading
+from iommulab.instruments.variables import points
 from iommulab.support import processes
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.variables import points
-from iommulab.virt.base import boot_config
-from iommulab_analysis.store import Campaign
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.inventory import loading
+from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = pytest.mark.lab
 

@@ -10,12 +10,12 @@ from helpers import cli, write
 from machines import Small
 from rack import CONTROL_MACS, NAMES
 
-from iommulab.counters.perf_counter import PerfCounter
-from iommulab.counters.sampling import Sampling
-from iommulab.inventory import loading
+from iommulab.instruments.samplers.iommu.perf import PerfCounter
+from iommulab.instruments.samplers.iommu.sampling import Sampling
 from iommulab.support import processes
 from iommulab.testbeds import catalogue as testbeds
-from iommulab_analysis.store import Campaign
+from iommulab.testbeds.inventory import loading
+from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = pytest.mark.lab
 

@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from helpers import ROOT
 
-from iommulab.builds import kernel_modules
-from iommulab.builds.kernel import KernelBuild
-from iommulab.inventory import loading
 from iommulab.support import text
+from iommulab.testbeds.builds import kernel_modules
+from iommulab.testbeds.builds.kernel import KernelBuild
+from iommulab.testbeds.inventory import loading
 
 pytestmark = pytest.mark.lab
 

@@ -7,7 +7,7 @@ from campaigns import running, start, stored
 from helpers import ROOT, write
 from machines import Lifelike
 
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = pytest.mark.lab
 

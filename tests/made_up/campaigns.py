@@ -2,9 +2,9 @@
 
 from helpers import make_run
 
-from iommulab_analysis.records import Boot
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot
 
 XEON = {
     "cpu": "Intel(R) Xeon(R) Gold 6346 CPU @ 3.10GHz",

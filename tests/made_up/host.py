@@ -9,8 +9,7 @@ import sys
 import jinja2
 from helpers import ROOT
 
-from iommulab.hosts import facts
-from iommulab.remote import ssh
+from iommulab.hosts import facts, ssh
 from iommulab.support.errors import LabError
 from made_up import nic
 

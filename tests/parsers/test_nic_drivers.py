@@ -7,7 +7,7 @@ from made_up import role_modules
 from made_up.host import Folder
 
 from iommulab.parsers import nic_drops
-from iommulab.testbeds.servers import abilities
+from iommulab.testbeds.servers import obstacles
 from iommulab.testbeds.servers.survey import Nic
 
 journals, nics, shell, translation, tuning = role_modules.load(
@@ -25,7 +25,7 @@ def nic(driver, speed_mbps=100_000):
 )
 def test_huge_pages_need_a_driver_with_page_pool(driver, page_pool, is_measurable):
     point = {"VARIANT": "lazy", "KERNEL": "lab", "PAGE_POOL": page_pool}
-    assert (abilities.of_nic(point, nic(driver)) is None) == is_measurable
+    assert (obstacles.of_nic(point, nic(driver)) is None) == is_measurable
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_huge_pages_need_a_driver_with_page_pool(driver, page_pool, is_measurabl
     [(100_000, None, 1), (200_000, None, 0), (-1, None, 0), (-1, 10**11, 1)],
 )
 def test_a_link_below_the_wall_is_pointed_out(speed_mbps, stated_bps, notes):
-    assert len(abilities.link_checks("dut", nic("mlx5_core", speed_mbps), stated_bps)) == notes
+    assert len(obstacles.link_checks("dut", nic("mlx5_core", speed_mbps), stated_bps)) == notes
 
 
 @pytest.mark.parametrize(

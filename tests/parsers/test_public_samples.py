@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, cli, write
 
-from iommulab.inventory import loading
 from iommulab.parsers import PARSERS
+from iommulab.testbeds.inventory import loading
 
 SAMPLES = Path(os.environ.get("IOMMULAB_SAMPLES") or ROOT.parent / "shared/samples")
 

@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from iommulab.campaign.deadline import Deadline
+from iommulab.campaign.progress import Progress
 from iommulab.campaign.runner import CampaignRunner
 from iommulab.campaign.timetable import Promise, Timetable
-from iommulab.model.kernel_identity import Kernel
+from iommulab.model.kernels import Kernel
 from iommulab.planning import experiments, plan
 from iommulab.planning.agenda import Agenda
-from iommulab.support.progress import Progress
 from iommulab.testbeds import catalogue as testbeds
-from iommulab_analysis.claims.ledger import PAPERS
+from iommulab_analysis.catalogue.ledger import PAPERS
 
 SERVERS = """[dut]
 a iommulab_reboot=on iommulab_reboot_seconds=180

@@ -2,11 +2,11 @@
 
 import pytest
 
+from iommulab.instruments.samplers.trace import IotlbTrace
+from iommulab.instruments.variables.points import complete
 from iommulab.planning import experiments
-from iommulab.samplers.trace import IotlbTrace
-from iommulab.variables.points import complete
-from iommulab.virt import counting
-from iommulab.virt.base import boot_config
+from iommulab.testbeds import counting
+from iommulab.testbeds.config import boot_config
 
 ASKED = {"VARIANT": "strict", "CORES": 1, "COUNT_INSTRUCTIONS": "on"}
 

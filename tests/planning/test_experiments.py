@@ -5,9 +5,9 @@ import sys
 import pytest
 from helpers import ROOT, cli, write
 
+from iommulab.instruments.variables.overrides import parse_overrides
 from iommulab.planning import experiments
 from iommulab.support.errors import InputError
-from iommulab.variables.overrides import parse_overrides
 
 SCRIPT = "%script@dut\necho RESULT 1\n"
 

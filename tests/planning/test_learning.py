@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from helpers import cli, make_run, write
 
-from iommulab_analysis.records import Boot
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot
 
 SERVERS = "[dut]\na iommulab_reboot=on\n[generator]\nb\n[all:vars]\niommulab_nic=01:00.0\niommulab_name=lab\n"
 

@@ -9,9 +9,9 @@ from helpers import FIGURES, cli, make_run, store, write
 from iommulab.planning import experiments, needs, plan
 from iommulab.planning.naming import Names
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.virt.base import boot_config
-from iommulab_analysis.claims import findings, ledger
-from iommulab_analysis.figures import catalogue
+from iommulab.testbeds.config import boot_config
+from iommulab_analysis.catalogue import figure_list, ledger
+from iommulab_analysis.claims import findings
 
 SERVERS = "[dut]\na iommulab_reboot=on\n[generator]\nb\n[all:vars]\niommulab_nic=01:00.0\n"
 
@@ -108,5 +108,5 @@ def test_every_figure_has_its_row_and_points_at_night(npf, servers):
     loaded = {e.name: e for e in experiments.load(npf, experiments.shipped(), "night", {})}
     obstacles = {plan.point_key(e.name, point): None for e in loaded.values() for point in e.points}
     without = {need.id for need in needs.of_figures(loaded, obstacles, servers) if not need.points}
-    assert set(FIGURES) <= set(catalogue.entries())
+    assert set(FIGURES) <= set(figure_list.entries())
     assert without == {"atc15-table2", "fast15-table3"}

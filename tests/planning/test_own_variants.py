@@ -5,7 +5,7 @@ import json
 import pytest
 from helpers import ROOT, cli, write
 
-from iommulab.boot import proof
+from iommulab.measure import proof
 from iommulab.model import variants
 from iommulab.support.errors import MismatchError
 

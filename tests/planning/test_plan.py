@@ -7,11 +7,11 @@ from helpers import cli, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from iommulab.instruments.variables.points import complete
 from iommulab.npf.messages import Script
 from iommulab.planning import plan
 from iommulab.planning.experiments import Experiment
 from iommulab.support.errors import InputError
-from iommulab.variables.points import complete
 
 MODES = ["off", "passthrough", "strict", "lazy"]
 

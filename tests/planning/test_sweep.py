@@ -1,7 +1,7 @@
 import pytest
 
 from iommulab.planning import plan, sweep
-from iommulab.testbeds.opened import OpenTestbed
+from iommulab.testbeds.base import OpenTestbed
 
 
 def test_a_plan_is_made_from_python_and_its_testbed_cannot_boot():

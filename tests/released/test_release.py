@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 from helpers import FIXTURES, ROOT, cli
 
+from iommulab.campaign.progress import Progress
 from iommulab.campaign.runner import CampaignRunner
-from iommulab.model.kernel_identity import Kernel
+from iommulab.model.kernels import Kernel
 from iommulab.planning import experiments, plan
-from iommulab.support.progress import Progress
-from iommulab_analysis.store import Campaign
+from iommulab_analysis.store.campaigns import Campaign
 
 RELEASE = FIXTURES / "release-0.1"
 OFFERED = json.loads((RELEASE / "offered.json").read_text())

@@ -8,10 +8,10 @@ import pytest
 from helpers import cli, write
 
 from iommulab.hosts import finders
-from iommulab.inventory import loading
-from iommulab.remote.local import LocalEndpoint
+from iommulab.hosts.ssh import LocalEndpoint
 from iommulab.support import processes
-from iommulab.testbeds.servers import needs
+from iommulab.testbeds.inventory import loading
+from iommulab.testbeds.servers import host_checks
 from iommulab.testbeds.servers.survey import Survey
 
 
@@ -76,7 +76,9 @@ def test_a_disk_s_script_cannot_use_the_link(tmp_path):
 )
 def test_an_unsupported_host_is_refused(found, subject):
     server = SimpleNamespace(name="one", survey=Survey(found), listed=loading.InventoryHost("dut", "one", {}))
-    assert [(own.subject, own.status) for own in needs.examine(server, None, None)] == [(subject, "missing")]
+    assert [(own.subject, own.status) for own in host_checks.examine(server, None, None)] == [
+        (subject, "missing")
+    ]
 
 
 def test_a_disk_is_found_by_address_or_serial_under_multipath_too(tmp_path):

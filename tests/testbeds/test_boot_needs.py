@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from made_up.host import Folder
 
-from iommulab.inventory.loading import InventoryHost
-from iommulab.testbeds.servers import boot_needs
+from iommulab.testbeds.inventory.loading import InventoryHost
+from iommulab.testbeds.servers import boot_checks
 from iommulab.testbeds.servers.survey import Survey
 
 MENU = """
@@ -49,7 +49,7 @@ def found(host, status, kernels=1, variables=None, **survey):
     dut = SimpleNamespace(
         name="dut", endpoint=host, survey=Survey(SURVEY | survey), listed=listed, runs_our_boot=False
     )
-    checks = boot_needs.checks(dut, boot_needs.ask(dut), kernels)
+    checks = boot_checks.checks(dut, boot_checks.ask(dut), kernels)
     return [check.finding for check in checks if check.status == status]
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import role_modules
 
-from iommulab.inventory import tuning
 from iommulab.model import variants
+from iommulab.testbeds.inventory import tuning
 from iommulab.testbeds.servers import command_line
 
 host, journals, choices = role_modules.load("host", "journal", "tuning")

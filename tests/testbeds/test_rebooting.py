@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 from helpers import write
 
-from iommulab.inventory.loading import InventoryHost
 from iommulab.support import processes
 from iommulab.support.errors import BootError, LabError, PairLostError
+from iommulab.testbeds.inventory.loading import InventoryHost
 from iommulab.testbeds.servers import command_line, rebooting
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.server import Server

@@ -7,10 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, in_force, receive_buffers, replay, stats, table
-from iommulab_analysis.claims import conditions, ledger, measuring, rules
-from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis import stats
+from iommulab_analysis.advice import receive_buffers
+from iommulab_analysis.catalogue import conditions, ledger, replay
+from iommulab_analysis.catalogue.ledger import Claim
+from iommulab_analysis.claims import measuring, rules
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import caveats, counted, in_force, table
 
 _NOTHING = stats.Estimate(math.nan, math.nan, math.nan)
 # What a point states beside the variables that its claim names.

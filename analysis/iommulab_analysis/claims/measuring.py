@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from iommulab_analysis import series, stats
-from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis.catalogue.ledger import Claim
 from iommulab_analysis.results import Results, having
 
 

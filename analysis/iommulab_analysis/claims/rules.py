@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from iommulab_analysis import counted, table
-from iommulab_analysis.claims.ledger import FEWEST_RUNS, Claim, point_text
+from iommulab_analysis.catalogue.ledger import FEWEST_RUNS, Claim, point_text
 from iommulab_analysis.stats import Estimate
+from iommulab_analysis.tables import counted, table
 
 VERDICTS = ("reproduced", "same direction", "contradicted", "inconclusive", "not measured")
 REPRODUCED, SAME_DIRECTION, CONTRADICTED, INCONCLUSIVE, NOT_MEASURED = VERDICTS

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from iommulab_analysis import caveats, stats, table, words
+from iommulab_analysis import stats
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.judging import Comparison, Row
 from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
+from iommulab_analysis.tables import caveats, table
 
 _LOOKS = {"worse": ("#D55E00", "v"), "better": ("#0072B2", "^")}
 _MOST_ROWS = 60

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from iommulab_analysis import counted, profiles
+from iommulab_analysis import profiles
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import counted
 
 _MOST_FUNCTIONS = 8
 _BUSY = "percent_of_busy_time"  # where a point has no cost

@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import caveats, counted, in_force, replay, stats
+from iommulab_analysis import stats
+from iommulab_analysis.catalogue import replay
+from iommulab_analysis.catalogue.metrics import named as metric_named
 from iommulab_analysis.comparison import functions, pairing, provenance
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.pairing import Point, Side
-from iommulab_analysis.metrics import named as metric_named
+from iommulab_analysis.tables import caveats, counted, in_force
 
 # Of each group, the first that a point has. Every further comparison widens all intervals.
 _USUAL = (

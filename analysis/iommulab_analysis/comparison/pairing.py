@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from iommulab_analysis import in_force, table
 from iommulab_analysis.results import Results, having
+from iommulab_analysis.tables import in_force, table
 
 # Only some variants or settings have these, so a point without one matches any value.
 _OPTIONAL = ("PAGE_POOL", "SIDECORE_CPU", "SIDECORE_SLEEP_US")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from iommulab_analysis import table
-from iommulab_analysis.records import IN_FORCE
 from iommulab_analysis.results import Results
+from iommulab_analysis.store.records import IN_FORCE
+from iommulab_analysis.tables import table
 
 _OF_A_RUN = ("campaign", "testbed", "emulated", "scale", "kernel_id", "workload_tool", "iotlb_source")
 # New on every boot.

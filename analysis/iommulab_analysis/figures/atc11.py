@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from iommulab_analysis import counted
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
+from iommulab_analysis.tables import counted
 
 _SETTINGS = ("native", "samecore", "sidecore")
 _PAPER_NAMES = {"magazine-strict": "strict", "magazine-percpu": "deferred"}

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab_analysis import derived, series, shipped
+from iommulab_analysis import series
+from iommulab_analysis.catalogue import shipped
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection
+from iommulab_analysis.tables import derived
 
 _SERIES = shipped.path("kernels/patches")
 _SCALABLE = ("off", "eiovar-deferred", "identity-percpu", "kmalloc-percpu", "magazine-percpu")

@@ -13,11 +13,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from iommulab_analysis import caveats, counted, files, in_force, replay, stats, table, words
-from iommulab_analysis.claims import ledger
-from iommulab_analysis.figures import catalogue, describing
+from iommulab_analysis import stats
+from iommulab_analysis.catalogue import figure_list, ledger, replay, words
+from iommulab_analysis.figures import describing
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
+from iommulab_analysis.store import files
+from iommulab_analysis.tables import caveats, counted, in_force, table
 
 ORIGIN = ["campaign", "testbed", "emulated"]
 COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "interval", "runs", *ORIGIN]
@@ -119,7 +121,7 @@ class CaptionedFigure:
 
     @property
     def _why_empty(self) -> str:
-        is_shipped = self.id in catalogue.entries()
+        is_shipped = self.id in figure_list.entries()
         return self._selection.why_empty_for(self.id) if is_shipped else self._selection.why_empty
 
     @functools.cached_property

@@ -10,12 +10,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.patches import Patch
 
-from iommulab_analysis import counted, stats, style, table
-from iommulab_analysis.claims.ledger import Claim
-from iommulab_analysis.figures import drawing, labels, published
+from iommulab_analysis import stats
+from iommulab_analysis.catalogue.ledger import Claim
+from iommulab_analysis.figures import drawing, labels, published, style
 from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
+from iommulab_analysis.tables import counted, table
 
 _ROOM_FOR_INTERVALS = 3  # times the greatest value
 _LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 26

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from iommulab_analysis import table
 from iommulab_analysis.figures import labels
+from iommulab_analysis.tables import table
 
 _STATED = ("SETTING", "RATE", "PACE_GBPS", "DROP_PERCENT", "STREAMS", "BLOCK_BYTES", "QUEUE_DEPTH")
 _LAYOUTS = {

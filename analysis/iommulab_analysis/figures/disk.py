@@ -1,6 +1,6 @@
 """What protection costs an NVMe disk's reads."""
 
-from iommulab_analysis.exposure import DISK_PRICE
+from iommulab_analysis.advice.exposure import DISK_PRICE
 from iommulab_analysis.figures import exposure
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results

@@ -15,7 +15,8 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 from matplotlib.transforms import offset_copy
 
-from iommulab_analysis import style, table
+from iommulab_analysis.figures import style
+from iommulab_analysis.tables import table
 
 _MOST_MARKERS, _MOST_BARS = 20, 12
 _ASIDE_POINTS = 1.8

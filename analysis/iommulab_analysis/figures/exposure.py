@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 import seaborn as sns
 
-from iommulab_analysis import advice, exposure, stats, style
-from iommulab_analysis.candidates import Candidate
-from iommulab_analysis.figures import labels
+from iommulab_analysis import stats
+from iommulab_analysis.advice import exposure, ranking
+from iommulab_analysis.advice.candidates import Candidate
+from iommulab_analysis.figures import labels, style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
@@ -84,7 +85,7 @@ class Front(CaptionedFigure):
 
     @themed
     def __init__(self, results: Results) -> None:
-        field = advice.field_of(results, self.experiment, {})
+        field = ranking.field_of(results, self.experiment, {})
         super().__init__(self.identifier, field.selection)
         known = {own.label: own for own in field.candidates if not math.isnan(own.window.seconds)}
         if not known:

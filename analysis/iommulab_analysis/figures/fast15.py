@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from iommulab_analysis import counted, series
-from iommulab_analysis.claims import ledger
+from iommulab_analysis import series
+from iommulab_analysis.catalogue import ledger
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
+from iommulab_analysis.tables import counted
 
 _MODES = ("strict", "deferred")
 # Each one's experiment and point, and the metric that its figure shows.

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from iommulab_analysis import counted, metrics, table
+from iommulab_analysis.catalogue import metrics
+from iommulab_analysis.tables import counted, table
 
 
 class _Names(dict[str, str]):

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.patches import Patch
 
-from iommulab_analysis import counted, profiles, stacks, style
+from iommulab_analysis import profiles
+from iommulab_analysis.catalogue import stacks
+from iommulab_analysis.figures import style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, Selection, having
+from iommulab_analysis.tables import counted
 
 _COLOURS = style.part_colours(list(stacks.PARTS.values()))
 # Most of a NIC's work is done there, on top of whatever was interrupted.

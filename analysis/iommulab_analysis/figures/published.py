@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from iommulab_analysis.claims import ledger
-from iommulab_analysis.claims.ledger import Claim
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.catalogue.ledger import Claim
 
 _ROOM = 3  # a value may stretch an axis so many times, and no more
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from iommulab_analysis import metrics, table
+from iommulab_analysis.catalogue import metrics
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import table
 
 PREFIX = "sweep-"  # of its id
 _USUAL_METRICS = (

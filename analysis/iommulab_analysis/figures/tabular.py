@@ -7,10 +7,11 @@ from typing import Self
 
 import pandas as pd
 
-from iommulab_analysis import stats, table
+from iommulab_analysis import stats
 from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
+from iommulab_analysis.tables import table
 
 _ABSENT = "\N{EN DASH}"
 _CHARACTER_INCHES, _ROW_INCHES = 0.068, 0.2

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from iommulab.planning import plan
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import BootConfig
 
 
 class OutOfTimeError(Exception):

@@ -11,8 +11,8 @@ from iommulab.npf.messages import Postprocess
 from iommulab.parsers import result_lines
 from iommulab.planning.experiments import Experiment
 from iommulab.support.errors import LabError
-from iommulab_analysis.records import RunSummary
-from iommulab_analysis.store import CampaignWriter
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import RunSummary
 
 
 def run(

@@ -9,22 +9,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from iommulab.boot.booter import Booter
-from iommulab.boot.pair import BootedPair
-from iommulab.boot.switcher import Switcher
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
+from iommulab.campaign.progress import Progress
 from iommulab.campaign.timetable import Promise, Timetable
+from iommulab.measure.booted import BootedPair
+from iommulab.measure.booter import Booter
 from iommulab.measure.measurer import Measurer
+from iommulab.measure.switcher import Switcher
 from iommulab.npf.client import Npf
 from iommulab.planning import plan
 from iommulab.planning.plan import PlannedRun, Step
 from iommulab.support import credentials, text, version
 from iommulab.support.errors import BootError, LabError, MismatchError, NotMeasurableError, PairLostError
-from iommulab.support.progress import Progress
-from iommulab.testbeds.opened import OpenTestbed
-from iommulab.virt.base import BootConfig
-from iommulab_analysis.records import Boot, Run
-from iommulab_analysis.store import CampaignWriter
+from iommulab.testbeds.base import OpenTestbed
+from iommulab.testbeds.config import BootConfig
+from iommulab_analysis.store.campaigns import CampaignWriter
+from iommulab_analysis.store.records import Boot, Run
 
 _MOST_ATTEMPTS = 3  # at a run that was disturbed, and at a boot
 _MOST_DEATHS_IN_A_ROW = 3

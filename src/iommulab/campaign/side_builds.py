@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from iommulab.support.errors import LabError
-from iommulab.testbeds.opened import Builds
-from iommulab.virt.base import BootConfig
+from iommulab.testbeds.base import Builds
+from iommulab.testbeds.config import BootConfig
 
 _log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from iommulab.support.progress import Publish
-from iommulab_analysis.records import now
+from iommulab.campaign.progress import Publish
+from iommulab_analysis.store.records import now
 
 # The campaign's own lock won't do: a look at it could keep a run out that starts at that moment.
 _FILE, _LOCK = "status.json", "status.lock"

@@ -11,8 +11,8 @@ from iommulab.planning import plan
 from iommulab.planning.agenda import Agenda
 from iommulab.planning.goals import Goal
 from iommulab.planning.plan import Step
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import BootConfig
 
 # On both sides of the pace, so that one slow boot at the start does not empty the plan.
 _STEADYING_SECONDS = 300

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from iommulab.boot.booter import Booter
-from iommulab.boot.pair import BootedPair
-from iommulab.boot.switcher import Switcher
+from iommulab.measure.booted import BootedPair
+from iommulab.measure.booter import Booter
 from iommulab.measure.measurer import apply_controls
+from iommulab.measure.switcher import Switcher
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError, LabError
-from iommulab.testbeds.opened import OpenTestbed
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig, boot_config
+from iommulab.testbeds.base import OpenTestbed, Testbed
+from iommulab.testbeds.config import BootConfig, boot_config
 
 _log = logging.getLogger(__name__)
 

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _carry_out(options: Namespace) -> int:
     # A command is imported only when it is used: pandas and its like take a second.
     command = importlib.import_module(f"iommulab.cli.{options.command}")
-    from iommulab_analysis.store import StoreError
+    from iommulab_analysis.store.campaigns import StoreError
 
     # Where the exit code is itself an answer, a reader that leaves early must not make it 0.
     code = 1 if options.command in ("run", "restore", "doctor", "compare") else 0

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from iommulab.cli import output, results
 from iommulab.support.errors import InputError, LabError, unknown
-from iommulab_analysis import advice, counted, exposure, in_force, reach, replay, table, words
-from iommulab_analysis.advice import Advice, Field
-from iommulab_analysis.candidates import Candidate, Limit
+from iommulab_analysis.advice import exposure, ranking, reach
+from iommulab_analysis.advice.candidates import Candidate, Limit
+from iommulab_analysis.advice.ranking import Advice, Field
+from iommulab_analysis.catalogue import replay, words
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import counted, in_force, table
 
 
 def main(options: Namespace) -> int:
@@ -17,10 +19,10 @@ def main(options: Namespace) -> int:
     for option in options.set:
         name, _, value = option.partition("=")
         fixed[name] = results.stored_value(stored, name, value)
-    field = advice.field_of(stored, _workload(stored, options.workload), fixed)
+    field = ranking.field_of(stored, _workload(stored, options.workload), fixed)
     if not field.candidates:
         raise InputError(field.selection.why_empty)
-    found = advice.advise(field, options.max_window, options.max_reach)
+    found = ranking.advise(field, options.max_window, options.max_reach)
     if not found.best:
         raise LabError(_why_none(found))
     if options.json:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from iommulab.audit import machine, verdict
-from iommulab.audit.verdict import Audit
 from iommulab.cli import output
+from iommulab.hosts.audit import machine, verdict
+from iommulab.hosts.audit.verdict import Audit
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
@@ -37,7 +37,7 @@ def main(options: Namespace) -> int:
 
 def _shells(inventory: Path, scratch: Path) -> dict[str, list[str]]:
     """The command that starts a shell on each host."""
-    from iommulab.inventory import loading  # an audit of this machine needs no Ansible
+    from iommulab.testbeds.inventory import loading  # an audit of this machine needs no Ansible
     from iommulab.testbeds.servers.server import Server
 
     return {

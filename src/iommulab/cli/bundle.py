@@ -2,13 +2,14 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from iommulab.cli import output, report_process, results
-from iommulab.sharing.anonymity import Anonymiser
-from iommulab.sharing.packing import Packer
+from iommulab.campaign import reporting
+from iommulab.campaign.sharing.anonymity import Anonymiser
+from iommulab.campaign.sharing.packing import Packer
+from iommulab.cli import output, results
 from iommulab.support import processes
 from iommulab.support.errors import InputError
-from iommulab_analysis import files
-from iommulab_analysis.store import campaigns_in_all
+from iommulab_analysis.store import files
+from iommulab_analysis.store.campaigns import campaigns_in_all
 
 
 def main(options: Namespace) -> int:
@@ -28,7 +29,7 @@ def main(options: Namespace) -> int:
         packer.explain(not options.no_report)
         if not options.no_report:
             # From the copies, so that it holds no more than they do.
-            report_process.write([own.folder for own in packer.campaigns], folder / "report")
+            reporting.write([own.folder for own in packer.campaigns], folder / "report")
         runs = {own.name: sum(1 for _ in own.timings()) for own in packer.campaigns}
         with files.replacing(out) as partial:
             shutil.copyfile(shutil.make_archive(str(folder), "zip", folder), partial)

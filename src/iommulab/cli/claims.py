@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 from iommulab.cli import output, results
 from iommulab.support.errors import unknown
-from iommulab_analysis.claims import findings, ledger, rules
-from iommulab_analysis.figures import catalogue
+from iommulab_analysis.catalogue import figure_list, ledger
+from iommulab_analysis.claims import findings, rules
 from iommulab_analysis.results import Results
 
 
 def main(options: Namespace) -> int:
     papers = _checked("paper", options.paper, ledger.PAPERS)
-    figures = _checked("figure", options.figure, catalogue.entries())
+    figures = _checked("figure", options.figure, figure_list.entries())
     verdicts = _checked("verdict", [re.sub("[-_]", " ", word) for word in options.verdict], rules.VERDICTS)
     stored = Results(results.locate_all(options.results))
     chosen = (claim for claim in ledger.claims() if claim.paper in papers and claim.figure in figures)

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from iommulab.cli import output
+from iommulab.instruments.samplers.iommu import probing
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments
 from iommulab.support import checks, processes
 from iommulab.support.checks import Check
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.unopened import Examination, Testbed
+from iommulab.testbeds.base import Examination, Testbed
 
 
 def main(options: Namespace) -> int:
     found = [checks.program("ssh", "openssh-client"), checks.program("setpriv", "util-linux")]
     with processes.scratch_folder() as scratch:
         pairs = testbeds.listed_in(options.inventory)
-        examined = {pair: pair.examine(testbeds.folder_for(pair, scratch)) for pair in pairs}
+        examined = {pair: pair.examine(testbeds.folder_for(pair, scratch), probing.check) for pair in pairs}
         for examination in examined.values():
             found += [check for check in examination.checks if check not in found]
         if not any(check.status == "missing" for check in found):

@@ -3,8 +3,9 @@ from argparse import Namespace
 
 from iommulab.cli import results
 from iommulab.support.errors import InputError
-from iommulab_analysis import files, table
-from iommulab_analysis.store import campaigns_in_all
+from iommulab_analysis.store import files
+from iommulab_analysis.store.campaigns import campaigns_in_all
+from iommulab_analysis.tables import table
 
 
 def main(options: Namespace) -> int:

@@ -4,9 +4,9 @@ from typing import Any
 import yaml
 
 from iommulab.cli import output
-from iommulab.inventory.clouds import cloudlab
 from iommulab.support import processes
 from iommulab.support.errors import InputError
+from iommulab.testbeds.inventory.clouds import cloudlab
 
 
 def main(options: Namespace) -> int:
@@ -37,7 +37,7 @@ def _name(options: Namespace) -> str:
 def _chameleon(options: Namespace) -> dict[str, Any]:
     if bool(options.node_type) != bool(options.key):
         raise InputError("a launch needs both --node-type and --key")
-    from iommulab.inventory.clouds import chameleon
+    from iommulab.testbeds.inventory.clouds import chameleon
 
     if options.node_type:
         request = chameleon.Request(options.node_type, options.key, options.hours, options.image)
@@ -46,7 +46,7 @@ def _chameleon(options: Namespace) -> dict[str, Any]:
 
 
 def _release(options: Namespace) -> int:
-    from iommulab.inventory.clouds import chameleon
+    from iommulab.testbeds.inventory.clouds import chameleon
 
     deleted = chameleon.release(_name(options))
     if options.json:

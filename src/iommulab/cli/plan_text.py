@@ -7,7 +7,7 @@ from typing import Any
 
 from iommulab.cli import output
 from iommulab.support import text
-from iommulab_analysis.claims.ledger import PAPERS
+from iommulab_analysis.catalogue.ledger import PAPERS
 
 _MOST_LISTED = 6  # experiments, and reasons
 _WIDTH = 100

@@ -1,9 +1,10 @@
 from argparse import Namespace
 
-from iommulab.cli import output, report_process, results
+from iommulab.campaign import reporting
+from iommulab.cli import output, results
 from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.api import Study
-from iommulab_analysis.figures import catalogue
+from iommulab_analysis.catalogue import figure_list
 
 
 def main(options: Namespace) -> int:
@@ -11,7 +12,7 @@ def main(options: Namespace) -> int:
         raise InputError(f"{options.out} is not a folder")
     if options.figures:
         return _draw(options)
-    index = report_process.write(results.locate_all(options.results), options.out)
+    index = reporting.write(results.locate_all(options.results), options.out)
     if options.json:
         figures = sorted(file.stem for file in (options.out / "figures").glob("*.pdf"))
         output.print_json({"index": str(index), "figures": figures})
@@ -23,7 +24,7 @@ def main(options: Namespace) -> int:
 def _draw(options: Namespace) -> int:
     folder = options.out / "figures"
     stored = Study(results.locate_all(options.results))
-    known = [*catalogue.entries(), *stored.table.experiment.unique()]
+    known = [*figure_list.entries(), *stored.table.experiment.unique()]
     for name in options.figures:
         if name not in known:
             raise unknown("figure or stored experiment", name, known)

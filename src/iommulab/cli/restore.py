@@ -5,7 +5,7 @@ from iommulab.cli import output
 from iommulab.support import messages, processes
 from iommulab.support.errors import LabError
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.unopened import Testbed
+from iommulab.testbeds.base import Testbed
 
 
 def main(options: Namespace) -> int:

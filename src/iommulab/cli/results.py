@@ -6,9 +6,9 @@ from pathlib import Path
 from iommulab.cli import output
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab_analysis import table
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import REFERENCE, campaigns_in
+from iommulab_analysis.store.campaigns import REFERENCE, campaigns_in
+from iommulab_analysis.tables import table
 
 DEFAULT_FOLDER = paths.DEFAULT_RESULTS
 

@@ -4,18 +4,19 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from iommulab.campaign import postprocessing, scheduler, status
+from iommulab.campaign import postprocessing, reporting, status
+from iommulab.campaign.pairs import Pairs
+from iommulab.campaign.progress import Progress
 from iommulab.campaign.runner import Tally
+from iommulab.campaign.sharing import recording
 from iommulab.campaign.timetable import Promise
-from iommulab.cli import output, report_process
+from iommulab.cli import output
 from iommulab.cli.sweep import prepare, request, warn_if_long
 from iommulab.planning import forecast, plan
 from iommulab.planning.sweep import RankedSweep, name_of
-from iommulab.sharing import recording
 from iommulab.support import credentials, paths
 from iommulab.support.errors import InputError, LabError
-from iommulab.support.progress import Progress
-from iommulab_analysis.store import CampaignWriter, StoreError, is_campaign
+from iommulab_analysis.store.campaigns import CampaignWriter, StoreError, is_campaign
 
 
 def main(options: Namespace) -> int:
@@ -37,13 +38,13 @@ def main(options: Namespace) -> int:
         name = options.campaign or f"{name_of(sweep.pairs)}-{sweep.scale}"
         folder = results if is_campaign(results) else results / name
 
-        def write_report(on_start: report_process.OnStart | None = None) -> Path | None:
-            return None if options.no_report else report_process.write(folder, options.out, on_start)
+        def write_report(on_start: reporting.OnStart | None = None) -> Path | None:
+            return None if options.no_report else reporting.write(folder, options.out, on_start)
 
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
             store.add_command(*recording.command(request(options), sweep))
-            pairs = scheduler.Scheduler(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
-            with closing(report_process.Refresher(write_report, pairs.begun, progress.say)) as refresher:
+            pairs = Pairs(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
+            with closing(reporting.Refresher(write_report, pairs.begun, progress.say)) as refresher:
                 try:
                     pairs.run(sweep.npf, progress, refresher)
                 finally:

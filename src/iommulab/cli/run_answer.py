@@ -8,10 +8,12 @@ from pathlib import Path
 
 from iommulab.campaign.runner import Tally
 from iommulab.cli import output
-from iommulab_analysis import costs, counted, metrics, table
-from iommulab_analysis.costs import Costs
+from iommulab_analysis.advice import costs
+from iommulab_analysis.advice.costs import Costs
+from iommulab_analysis.catalogue import metrics
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import counted, table
 
 # Further experiments are shown while all of them have no more rows than this. The report has the rest.
 _MOST_ROWS = 8

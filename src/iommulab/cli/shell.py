@@ -3,14 +3,14 @@ from argparse import Namespace
 
 from iommulab.campaign import visit
 from iommulab.cli import output
+from iommulab.instruments.variables import known
+from iommulab.instruments.variables.overrides import parse_overrides
+from iommulab.instruments.variables.points import complete
 from iommulab.model import devices
 from iommulab.model.point import label
 from iommulab.support import processes
 from iommulab.support.errors import InputError, unknown
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.variables import known
-from iommulab.variables.overrides import parse_overrides
-from iommulab.variables.points import complete
 
 
 def main(options: Namespace) -> int:

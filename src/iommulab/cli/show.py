@@ -8,9 +8,9 @@ import yaml
 from iommulab.cli import output, results
 from iommulab.model.point import label
 from iommulab.support.errors import InputError
-from iommulab_analysis import replay
-from iommulab_analysis.records import Boot, Run
-from iommulab_analysis.store import Campaign, campaigns_in_all
+from iommulab_analysis.catalogue import replay
+from iommulab_analysis.store.campaigns import Campaign, campaigns_in_all
+from iommulab_analysis.store.records import Boot, Run
 
 _ENDS_SHOWN = 20  # of a long output, at each end
 

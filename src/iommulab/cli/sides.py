@@ -7,10 +7,10 @@ from pathlib import Path
 from iommulab.cli import results as folders
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab_analysis import bundles
 from iommulab_analysis.comparison.pairing import Side
 from iommulab_analysis.results import Results
-from iommulab_analysis.store import REFERENCE, campaigns_in, is_campaign
+from iommulab_analysis.store import bundles
+from iommulab_analysis.store.campaigns import REFERENCE, campaigns_in, is_campaign
 
 
 def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None, is_gate: bool = False) -> list[Side]:

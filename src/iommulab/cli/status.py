@@ -7,7 +7,7 @@ from iommulab.campaign import status
 from iommulab.cli import output
 from iommulab.support import paths, text
 from iommulab.support.errors import InputError
-from iommulab_analysis.store import REFERENCE, Campaign, campaigns_in_all
+from iommulab_analysis.store.campaigns import REFERENCE, Campaign, campaigns_in_all
 
 _FAILURES_SHOWN = 5
 _STATES = {

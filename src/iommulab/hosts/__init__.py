@@ -1,1 +1,1 @@
-"""Reads from a booted host what it is."""
+"""Reaches hosts over SSH and through Ansible, and finds out what they are."""

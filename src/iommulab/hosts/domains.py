@@ -1,8 +1,8 @@
 """Gives a device a new IOMMU domain with no reboot, which takes its driver away for a moment."""
 
 from iommulab.hosts import finders
+from iommulab.hosts.ssh import Endpoint
 from iommulab.model.variants import Variant
-from iommulab.remote.ssh import Endpoint
 from iommulab.support import shell_files
 
 _PATIENCE_SECONDS = 300

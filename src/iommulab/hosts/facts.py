@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab.hardware import cpus, drivers
-from iommulab.hardware.cpus import Cpu
-from iommulab.hardware.device import Device
 from iommulab.hosts.finders import FINDERS
 from iommulab.hosts.finders import LINK_SCRIPT as LINK_SCRIPT
-from iommulab.model import devices
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint
+from iommulab.model import cpus, devices
+from iommulab.model.cpus import Cpu
+from iommulab.model.devices import Device
 from iommulab.support.errors import LabError
+from iommulab_analysis.catalogue import drivers
 
 # A NIC's names go into scripts as they are, the user's too, and Linux allows one such as $(id).
 PLAIN_NAME = re.compile(r"\w[\w.:+@-]*", re.ASCII)

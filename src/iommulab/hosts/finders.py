@@ -5,14 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from iommulab.hardware import drivers
-from iommulab.hardware.device import Device
-from iommulab.hardware.disk import Disk
-from iommulab.hardware.nic import Nic
 from iommulab.hosts import queues
 from iommulab.model import devices
+from iommulab.model.devices import Device, Disk, Nic
 from iommulab.parsers import ethtool
 from iommulab.support import paths, shell_files, text
+from iommulab_analysis.catalogue import drivers
 
 # Written by the link role.
 LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"

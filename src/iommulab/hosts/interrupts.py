@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from iommulab.hardware.drivers import CUT_HANDLER_LENGTH, QUEUE_HANDLERS
 from iommulab.support import shell_files
+from iommulab_analysis.catalogue.drivers import CUT_HANDLER_LENGTH, QUEUE_HANDLERS
 
 
 def listing(nic: str, pci: str) -> str:

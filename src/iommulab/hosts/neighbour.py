@@ -1,6 +1,6 @@
 """Who answers for an address on the test link."""
 
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint
 from iommulab.support import shell_files
 
 _SECONDS = 60  # a 100G link can take half of this to train

@@ -1,1 +1,1 @@
-"""Measures one run on a booted pair."""
+"""Takes the DUT to a configuration, and measures runs on it."""

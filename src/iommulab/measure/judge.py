@@ -6,13 +6,13 @@ NPF reports success after a failed script, a timeout or no result at all, so eac
 import re
 from collections.abc import Collection, Container
 
+from iommulab.instruments.samplers.catalogue import SCRIPT_SAMPLERS
 from iommulab.measure import load
 from iommulab.model.execution import Execution
 from iommulab.model.reading import Reading
 from iommulab.parsers import WORKLOAD_METRICS, asked, result_lines
-from iommulab.samplers.catalogue import SCRIPT_SAMPLERS
 from iommulab.support.errors import DisturbedError, LabError
-from iommulab_analysis import witness
+from iommulab_analysis.store import witness
 
 
 def read(

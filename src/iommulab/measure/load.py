@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from iommulab.model.reading import Reading
 from iommulab.parsers.asked import JITTER_SECONDS, Asked
 from iommulab.support.errors import DisturbedError, ToolError
-from iommulab_analysis.records import Series
-from iommulab_analysis.witness import TOLERANCE
+from iommulab_analysis.store.records import Series
+from iommulab_analysis.store.witness import TOLERANCE
 
 # A period between two samples that has less than this share of the mean rate of packets is idle.
 _IDLE_SHARE = 0.02

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from iommulab import parsers
-from iommulab.boot.host import BootedHost
-from iommulab.boot.pair import BootedPair
-from iommulab.controls import catalogue as controls
-from iommulab.controls.applying import State, Wanted
-from iommulab.controls.cores import Cores
-from iommulab.controls.domain import Domain
+from iommulab.instruments.controls import catalogue as controls
+from iommulab.instruments.controls.applying import State, Wanted
+from iommulab.instruments.controls.cores import Cores
+from iommulab.instruments.controls.domain import Domain
+from iommulab.instruments.samplers.base import Machine
+from iommulab.instruments.samplers.catalogue import SAMPLERS
+from iommulab.measure.booted import BootedHost, BootedPair
 from iommulab.measure.passes import TIMED, Passes
 from iommulab.model import variants
 from iommulab.model.point import Variables
@@ -18,14 +19,13 @@ from iommulab.model.reading import Reading
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Execute
 from iommulab.planning.plan import PlannedRun
-from iommulab.samplers.base import Machine
-from iommulab.samplers.catalogue import SAMPLERS
 from iommulab.support.errors import DisturbedError, LabError, NotMeasurableError
-from iommulab.testbeds.opened import OpenTestbed
-from iommulab.virt import counting, hosted
-from iommulab.virt.base import boot_config
-from iommulab_analysis import witness
-from iommulab_analysis.records import Run
+from iommulab.testbeds import counting
+from iommulab.testbeds.base import OpenTestbed
+from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.virt import hosted
+from iommulab_analysis.store import witness
+from iommulab_analysis.store.records import Run
 
 _MOST_WARNING_LINES = 200
 

@@ -6,15 +6,16 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from iommulab.measure import iterations, judge, knee
+from iommulab.instruments.samplers.base import Pass, Sampler
+from iommulab.measure import judge, knee
 from iommulab.model.execution import Edge, Execution, Output
 from iommulab.model.reading import Reading
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Execute
 from iommulab.planning import plan
 from iommulab.planning.plan import PlannedRun
-from iommulab.samplers.base import Pass, Sampler
 from iommulab.support.errors import LabError, NotMeasurableError
+from iommulab_analysis.catalogue import metrics
 
 TIMED = "timed"
 _NEVER = 10**6  # seconds. A sampler still takes its first sample and its last
@@ -52,7 +53,7 @@ class Passes:
             self._offer(100 * reading.metrics["knee_bps"] / link_bps)  # for the passes below
         else:
             timed = [self._watch(next(names), always)[0] for _ in range(plan.iterations(self.planned))]
-            reading = timed[0] if len(timed) == 1 else iterations.combine(timed)
+            reading = timed[0] if len(timed) == 1 else combine_iterations(timed)
         # These hold a load back until the DUT is at rest.
         holding = [sampler for sampler in always if sampler.follows_edges]
         for sampler in self.samplers:
@@ -115,3 +116,18 @@ class Passes:
 
 def _as_stored(output: Output) -> dict[str, Any]:
     return {key: value for key, value in dataclasses.asdict(output).items() if key != "line_times"}
+
+
+def combine_iterations(readings: Sequence[Reading]) -> Reading:
+    """Combines each metric as it is declared. The series `iterations` keeps the values one by one."""
+    last = readings[-1]
+    names = list(dict.fromkeys(name for reading in readings for name in reading.metrics))
+    combined = Reading(tools=last.tools)
+    for name in names:
+        found = [reading.metrics[name] for reading in readings if name in reading.metrics]
+        combined.metrics[name] = metrics.named(name).combine(found)
+    combined.unmeasured = {name: why for name, why in last.unmeasured.items() if name not in names}
+    combined.series["iterations"] = {"iteration": list(range(1, len(readings) + 1))} | {
+        name: [reading.metrics.get(name) for reading in readings] for name in names
+    }
+    return combined

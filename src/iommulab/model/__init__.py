@@ -1,1 +1,1 @@
-"""The things that the stages hand to each other: variants, kernels, variables and readings."""
+"""The records that the stages share, and descriptions of the hardware."""

@@ -14,7 +14,7 @@ from iommulab.model import variants
 from iommulab.model.variants import Variant
 from iommulab.support import text
 from iommulab.support.errors import InputError, unknown
-from iommulab_analysis import words
+from iommulab_analysis.catalogue import words
 
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
 # They go through GRUB's script, and a shell.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from iommulab_analysis.records import Value
+from iommulab_analysis.store.records import Value
 
 Variables = Mapping[str, Value]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from iommulab.support.errors import LabError
-from iommulab_analysis.records import Series
+from iommulab_analysis.store.records import Series
 
 TOO_SHORT = "the measured interval holds fewer than two samples"
 

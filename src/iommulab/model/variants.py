@@ -8,8 +8,8 @@ from typing import Any
 
 from iommulab.support import paths
 from iommulab.support.errors import InputError
-from iommulab_analysis import words
-from iommulab_analysis.records import Value
+from iommulab_analysis.catalogue import words
+from iommulab_analysis.store.records import Value
 
 CURRENT = "current"
 

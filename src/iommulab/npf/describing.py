@@ -3,13 +3,13 @@
 import re
 from typing import Any
 
+from iommulab.instruments.variables.known import APPLIED
 from iommulab.model.scales import REPETITIONS, check_runs
 from iommulab.npf import identity, loading, nic_references, notes, parts, refusals, roles, sizes, spelling
 from iommulab.npf.messages import Describe, Description
 from iommulab.npf.sources import Sources
 from iommulab.support import values
 from iommulab.support.errors import InputError
-from iommulab.variables.known import APPLIED
 
 
 def describe(request: Describe) -> Description:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from iommulab.remote.ssh import Endpoint
-from iommulab_analysis.records import Value
+from iommulab.hosts.ssh import Endpoint
+from iommulab_analysis.store.records import Value
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from iommulab.instruments.variables.known import APPLIED
 from iommulab.model import scales
 from iommulab.npf import parts, staging
 from iommulab.npf.sources import Sources
-from iommulab.variables.known import APPLIED
-from iommulab.virt import counting
+from iommulab.testbeds import counting
 
 # iommulab gives these to scripts, or the shell does.
 _GIVEN = re.compile(

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from npf.models.dataset import Run
 
-from iommulab.model.execution import Execution, Output
-from iommulab.model.named_results import NamedResults
+from iommulab.model.execution import Execution, NamedResults, Output
 from iommulab.npf import parts
 from iommulab.npf.messages import Postprocess
 from iommulab.parsers import result_lines

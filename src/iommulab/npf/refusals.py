@@ -6,11 +6,11 @@ from typing import Any
 
 from npf.tests.sections import SectionVariable
 
+from iommulab.instruments.variables.known import APPLIED
 from iommulab.npf.parts import by_name, parts, scripts
 from iommulab.npf.sources import Sources
 from iommulab.support import values
 from iommulab.support.errors import InputError, is_misspelt, unknown
-from iommulab.variables.known import APPLIED
 
 _PARAMETERS = ("autokill", "critical", "delay", "deps", "name", "nokill", "sudo", "timeout", "waitfor")
 _IN_PLACE_OF = {

@@ -9,8 +9,8 @@ from npf.models.variables import SimpleVariable
 from npf.models.variables.ListVariable import ListVariable
 from npf.models.variables.VariableFactory import VariableFactory
 
+from iommulab.instruments.variables.known import VARIABLES
 from iommulab.npf import parts
-from iommulab.variables.known import VARIABLES
 
 # A table's column holds no larger whole number exactly.
 _EXACT_BELOW = 2**53

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from iommulab.support.errors import DisturbedError, ToolError
-from iommulab_analysis.witness import TOLERANCE
+from iommulab_analysis.store.witness import TOLERANCE
 
 # What a busy host can delay a script's word by.
 JITTER_SECONDS = 0.5

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from iommulab.hardware.drivers import USUAL_DROP_STATISTICS
 from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
-from iommulab_analysis.records import Series
+from iommulab_analysis.catalogue.drivers import USUAL_DROP_STATISTICS
+from iommulab_analysis.store.records import Series
 
 NAME = "host-sampler"
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from iommulab.hardware import drivers
+from iommulab_analysis.catalogue import drivers
 
 
 @dataclass(frozen=True)

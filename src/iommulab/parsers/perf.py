@@ -2,11 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from iommulab.parsers import line_ends, running_totals
+from iommulab.parsers import line_ends
 from iommulab.support import text
 from iommulab.support.errors import ToolError
 
@@ -38,6 +38,10 @@ _SEPARATED_ROW = re.compile(
 _NO_COUNT = re.compile(
     r"(?:\d+\.\d{9}\s*)?(?:(?:[A-Za-z]\w*(?:\s\(\w+\))?\s*)?#.*|Topdown\w*(?:\s\(\w+\))?|[,;]{2}.*)?|summary[,;\t].*"
 )
+# What perf printed for each event, interval by interval.
+Columns = Mapping[str, Sequence[float]]
+
+_TELLING_STEPS = 10
 
 
 def as_printed(output: str) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def parse(output: str) -> dict[str, Any]:
         )[1:]
         for name, own in of_amd.items()
     }
-    if (counts := running_totals.by_interval(printed)) != printed:
+    if (counts := by_interval(printed)) != printed:
         for name, own in of_amd.items():
             own[1:] = [
                 None if total is None else count for total, count in zip(own, counts[name], strict=True)
@@ -156,3 +160,24 @@ def _unreadable(line: str) -> ToolError:
     elif re.search(r"\d,\d\d\b|^\s*\d+([.'\N{RIGHT SINGLE QUOTATION MARK}\s]\d{3})+\s|^\s*\d+,\d{9}", line):
         remedy = "; its numbers follow a locale, so run it with LC_ALL=C"
     return ToolError(f"this is no known row of perf stat{remedy}: {line.strip()[:200]}")
+
+
+def by_interval(printed: Columns) -> Columns:
+    """The first interval must lie before the workload, and the last after it."""
+    steps = {event: _steps(column) for event, column in printed.items()}
+    every_step = [step for own in steps.values() for step in own]
+    if any(every_step) and min(every_step) >= 0:
+        return {event: [0, *own] for event, own in steps.items()}
+    if _was_cleared([sum(interval) for interval in zip(*printed.values(), strict=True)]):
+        raise ToolError("its counts look like running totals, but were cleared on the way")
+    return printed
+
+
+def _steps(column: Sequence[float]) -> list[float]:
+    return [later - earlier for earlier, later in itertools.pairwise(column)]
+
+
+def _was_cleared(column: Sequence[float]) -> bool:
+    """It nearly always rose, and stayed up after the workload. Another user of the PMU can cause that."""
+    rose = [step > 0 for step in _steps(column) if step]
+    return len(rose) >= _TELLING_STEPS and sum(rose) >= 0.9 * len(rose) and column[-1] > max(column) / 1000

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from iommulab_analysis.stacks import USER
+from iommulab_analysis.catalogue.stacks import USER
 
 _PROGRAM = re.compile(r" +(\d+) +(\S.*?) *")
 _STACK = re.compile(r"(\d+) (\S.*)")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from iommulab.model.named_results import NamedResults
+from iommulab.model.execution import NamedResults
 from iommulab.parsers import quantities
 from iommulab.support.errors import ToolError
-from iommulab_analysis.records import RUN_COLUMNS, Series
+from iommulab_analysis.store.records import RUN_COLUMNS, Series
 
 _HEADING = re.compile(
     r"(?<!\S)(?:(?:(?P<kind>\w+)-)??(?P<time>(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?)-)?"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from iommulab.support.errors import ToolError
-from iommulab_analysis.records import Series
+from iommulab_analysis.store.records import Series
 
 
 @dataclass

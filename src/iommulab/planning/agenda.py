@@ -11,9 +11,9 @@ from iommulab.planning.experiments import Experiment
 from iommulab.planning.goals import Goal
 from iommulab.planning.needs import Need
 from iommulab.planning.plan import PlannedRun, Step, point_key
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig
-from iommulab_analysis.claims.ledger import FEWEST_RUNS
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import BootConfig
+from iommulab_analysis.catalogue.ledger import FEWEST_RUNS
 
 
 class Agenda:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from iommulab.planning import plan
 from iommulab.planning.plan import Step
-from iommulab.testbeds.unopened import Testbed
+from iommulab.testbeds.base import Testbed
 
 
 def group_of(experiment: str) -> str:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from iommulab.planning import folding, plan
 from iommulab.planning.goals import ANSWER, CLAIMS, HEADLINES, Goal
 from iommulab.planning.plan import PlannedRun, Step
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import BootConfig
 
 # A batch joins an earlier one on the same boots, if that holds the rest up for no more of the whole plan.
 _SHARE_THAT_MAY_JOIN = 1 / 30

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from iommulab.instruments.variables.known import APPLIED, OF_A_SETTING, OF_WORKLOADS, VARIABLES
+from iommulab.instruments.variables.points import complete
 from iommulab.model import devices, kernels, variants
 from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.scales import REPETITIONS
@@ -13,11 +15,9 @@ from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab.variables.known import APPLIED, OF_A_SETTING, OF_WORKLOADS, VARIABLES
-from iommulab.variables.points import complete
-from iommulab.virt import counting
-from iommulab.virt.base import setting_of
-from iommulab_analysis.records import RUN_COLUMNS, Value
+from iommulab.testbeds import counting
+from iommulab.testbeds.config import setting_of
+from iommulab_analysis.store.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
 

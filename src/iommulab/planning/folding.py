@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from iommulab.planning import plan
 from iommulab.planning.plan import Step
-from iommulab.testbeds.unopened import Testbed
+from iommulab.testbeds.base import Testbed
 
 _RUNS_FOR_EACH_START = 8  # in time. Longer steps would hold up more valuable ones for little gain
 

@@ -9,7 +9,7 @@ from iommulab.planning import assignment, plan
 from iommulab.planning.goals import Goal
 from iommulab.planning.plan import Step
 from iommulab.planning.sweep import RankedSweep
-from iommulab.testbeds.unopened import Testbed
+from iommulab.testbeds.base import Testbed
 
 
 @dataclass(frozen=True)

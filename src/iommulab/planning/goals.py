@@ -8,8 +8,8 @@ from iommulab.planning import plan
 from iommulab.planning.experiments import Experiment
 from iommulab.planning.needs import Need
 from iommulab.planning.plan import PlannedRun, PointKey, point_key
-from iommulab.testbeds.unopened import Testbed
-from iommulab_analysis.claims.ledger import FEWEST_RUNS
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.catalogue.ledger import FEWEST_RUNS
 
 ANSWER, HEADLINES, CLAIMS, REST = range(4)
 _COARSEST_STEPS = 4  # an axis begins with five values

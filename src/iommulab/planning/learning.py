@@ -8,10 +8,10 @@ from datetime import datetime
 from pathlib import Path
 
 from iommulab.planning import plan
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import NATIVE
-from iommulab_analysis.records import Boot, Timing
-from iommulab_analysis.store import REFERENCE, Campaign, StoreError
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import NATIVE
+from iommulab_analysis.store.campaigns import REFERENCE, Campaign, StoreError
+from iommulab_analysis.store.records import Boot, Timing
 
 # An estimate that is too short breaks a promise, and one that is too long only leaves time over.
 _CAUTION = 1.1

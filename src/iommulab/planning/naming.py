@@ -3,25 +3,24 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from iommulab.instruments.variables.points import complete
 from iommulab.planning import experiments, needs
 from iommulab.planning.experiments import Experiment
 from iommulab.support.errors import InputError
-from iommulab.testbeds.unopened import Testbed
-from iommulab.variables.points import complete
-from iommulab_analysis.claims import ledger
-from iommulab_analysis.claims.ledger import Claim
-from iommulab_analysis.figures import catalogue
-from iommulab_analysis.records import Value
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.catalogue import figure_list, ledger
+from iommulab_analysis.catalogue.ledger import Claim
+from iommulab_analysis.store.records import Value
 
 
 class Names:
     """What the user asked for. An argument is an experiment, as for `experiments.find`, or an id."""
 
     def __init__(self, arguments: Sequence[str]) -> None:
-        claims, figures = {claim.id: claim for claim in ledger.claims()}, catalogue.entries()
+        claims, figures = {claim.id: claim for claim in ledger.claims()}, figure_list.entries()
         self._claims = [claims[name] for name in arguments if name in claims]
         self._figures = [figures[name] for name in arguments if name in figures]
-        self._results: list[Claim | catalogue.Entry] = [*self._claims, *self._figures]
+        self._results: list[Claim | figure_list.Entry] = [*self._claims, *self._figures]
         for result in self._results:
             if result.needs:
                 raise InputError(f"{result.id} cannot be measured: it takes {result.needs}")

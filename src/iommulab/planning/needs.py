@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from iommulab.model.point import Variables
 from iommulab.planning.experiments import Experiment
 from iommulab.planning.plan import PointKey, point_key
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt import counting
-from iommulab_analysis.claims import conditions, ledger
-from iommulab_analysis.claims.ledger import Claim
-from iommulab_analysis.figures import catalogue
-from iommulab_analysis.records import Value
+from iommulab.testbeds import counting
+from iommulab.testbeds.base import Testbed
+from iommulab_analysis.catalogue import conditions, figure_list, ledger
+from iommulab_analysis.catalogue.ledger import Claim
+from iommulab_analysis.store.records import Value
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ def of_figures(
 ) -> Iterator[Need]:
     """Of those that draw on these experiments. A figure is complete without the points that can't be had."""
     papers = {name.partition("/")[0] for name in experiments}
-    for entry in catalogue.entries().values():
+    for entry in figure_list.entries().values():
         absent = [name for name in entry.experiments if name not in experiments]
         if len(absent) == len(entry.experiments) and (absent or entry.id.partition("-")[0] not in papers):
             continue

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from iommulab.instruments.samplers.catalogue import untimed_passes
 from iommulab.model import kernels, scales, variants
 from iommulab.model.point import Variables, label
 from iommulab.model.variants import CURRENT, Variant
 from iommulab.planning.experiments import Experiment
-from iommulab.samplers.catalogue import untimed_passes
-from iommulab.testbeds.unopened import Testbed
-from iommulab.virt.base import BootConfig, boot_config
-from iommulab_analysis.records import Value
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.config import BootConfig, boot_config
+from iommulab_analysis.store.records import Value
 
 KNEE_PROBES = 8  # the most passes of a search
 _UNKNOWN_DURATION_SECONDS = 10

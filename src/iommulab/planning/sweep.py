@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.inventory import provision
+from iommulab.instruments.variables.overrides import parse_overrides, parse_roles, parse_secrets, parse_tags
 from iommulab.model import own_kernels, own_variants, variants
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments, learning, plan
@@ -17,9 +17,9 @@ from iommulab.planning.naming import Names
 from iommulab.support import processes, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.unopened import Testbed
-from iommulab.variables.overrides import parse_overrides, parse_roles, parse_secrets, parse_tags
-from iommulab.virt import counting
+from iommulab.testbeds import counting
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.inventory import provision
 
 _log = logging.getLogger(__name__)
 

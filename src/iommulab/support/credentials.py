@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from iommulab.support.errors import InputError
-from iommulab_analysis.records import Boot, Run
+from iommulab_analysis.store.records import Boot, Run
 
 _Record = TypeVar("_Record", Run, Boot)
 

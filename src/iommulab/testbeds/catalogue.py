@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from iommulab.inventory import loading
-from iommulab.inventory.loading import Inventory
-from iommulab.testbeds.qemu.unopened import QemuTestbed
-from iommulab.testbeds.servers.unopened import ServersTestbed
-from iommulab.testbeds.unopened import Testbed
+from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.inventory import loading
+from iommulab.testbeds.inventory.loading import Inventory
+from iommulab.testbeds.qemu.testbed import QemuTestbed
+from iommulab.testbeds.servers.testbed import ServersTestbed
 
 KINDS: dict[str, type[Testbed]] = {"qemu": QemuTestbed, "servers": ServersTestbed}
 

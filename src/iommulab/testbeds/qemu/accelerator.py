@@ -8,8 +8,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab.hardware.architecture import Architecture
-from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
+from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from iommulab.builds import packaged_kernel
-from iommulab.builds.guest_image import Image
-from iommulab.builds.kernel import KernelBuild
-from iommulab.inventory.loading import Inventory
 from iommulab.model.own_kernels import OwnKernel
-from iommulab.testbeds.opened import Builds
+from iommulab.testbeds.base import Builds
+from iommulab.testbeds.builds import packaged_kernel
+from iommulab.testbeds.builds.guest_image import Image
+from iommulab.testbeds.builds.kernel import KernelBuild
+from iommulab.testbeds.inventory.loading import Inventory
 
 
 def pending(inventory: Inventory, kernels: Sequence[str]) -> list[str]:

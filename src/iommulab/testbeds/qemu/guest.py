@@ -10,9 +10,9 @@ from typing import Any
 
 from qemu.qmp import QMPClient, QMPError
 
-from iommulab.hardware.architecture import Architecture
-from iommulab.hardware.catalogue import DEFAULT_ARCHITECTURE
-from iommulab.remote.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
+from iommulab.hosts.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
+from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from iommulab.hardware.architecture import Architecture
-from iommulab.inventory.loading import Inventory
 from iommulab.model import devices
+from iommulab.model.architecture import Architecture
 from iommulab.parsers import exposure
 from iommulab.support.errors import InputError
+from iommulab.testbeds.inventory.loading import Inventory
 from iommulab.testbeds.qemu.link import Link
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}

@@ -8,10 +8,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from iommulab.counters import iotlb_replay, walk_replay
-from iommulab.hardware.trace_format import EVERY_DOMAIN, TraceFormat
-from iommulab.hardware.x86 import VtdTrace
+from iommulab.model.architecture import EVERY_DOMAIN, TraceFormat
 from iommulab.model.reading import IotlbCounts
+from iommulab.model.x86 import VtdTrace
+from iommulab.testbeds.qemu import iotlb_replay, walk_replay
 
 _SAMPLE_SECONDS = 0.25
 

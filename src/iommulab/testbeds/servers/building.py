@@ -7,21 +7,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab.builds import kernel_modules, packaged_kernel, toolchain
-from iommulab.builds.guest_image import Image
-from iommulab.builds.kernel import Builder, KernelBuild
-from iommulab.hardware.catalogue import ARCHITECTURES
-from iommulab.inventory import provision
-from iommulab.inventory.loading import CONTROLLER, Inventory
+from iommulab.hosts.ssh import ENVIRONMENT
 from iommulab.model import kernels
-from iommulab.remote.ssh import ENVIRONMENT
+from iommulab.model.architectures import ARCHITECTURES
 from iommulab.support import shell_files
 from iommulab.support.checks import Check, require
 from iommulab.support.errors import InputError, LabError
-from iommulab.testbeds.opened import Builds
-from iommulab.testbeds.servers import needs
+from iommulab.testbeds.base import Builds
+from iommulab.testbeds.builds import kernel_modules, packaged_kernel, toolchain
+from iommulab.testbeds.builds.guest_image import Image
+from iommulab.testbeds.builds.kernel import Builder, KernelBuild
+from iommulab.testbeds.config import BootConfig
+from iommulab.testbeds.inventory import provision
+from iommulab.testbeds.inventory.loading import CONTROLLER, Inventory
+from iommulab.testbeds.servers import host_checks
 from iommulab.testbeds.servers.pair import ServerPair
-from iommulab.virt.base import BootConfig
 
 _FOLDER = "/var/cache/iommulab/build"
 _LEAST_FREE_KIB = 4 << 20
@@ -134,7 +134,7 @@ class ServerBuilds(Builds):
         named = self._inventory.get("kernel_builder", generator and generator.name)
         for server in (self._dut, generator):
             if server and server.name == named and not server.is_held():
-                require([needs.campaign(server)])
+                require([host_checks.campaign(server)])
                 server.hold()  # so that no campaign measures there meanwhile
         if not generator or not self._generator_builds:
             return recipe.build(scratch)

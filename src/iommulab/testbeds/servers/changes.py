@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from iommulab.inventory import provision, tuning
-from iommulab.inventory.loading import Inventory, InventoryHost
-from iommulab.testbeds.servers import lock, needs, rebooting
+from iommulab.testbeds.inventory import provision, tuning
+from iommulab.testbeds.inventory.loading import Inventory, InventoryHost
+from iommulab.testbeds.servers import host_checks, lock, rebooting
 from iommulab.testbeds.servers.server import Server
 
 
@@ -85,7 +85,7 @@ class Changes:
         return provision.host_variables(host, server.endpoint, "" if is_alone else host.get("nic")) | {
             **(of_one if is_alone else {}),
             "journal_devices": self._switched if host.role == "dut" else [],
-            "tools_extra_packages": [*host.get("packages", ()), *needs.counter_packages(server)],
+            "tools_extra_packages": [*host.get("packages", ()), *host_checks.counter_packages(server)],
             "takeover_passthrough": passes_through(host),
             "tuning_choices": tuning_of(self._inventory, host),
             "tuning_required": list(tuning.asked(host.variables)),

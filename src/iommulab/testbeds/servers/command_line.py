@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from iommulab.hardware.catalogue import ARCHITECTURES
+from iommulab.model.architectures import ARCHITECTURES
 
 _TOKEN = "iommulab.boot"
 # GRUB adds the first two itself.

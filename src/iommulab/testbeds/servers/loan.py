@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from iommulab.support import credentials
 from iommulab.support.errors import BootError, LabError, PairLostError
-from iommulab.testbeds.servers import boot_needs, command_line, rebooting
+from iommulab.testbeds.servers import boot_checks, command_line, rebooting
 from iommulab.testbeds.servers.changes import Changes
 from iommulab.testbeds.servers.server import Server
 
@@ -29,7 +29,7 @@ class Loan:
 
     def boot_once(self, release: str, own_line: str, variant: Sequence[str], xen: Sequence[str] = ()) -> None:
         dut, token = self._servers[0], secrets.token_hex(6)
-        parameters = command_line.for_boot(own_line, variant, token, boot_needs.has_watchdog(dut))
+        parameters = command_line.for_boot(own_line, variant, token, boot_checks.has_watchdog(dut))
         self._changes.choose_next_boot(dut, release, parameters, xen)
         cycled = self._or_lose(dut, rebooting.reboot)
         if command_line.token_in(dut.survey["command_line"]) != token:

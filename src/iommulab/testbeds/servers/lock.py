@@ -6,7 +6,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint
 from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.survey import LOCK

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from iommulab.inventory.loading import Inventory
 from iommulab.support.checks import Check
 from iommulab.support.errors import LabError
-from iommulab.testbeds.servers import needs, rebooting
+from iommulab.testbeds.inventory.loading import Inventory
+from iommulab.testbeds.servers import host_checks, rebooting
 from iommulab.testbeds.servers.server import Server
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class ServerPair:
         failures = list(map(_connect, self.both))
         link_bps, found = self._inventory.get("link_rate"), []
         for server, other, failure in zip(self.both, (self.generator, self.dut), failures, strict=False):
-            found += [failure] if failure else needs.examine(server, other, link_bps)
+            found += [failure] if failure else host_checks.examine(server, other, link_bps)
         return found
 
     def await_abandoned_dut(self) -> None:
@@ -50,5 +50,5 @@ def _connect(server: Server) -> Check | None:
         if not server.survey["boot_id"]:
             server.connect()
     except LabError as error:
-        return needs.unreachable(server, error)
+        return host_checks.unreachable(server, error)
     return None

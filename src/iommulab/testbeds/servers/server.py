@@ -4,10 +4,9 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab.inventory.loading import InventoryHost
-from iommulab.remote.local import LocalConnection, LocalEndpoint
-from iommulab.remote.ssh import Connection, Endpoint
+from iommulab.hosts.ssh import Connection, Endpoint, LocalConnection, LocalEndpoint
 from iommulab.support.errors import InputError, LabError
+from iommulab.testbeds.inventory.loading import InventoryHost
 from iommulab.testbeds.servers import command_line, survey
 from iommulab.testbeds.servers.lock import Lock
 

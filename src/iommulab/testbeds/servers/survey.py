@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from iommulab.hardware import cpus
-from iommulab.hardware.catalogue import ARCHITECTURES
 from iommulab.hosts import finders
-from iommulab.model import devices
-from iommulab.remote.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint
+from iommulab.model import cpus, devices
+from iommulab.model.architectures import ARCHITECTURES
 from iommulab.support import shell_files
 from iommulab.support.errors import LabError
 

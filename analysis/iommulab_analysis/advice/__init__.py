@@ -1,0 +1,1 @@
+"""Says what each variant costs and exposes, and which to run."""

@@ -1,0 +1,256 @@
+"""The fastest of mainline's modes within a limit on exposure, and any lab design that does better."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from iommulab_analysis import stats
+from iommulab_analysis.advice import candidates
+from iommulab_analysis.advice.candidates import Candidate, Limit
+from iommulab_analysis.catalogue import drivers, replay, words
+from iommulab_analysis.results import Results, Selection
+from iommulab_analysis.tables import caveats, counted, in_force, table
+
+_FAST = words.listed(drivers.FAST)
+_OF_AN_EMULATED_NIC = (
+    f"The NIC is emulated. The drivers {_FAST} keep their receive buffers mapped in every mode, so the "
+    "device can always write to those, and they seldom pay for a map or an unmap as they receive."
+)
+
+
+@dataclass(frozen=True)
+class Field:
+    """The variants that ran one point of one workload."""
+
+    selection: Selection
+    metric: str
+    point: dict[str, str]
+    candidates: list[Candidate]  # the fastest first
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether its metric is work for each instruction."""
+        return counted.prevail(self.selection.runs)
+
+    @property
+    def cpu_metric(self) -> str:
+        return counted.stand_in(self.selection.runs, "cpu_percent")
+
+    @property
+    def has_emulated_nic(self) -> bool:
+        first = self.candidates[0].first
+        return bool(first.emulated and first.get("TEST_DEVICE") != "disk")
+
+    @property
+    def base(self) -> str:
+        """An Arm server has no `off`, and neither has a DUT that may not reboot."""
+        measured = {own.first.VARIANT for own in self.candidates}
+        return "passthrough" if "passthrough" in measured and "off" not in measured else "off"
+
+    def _nearest(self, base: str, candidate: Candidate) -> Candidate | None:
+        """That variant on the candidate's own kernel, if it ran there."""
+        bases = (own for own in self.candidates if base == own.first.VARIANT)
+        return min(
+            bases, key=lambda own: own.first.kernel_label != candidate.first.kernel_label, default=None
+        )
+
+    def unlike_base(self, candidate: Candidate) -> str:
+        """The settings in force that it did not share with its base."""
+        other = self._nearest(self.base, candidate)
+        return in_force.as_clause(in_force.contrasts(candidate.runs, other.runs)) if other else ""
+
+    def against(self, base: str, candidate: Candidate, metric: str) -> stats.Estimate | None:
+        other = self._nearest(base, candidate)
+        if other is None or any(own.runs[metric].isna().any() for own in (other, candidate)):
+            return None
+        if caveats.different_cpus(pd.concat([other.runs, candidate.runs])):
+            return None
+        if other.label == candidate.label:
+            return stats.Estimate(1, 1, 1)
+        return stats.ratio(candidate.by_boot(metric), other.by_boot(metric))
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that hold whatever the limit."""
+        kept = [own for own in self.candidates if own.window.stays_mapped and not own.needs_patches]
+        unknown = [
+            own.label for own in self.candidates if math.isnan(own.window.seconds) or not own.reach.is_known
+        ]
+        found = [f"This leaves out {clause}." for clause in self.selection.left_out]
+        if kept:
+            labels = words.listed([own.label for own in kept])
+            found.append(f"Under {labels}, {kept[0].window.source}. The device can always write to them.")
+        if unknown:
+            found.append(
+                f"The window or the reach is unknown, and so meets no limit, for {words.listed(unknown)}."
+            )
+        return [*found, _OF_AN_EMULATED_NIC] if self.has_emulated_nic else found
+
+
+@dataclass(frozen=True)
+class Advice:
+    field: Field
+    limit: Limit
+    best: Candidate | None  # it needs patches only if none of mainline's modes is within the limit
+    with_patches: Candidate | None  # the fastest lab design that is within it, and clearly beats the best
+    ties: list[Candidate]  # within the limit, and not shown to differ from the best
+    excluded: list[Candidate]  # faster, but not known to be within the limit
+    passed_over: list[str]  # for each other that is within it and has a better median, why it is not named
+
+    @property
+    def on_fast_nics(self) -> str:
+        """What an answer from an emulated NIC means for real ones. Empty for any other."""
+        if not self.best or not self.field.has_emulated_nic:
+            return ""
+        if not self.best.needs_patches and self.best.with_buffers_kept_mapped().is_within(self.limit):
+            return (
+                f"On {_FAST}, {self.best.label} is within this limit too.{_on_fast_nics(self.with_patches)}"
+            )
+        there = (own.with_buffers_kept_mapped() for own in self.field.candidates)
+        designs = (own for own in there if own.needs_patches and own.is_within(self.limit))
+        design = next(
+            (own for own in designs if drivers.fast_with(own.mechanism.buffers) == drivers.FAST), None
+        )
+        remedy = f" With patches, {design.label} is." if design else ""
+        return f"On {_FAST}, none of mainline's modes is within this limit.{remedy}"
+
+    def as_record(self) -> dict[str, Any]:
+        field, runs = self.field, self.field.selection.runs
+        return {
+            "workload": field.selection.experiment,
+            "point": field.point,
+            "metric": field.metric,
+            "testbed": runs.testbed.iloc[0],
+            "emulated": bool(runs.emulated.any()),
+            "other_testbeds": list(field.selection.other_testbeds),
+            "counted": field.is_counted,
+            "caveats": caveats.of(runs) + ([counted.WAIT_LEFT_OUT] if field.is_counted else []),
+            "notes": [
+                *field.notes,
+                *self.passed_over,
+                *map(words.sentence, replay.notes(runs, counted.BESIDE)),
+            ],
+            "in_force": in_force.stated(runs),
+            "best": self.best and self._record_of(self.best),
+            "faster_with_patches": self.with_patches and self._record_of(self.with_patches),
+            "on_fast_nics": self.on_fast_nics,
+            "cannot_tell_from": list(map(self._record_of, self.ties)),
+            "faster_but_outside_limit": list(map(self._record_of, self.excluded)),
+        }
+
+    def _record_of(self, candidate: Candidate) -> dict[str, Any]:
+        seconds, runs = candidate.window.seconds, candidate.runs
+        metrics = (self.field.metric, self.field.cpu_metric, _rate(runs), "cpu_percent")
+
+        def against(base: str) -> dict[str, Any]:
+            ratios = {metric: self.field.against(base, candidate, metric) for metric in metrics}
+            return {metric: ratio and ratio.as_record() for metric, ratio in ratios.items()}
+
+        return {
+            "variant": candidate.first.VARIANT,
+            "label": candidate.label,
+            "kernel": candidate.first.kernel_label,
+            "runs": len(candidate.runs),
+            **{metric: table.finite(candidate.median(metric)) for metric in (*metrics, *counted.BESIDE)},
+            **{f"against_{base}": against(base) for base in ("off", self.field.base)},
+            "window": str(candidate.window),
+            "stale_window_s": table.finite(seconds),
+            "window_source": candidate.window.source,
+            "reach": candidate.reach.level,
+            "reach_source": candidate.reach.source,
+            "reachable_bytes": table.finite(candidate.reach.mapped_bytes),
+            "needs_patches": candidate.needs_patches,
+            "boot_parameters": candidate.parameters,
+        }
+
+
+def _on_fast_nics(design: Candidate | None) -> str:
+    if not design:
+        return ""
+    if (having := drivers.fast_with(design.mechanism.buffers)) != drivers.FAST:
+        return f" Of those, only {words.listed(having)} have {design.label}."
+    return f" What {design.label} saves here need not carry over to them."
+
+
+def _rate(runs: pd.DataFrame) -> str:
+    rates = ("iops", "transactions_per_s")
+    return next((name for name in rates if name in runs and runs[name].notna().any()), "throughput_bps")
+
+
+def field_of(results: Results, experiment: str, fixed: Mapping[str, object], metric: str = "") -> Field:
+    """Of the points that have the `fixed` values, the one that most variants ran. It goes by their rate.
+
+    `metric` names another.
+    """
+    own = ["KERNEL", *results.table.attrs["tunables"]]
+    selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *own], **fixed)
+    runs = selection.runs
+    metric = metric or counted.stand_in(runs, _rate(runs))
+    if len(runs) and (runs := runs.dropna(subset=metric)).empty:
+        selection = replace(selection, runs=runs, why_empty=f"{experiment} measures no rate")
+    by_label: dict[str, Candidate] = {}
+    left_out = list(selection.left_out)
+    # Of two builds of one kernel, the later stands.
+    for _, point in sorted(runs.groupby("point"), key=lambda group: group[1].started.max()):
+        first = point.iloc[0]
+        peers = runs[runs.VARIANT.eq(first.VARIANT)]
+        swept = [name for name in (*own, "PAGE_POOL") if name in peers and peers[name].nunique() > 1]
+        label = " ".join([first.VARIANT, *(f"{name}={table.plain(first[name])}" for name in swept)])
+        if label in by_label:
+            left_out.append(
+                f"the earlier runs of {label}, on the kernel {by_label[label].first.kernel_label}"
+            )
+        by_label[label] = candidates.of(results, label, point)
+    selection = replace(selection, left_out=tuple(left_out))
+    shared = [n for n in results.table.attrs["variables"] if n not in own and runs[n].notna().all()]
+    point = {name: table.plain(runs[name].iloc[0]) for name in shared if runs[name].nunique() == 1}
+    return Field(selection, metric, point, sorted(by_label.values(), key=lambda c: -c.median(metric)))
+
+
+def advise(field: Field, limit_s: float, widest_reach: str = "any") -> Advice:
+    limit = Limit(limit_s, widest_reach)
+    usable = [own for own in field.candidates if own.is_within(limit) and _is_usable(field, own)]
+    unpatched = (own.with_buffers_kept_mapped() if own.is_remapped else own for own in usable)
+    modes = [own for own in unpatched if not own.needs_patches and own.is_within(limit)]
+    if not (best := next(iter([*modes, *usable]), None)):
+        return Advice(field, limit, None, None, [], field.candidates, [])
+    others = [own for own in usable if own.label != best.label]
+    unlike = {own.label: found for own in others if (found := in_force.contrasts(own.runs, best.runs))}
+    faster, ties = _faster_and_tied(field, best, [own for own in others if own.label not in unlike])
+
+    ahead = field.candidates[: [own.label for own in field.candidates].index(best.label)]
+    by_reason = defaultdict(list)
+    for own in ahead:
+        if own.label in unlike:
+            settings = words.listed([f"{name}={values[0]}" for name, values in unlike[own.label].items()])
+            by_reason[f"for having run with {settings}, unlike {best.label}"].append(own.label)
+        elif own.is_within(limit) and not _is_usable(field, own):
+            by_reason["since only the emulated NIC's driver has it"].append(own.label)
+    passed_over = [f"This passes over {words.listed(labels)}, {why}." for why, labels in by_reason.items()]
+    excluded = [own for own in ahead if not own.is_within(limit)]
+    return Advice(field, limit, best, next(iter(faster), None), ties, excluded, passed_over)
+
+
+def _is_usable(field: Field, candidate: Candidate) -> bool:
+    """On hardware, the user's driver is the one that ran. An emulated NIC's driver is nobody's."""
+    return not field.has_emulated_nic or bool(drivers.fast_with(candidate.mechanism.buffers))
+
+
+def _faster_and_tied(
+    field: Field, best: Candidate, others: list[Candidate]
+) -> tuple[list[Candidate], list[Candidate]]:
+    ratios = stats.corrected_ratios(
+        [(own.by_boot(field.metric), best.by_boot(field.metric)) for own in others]
+    )
+    faster, ties = [], []
+    for own, ratio in zip(others, ratios, strict=True):
+        is_clear = ratio.low > 1 or ratio.high < 1
+        if not is_clear or caveats.different_cpus(pd.concat([own.runs, best.runs])):
+            ties.append(own)
+        elif ratio.low > 1 and own.needs_patches:
+            faster.append(own)
+    return faster, ties

@@ -1,0 +1,78 @@
+"""What a device can read and write beyond the buffers that it has been given, in each configuration."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+from iommulab_analysis.advice import exposure, mechanisms, receive_buffers
+from iommulab_analysis.catalogue.drivers import HUGE_BUFFERS
+from iommulab_analysis.results import Results
+
+# From the narrowest, each with its words and the self-test's trials that show it.
+LEVELS = {
+    "byte": ("only its buffers", ()),
+    "page": ("its buffers' pages", ("beside_buffer_writes", "beside_buffer_reads")),
+    "pool": ("a pool of huge pages", ("neighbour_writes", "neighbour_reads")),
+    "any": ("all memory", ("unmapped_page_writes", "unmapped_page_reads")),
+}
+# Any other design of ours maps the pages of each buffer.
+_OF_BUFFERS = {**dict.fromkeys(HUGE_BUFFERS, "pool"), "shadow": "byte", "untrusted": "byte"}
+_UNKNOWN = "unknown"
+_BY_WIDTH = [*LEVELS, _UNKNOWN]
+
+
+class Reach(NamedTuple):
+    level: str
+    source: str
+    mapped_bytes: float = math.nan  # the most under load. It is infinite with no translation
+
+    @property
+    def width(self) -> int:
+        return _BY_WIDTH.index(self.level)
+
+    @property
+    def is_known(self) -> bool:
+        return self.level != _UNKNOWN
+
+    def is_within(self, limit: str) -> bool:
+        return limit == "any" or self.width <= _BY_WIDTH.index(limit)
+
+    def with_buffers_kept_mapped(self) -> "Reach":
+        whole_pages = self._replace(level="page", source="the driver maps whole pages, which do not bounce")
+        return whole_pages if self.level == "byte" else self
+
+    def __str__(self) -> str:
+        return LEVELS[self.level][0] if self.is_known else _UNKNOWN
+
+
+def of(results: Results, run: pd.Series, window: exposure.Window) -> Reach:
+    """The wider of what the designs allow and what the self-test saw."""
+    mechanism, alike = mechanisms.of(run), exposure.alike(results, run)
+    if receive_buffers.is_under_dpdk(run):
+        return Reach(_UNKNOWN, "it is whatever DPDK has mapped")
+    found = [Reach(level, "self-test")] if (level := _tested(alike)) else []
+    if mechanism.is_untranslated or mechanism.is_known:
+        level = "any" if mechanism.is_untranslated else _OF_BUFFERS.get(mechanism.buffers, "page")
+        found.append(Reach(level, "by design, not measured"))
+    widest = max(found, key=lambda own: own.width, default=Reach(_UNKNOWN, "not measured"))
+    if window.stays_mapped or (math.isnan(window.seconds) and mechanism.buffers == "untrusted"):
+        widest = widest.with_buffers_kept_mapped()
+    return widest._replace(mapped_bytes=math.inf if widest.level == "any" else _mapped_bytes(alike, run))
+
+
+def _tested(alike: pd.DataFrame) -> str | None:
+    names = [name for _, trials in LEVELS.values() for name in trials]
+    tried = alike.reindex(columns=names).dropna()
+    if tried.empty:
+        return None
+    landed = (level for level, (_, trials) in LEVELS.items() if tried[list(trials)].any(axis=None))
+    return ["byte", *landed][-1]
+
+
+def _mapped_bytes(alike: pd.DataFrame, run: pd.Series) -> float:
+    """It depends on the device and its load, so only the experiment that goes with the run's gives it."""
+    is_disk = run.get("TEST_DEVICE") == "disk"
+    own = alike[alike.experiment.eq(exposure.DISK_COUNTED if is_disk else exposure.COUNTED)]
+    own = own[own.testbed_label == run.testbed_label]
+    return float(own.reindex(columns=["reachable_bytes"]).reachable_bytes.astype(float).max())

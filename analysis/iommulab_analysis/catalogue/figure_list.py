@@ -1,0 +1,54 @@
+"""Every figure and table, with the runs that it draws. Planning reads this, so it imports no pandas."""
+
+import functools
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+from iommulab_analysis.catalogue import words
+from iommulab_analysis.store.records import Value
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    experiments: list[str]
+    only: list[dict[str, list[Value]]]  # a point is drawn if it fits one of these
+    drawn_by: str
+    first: int | None = None
+    needs: str = ""  # why no run can measure it
+    needs_emulation: bool = False
+
+    def draws(self, point: Mapping[str, Value]) -> bool:
+        """A variable that the point lacks does not count against it."""
+        return any(
+            all(point[name] in listed for name, listed in choice.items() if name in point)
+            for choice in self.only
+        )
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        module, name = self.drawn_by.split(".")
+        found: Callable[..., Any] = getattr(
+            importlib.import_module(f"iommulab_analysis.figures.{module}"), name
+        )
+        return found
+
+
+@functools.cache
+def entries() -> dict[str, Entry]:
+    rows = words.load((resources.files(__package__) / "figure_list.yml").read_text(encoding="utf-8"))
+    return {row["id"]: _entry(row) for row in rows}
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    only = [{name: _listed(own) for name, own in choice.items()} for choice in _listed(row.get("only", {}))]
+    fields = {"drawn_by": row["id"].replace("-", "."), **row}
+    fields.update(experiments=_listed(row.get("experiments", [])), only=only)
+    return Entry(**fields)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

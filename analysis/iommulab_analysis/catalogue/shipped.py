@@ -1,0 +1,11 @@
+"""Finds the files that come with iommulab, from a checkout or an installed copy."""
+
+from pathlib import Path
+
+_ABOVE = Path(__file__).resolve().parents[2]
+
+
+def path(relative: str) -> Path:
+    """By its path in the source tree."""
+    installed = _ABOVE / "iommulab/shipped"
+    return (installed if installed.is_dir() else _ABOVE.parent) / relative

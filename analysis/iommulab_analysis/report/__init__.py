@@ -1,0 +1,1 @@
+"""Executes the notebooks into static pages."""

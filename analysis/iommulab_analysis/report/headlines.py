@@ -1,0 +1,147 @@
+"""What a report says first: the main findings, and the mode to run for each limit on exposure."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from iommulab_analysis.advice import exposure, ranking
+from iommulab_analysis.advice.candidates import Candidate
+from iommulab_analysis.advice.ranking import Field
+from iommulab_analysis.results import Results
+from iommulab_analysis.tables import counted, table
+
+# What the device does, with the experiments that measure mainline's modes and all variants on it.
+_WORKLOADS = {
+    "Receiving TCP": ("mainline/modes", exposure.PRICE),
+    "Reading a disk": ("disk/reads", exposure.DISK_PRICE),
+}
+_LIMITS = {
+    "Only its buffers, with no window": (0.0, "byte"),
+    "Its buffers' pages, with no window": (0.0, "page"),
+    "Its buffers' pages, for up to 50 ms after an unmap": (0.05, "page"),
+    "A pool that stays mapped": (math.inf, "pool"),
+    "All memory": (math.inf, "any"),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    limit: str
+    mode: Candidate | None  # of mainline's
+    design: Candidate | None  # of the lab's, where it is clearly faster or the only one
+    costs: dict[str, str]  # by label
+    ties: list[str]
+    on_fast_nics: str
+
+    @property
+    def answer(self) -> tuple[str, ...]:
+        return *self.costs, self.on_fast_nics
+
+
+@dataclass(frozen=True)
+class Choices:
+    workload: str
+    source: str
+    rows: list[Choice]
+    notes: list[str]
+
+
+def period(results: Results) -> str:
+    days = sorted(set(results.table.started.str[:10]))
+    return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+
+
+def testbeds(results: Results) -> list[str]:
+    """Hardware first, and then those with the most runs."""
+    sizes = results.attempts.groupby(["emulated", "testbed_label"]).size().reset_index(name="runs")
+    ordered = sizes.sort_values(["emulated", "runs"], ascending=[True, False]).itertuples()
+    return [f"{own.testbed_label} (emulated)" if own.emulated else own.testbed_label for own in ordered]
+
+
+def findings(results: Results) -> Iterator[str]:
+    """One for each workload and kernel."""
+    for doing, experiments in _WORKLOADS.items():
+        if not (field := _first_field(results, experiments)):
+            continue
+        kernels = sorted({own.first.kernel_label for own in field.candidates})
+        for kernel in kernels:
+            where = f"{doing} on {_source(field)}" + (f" with the kernel {kernel}" if kernels[1:] else "")
+            if sentences := _of_modes(field, kernel):
+                left_out = (f"This leaves out {clause}." for clause in field.selection.left_out)
+                yield " ".join([f"{where},", *sentences, *left_out])
+
+
+def _of_modes(field: Field, kernel: str) -> list[str]:
+    own_kernel = (own for own in field.candidates if own.first.kernel_label == kernel)
+    found = {own.first.VARIANT: own for own in own_kernel}
+    modes = {name: found[name] for name in ("strict", "lazy") if name in found}
+    costs = [f"{name} {cost}" for name, own in modes.items() if (cost := _cost(field, own))]
+    if not costs:
+        return []
+    sentences = [f"{'; '.join(costs)}."]
+    each, unit = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
+    counts = [
+        f"{_times(own.median(metric))} under {name}"
+        for name, own in modes.items()
+        if (metric := f"iotlb_invalidations_per_{each}") in own.runs and own.runs[metric].notna().any()
+    ]
+    if counts:
+        sentences.append(f"For each {unit}, the IOTLB is invalidated {' and '.join(counts)}.")
+    if field.is_counted:
+        sentences.append("The wait for an invalidation is left out, since it is free under emulation.")
+    return sentences
+
+
+def choices(results: Results) -> Iterator[Choices]:
+    for doing, experiments in _WORKLOADS.items():
+        if not (field := _first_field(results, experiments[::-1])):
+            continue
+        rows: list[Choice] = []
+        advised = {words: ranking.advise(field, *limit) for words, limit in _LIMITS.items()}
+        for words, found in advised.items():
+            row = _choice(words, found)
+            if row and not (rows and rows[-1].answer == row.answer):
+                rows.append(row)
+        kernels = dict.fromkeys(own.first.kernel_label for own in field.candidates if own.first.kernel_label)
+        source = _source(field) + (f", with the kernel {' and the kernel '.join(kernels)}" if kernels else "")
+        passed_over = dict.fromkeys(sentence for found in advised.values() for sentence in found.passed_over)
+        yield Choices(doing, source, rows, [*field.notes, *passed_over])
+
+
+def _choice(limit: str, found: ranking.Advice) -> Choice | None:
+    if not found.best:
+        return None
+    mode, design = (None, found.best) if found.best.needs_patches else (found.best, found.with_patches)
+    costs = {own.label: _cost(found.field, own) for own in (mode, design) if own}
+    return Choice(limit, mode, design, costs, [own.label for own in found.ties], found.on_fast_nics)
+
+
+def _source(field: Field) -> str:
+    return f"{field.selection.testbed} in {field.selection.experiment}"
+
+
+def _first_field(results: Results, experiments: tuple[str, ...]) -> Field | None:
+    """Hardware before emulation."""
+    fields = [ranking.field_of(results, name, {}) for name in experiments]
+    return min(
+        (own for own in fields if own.candidates),
+        key=lambda own: own.selection.runs.emulated.any(),
+        default=None,
+    )
+
+
+def _cost(field: Field, candidate: Candidate) -> str:
+    if field.base == candidate.first.VARIANT:
+        return ""
+    metric = counted.cost(field.selection.runs) if field.is_counted else field.metric
+    if not (ratio := field.against(field.base, candidate, metric)):
+        return ""
+    interval = "" if math.isnan(ratio.low) else f" ({ratio.low:.2f} to {ratio.high:.2f})"
+    verb, quantity = ("takes", "instructions") if field.is_counted else ("reaches", "rate")
+    return f"{verb} {ratio.value:.2f} times the {quantity} of {field.base}{interval}" + (
+        f", with {unlike}" if (unlike := field.unlike_base(candidate)) else ""
+    )
+
+
+def _times(count: float) -> str:
+    return "once" if table.rounded(count) == "1" else f"{table.rounded(count)} times"

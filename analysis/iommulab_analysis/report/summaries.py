@@ -1,0 +1,128 @@
+"""The report's tables: what ran, what did not, and on what."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from iommulab_analysis.results import Results
+from iommulab_analysis.store.records import IN_FORCE, RUN_COLUMNS
+from iommulab_analysis.tables import table
+
+_MOST_IDS = 5
+_ONE_RUN = ["campaign", "point", "repetition"]
+_STATUSES = {"ok": "ok", "not_measurable": "not measurable", "failed": "failed", "withdrawn": "withdrawn"}
+
+
+def coverage(results: Results) -> pd.DataFrame:
+    runs = results.latest_attempts()
+    runs = runs.assign(**{heading: runs.status == status for status, heading in _STATUSES.items()})
+    keys = ["campaign", "testbed", "emulated", "experiment"]
+    return runs.groupby(keys)[list(_STATUSES.values())].sum().reset_index()
+
+
+def failures(results: Results) -> pd.DataFrame:
+    """Also those that a later attempt made good."""
+    runs = results.table[results.table.status == "failed"]
+    good = results.table[results.table.status == "ok"].set_index(_ONE_RUN).index
+    now = np.where(runs.set_index(_ONE_RUN).index.isin(good), "measured", "missing")
+    return _by_cause(results, runs.assign(cause=runs.reason, now=now), "now")
+
+
+def unmeasurable(results: Results) -> pd.DataFrame:
+    runs = results.latest_attempts().query("status == 'not_measurable'")
+    found = runs.groupby(["testbed", "reason"]).agg(
+        points=("point", "nunique"), experiments=("experiment", lambda own: ", ".join(own.unique()))
+    )
+    return found.reset_index()
+
+
+def withdrawn(results: Results) -> pd.DataFrame:
+    runs = results.latest_attempts().query("status == 'withdrawn'")
+    return _by_cause(results, runs.assign(cause=runs.reason))
+
+
+def kernel_warnings(results: Results) -> pd.DataFrame:
+    runs = results.table[results.table.kernel_warnings != ""]
+    # The same words with other numbers make one row.
+    first = runs.kernel_warnings.astype(str).str.replace(r"\[ *[\d.]+\] | \| .*", "", regex=True)
+    found = runs.assign(warning=first.str[:400]).groupby(
+        first.str.replace(r"\d+", "", regex=True), sort=False
+    )
+    return found.agg(
+        **{"first line": ("warning", "first"), "runs": ("id", "size")},
+        experiments=("experiment", lambda own: ", ".join(own.unique())),
+        **{"ids for iommulab show": ("id", lambda own: " ".join(own[:_MOST_IDS]))},
+    ).reset_index(drop=True)
+
+
+def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
+    rows = []
+    for name, own in runs.groupby("experiment"):
+        swept = _swept(results, results.table[results.table.experiment == name])
+        rows += [
+            (name, _label(run, swept), run["cause"][:400], *map(run.get, more), run["id"])
+            for run in own.to_dict("records")
+        ]
+    keys = ["experiment", "point", "cause", *more]
+    ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
+    return ids.agg(runs="size", **{"ids for iommulab show": " ".join}).reset_index()
+
+
+def own_experiments(results: Results) -> pd.DataFrame:
+    """The user's experiments, which no shipped figure draws: each metric of each point."""
+    runs, rows = results.table[results.table.status == "ok"], []
+    runs = runs[~runs.experiment.str.contains("/", regex=False).astype(bool)]  # shipped names have a folder
+    variables = results.table.attrs["variables"]
+    metrics = [name for name in runs if name not in (*variables, *RUN_COLUMNS)]
+    for _, own in runs.groupby(["campaign", "experiment"]):
+        swept, parting = _swept(results, own), _parting(own)
+        for _, point in own.groupby(["point", *parting], sort=False, dropna=False):
+            first = point.iloc[0]
+            label = _label(first, [*swept, *parting])
+            for metric in metrics:
+                if len(values := point[metric].dropna()):
+                    where = (first.campaign, first.emulated, first.experiment, label, metric)
+                    rows.append(
+                        (*where, *(f"{v:.6g}" for v in values.agg(["median", "min", "max"])), len(values))
+                    )
+    columns = ["campaign", "emulated", "experiment", "point", "metric", "median", "min", "max", "runs"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each point of one experiment."""
+    runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
+    swept, parting, rows = _swept(results, runs), _parting(runs), []
+    runs = runs.sort_values(["testbed", *swept], key=_naturally)
+    for _, point in runs.groupby(["campaign", "point", *parting], sort=False, dropna=False):
+        first = point.iloc[0]
+        testbed = f"{first.testbed} (emulated)" if first.emulated else first.testbed
+        row = {"testbed": testbed, "point": _label(first, [*swept, *parting])}
+        found = point.reindex(columns=metrics).astype(float).median().dropna()
+        rows.append(
+            row | {name: table.significant(value) for name, value in found.items()} | {"runs": len(point)}
+        )
+    return pd.DataFrame(rows, columns=["testbed", "point", *metrics, "runs"])
+
+
+def _naturally(values: pd.Series) -> pd.Series:
+    """A variable can have both numbers and words, so all become text in which the numbers sort."""
+    return values.map(table.plain).astype(str).str.replace(r"^\d+", lambda own: own[0].zfill(20), regex=True)
+
+
+def _swept(results: Results, runs: pd.DataFrame) -> list[str]:
+    return [
+        name for name in results.table.attrs["variables"] if name == "VARIANT" or runs[name].nunique() > 1
+    ]
+
+
+def _parting(runs: pd.DataFrame) -> list[str]:
+    """The columns that tell apart what the variables do not: builds of a kernel, and settings in force."""
+    columns = ["kernel_id", *IN_FORCE.values()]
+    alike = runs.groupby([name for name in runs if name.isupper()], dropna=False)
+    return [name for name in columns if alike[name].nunique().max() > 1]
+
+
+def _label(run: Mapping[str, object], variables: list[str]) -> str:
+    return " ".join(f"{name}={table.plain(run[name])}" for name in variables if pd.notna(run[name]))

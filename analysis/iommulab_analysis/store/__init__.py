@@ -1,0 +1,1 @@
+"""Campaigns on disk. It imports no pandas, since measuring uses it too."""

@@ -1,0 +1,1 @@
+"""Turns stored runs into a table, and adds the columns that follow from them."""

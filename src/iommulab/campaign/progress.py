@@ -1,0 +1,137 @@
+"""Progress on standard error: a bar with the time left on a terminal, plain lines elsewhere."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskID, TextColumn
+from rich.progress import Progress as Bar
+from rich.table import Column
+
+from iommulab.support import credentials, text
+from iommulab_analysis.catalogue import replay
+from iommulab_analysis.store.records import Run
+
+# Takes a pair's name and its progress, for those who are not at this terminal.
+Publish = Callable[[str, dict[str, Any]], None]
+
+
+class Progress:
+    def __init__(self, pair: str = "", publish: Publish | None = None) -> None:
+        """One of several pairs has its name before each line, and no bar."""
+        self.publish, self._pair, self._next = publish, pair, list[str]()
+        self._prefix = f"{pair}: " if pair else ""
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._bar = Bar(
+            BarColumn(bar_width=20),
+            TextColumn("{task.fields[position]}"),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
+            console=self._console,
+            expand=True,
+            transient=True,
+            refresh_per_second=2,
+            disable=bool(pair) or not sys.stderr.isatty() or bool(os.environ.get("CI")),
+        )
+        self._reasons_said: set[tuple[str, str]] = set()
+        self._task: TaskID | None = None
+        self._runs = self._stored = 0
+        self._expected = self._expected_so_far = 0.0
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def say(self, message: str) -> None:
+        message = text.printable(credentials.hide_known(message))
+        self._console.print(self._prefix + message)
+        self.doing(message)
+
+    def doing(self, activity: str) -> None:
+        if self.publish:
+            left = None if self._task is None else self._runs - self._stored
+            own = {"doing": activity, "next": self._next, "runs_left": left}
+            self.publish(self._pair, own | {"seconds_left": round(self._seconds_left())})
+        if self._task is not None:
+            position = f"{self._stored}/{self._runs}, {self._time_left()} left"
+            self._bar.update(
+                self._task, description=activity, completed=self._expected_so_far, position=position
+            )
+
+    def begin(self, runs: int, expected_seconds: float, kept: int) -> None:
+        self._runs, self._expected, self._began = runs, expected_seconds, time.monotonic()
+        self._stored, self._expected_so_far = 0, 0
+        if self._task is not None:
+            self._bar.remove_task(self._task)
+        self._task = self._bar.add_task("", total=expected_seconds or 1, position="")
+        self._bar.start()
+        already = f"{kept} stored already, " if kept else ""
+        self.say(f"runs: {already}{runs} to do, in about {text.duration(expected_seconds)}")
+
+    def revise(self, runs_left: int, expected_seconds: float) -> None:
+        self._runs, self._expected = self._stored + runs_left, self._expected_so_far + expected_seconds
+        if self._task is not None:
+            self._bar.update(self._task, total=self._expected or 1)
+
+    def announce(self, next_steps: Sequence[str]) -> None:
+        self._next = list(next_steps)
+
+    def advance(self, expected_seconds: float) -> None:
+        self._expected_so_far += expected_seconds
+
+    def stored(self, label: str, run: Run) -> None:
+        self._stored += 1
+        line = f"[{self._stored}/{self._runs}] {label}: {_outcome(run)}"
+        if run.status == "not_measurable" and self._repeats_reason(run):
+            self.doing(line)
+        elif self._bar.disable:
+            self.say(f"{line} ({self._time_left()} left)")
+        elif run.status != "ok" or run.kernel_warnings or "%pyexit" in run.unmeasured:
+            self.say(line)
+        else:
+            self.doing(line)
+
+    def retrying(self, label: str, run: Run) -> None:
+        self.say(f"{label}: {_outcome(run)}; it will be tried again")
+
+    def _repeats_reason(self, run: Run) -> bool:
+        """A DUT alone has a thousand points that need a generator. Each experiment says so once."""
+        is_known = (run.experiment, run.reason) in self._reasons_said
+        self._reasons_said.add((run.experiment, run.reason))
+        return is_known
+
+    def _time_left(self) -> str:
+        return text.duration(self._seconds_left())
+
+    def _seconds_left(self) -> float:
+        # The planner's estimate, corrected by the pace so far. The minute on both sides steadies the start.
+        pace = (time.monotonic() - self._began + 60) / (self._expected_so_far + 60)
+        return max(0, self._expected - self._expected_so_far) * pace
+
+
+def _outcome(run: Run) -> str:
+    parts = [run.status.replace("_", " ") + (f": {run.reason}" if run.reason else "")]
+    if cost := run.metrics.get("instructions_per_io"):
+        parts.append(f"{cost:,.0f} instructions/read emulated")
+    elif iops := run.metrics.get("iops"):
+        parts.append(f"{iops:,.0f} IOPS{' emulated' if run.emulated else ''}")
+    elif cost := run.metrics.get("instructions_per_transaction"):
+        parts.append(f"{cost:,.0f} instructions/transaction emulated")
+    elif cost := run.metrics.get("instructions_per_mib"):
+        parts.append(f"{cost:,.0f} instructions/MiB emulated")
+    elif "throughput_bps" in run.metrics:
+        parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
+    if (misses := replay.in_metrics(run.metrics).get("iotlb_misses_per_mib")) is not None:
+        parts.append(f"{misses:,.0f} misses/MiB{' replayed' if run.emulated else ''}")
+    if failure := run.unmeasured.get("%pyexit"):
+        parts.append(f"but its %pyexit failed ({failure})")
+    if run.kernel_warnings:
+        parts.append(f"kernel warning ({run.kernel_warnings[0]})")
+    looks_wrong = run.status == "failed" or run.kernel_warnings
+    return ", ".join(parts) + (f" [iommulab show {run.id}]" if looks_wrong else "")

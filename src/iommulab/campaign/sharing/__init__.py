@@ -1,0 +1,1 @@
+"""Records how a campaign was asked for, and packs campaigns into bundles."""

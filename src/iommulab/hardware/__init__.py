@@ -1,1 +1,0 @@
-"""What differs between architectures, kinds of device and drivers. Nothing here talks to a host."""

@@ -1,0 +1,49 @@
+"""The scripts' folder on a host, and the end of whatever they leave running there."""
+
+import select
+import subprocess
+from contextlib import suppress
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.support import shell_files, text
+from iommulab.support.errors import LabError
+
+# In each script's environment. A daemon leaves the script's process group, but keeps this.
+MARK = "IOMMULAB_FOLDER"
+_PATIENCE_SECONDS = 120
+
+
+class Workspace:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._keeper = endpoint.start(shell_files.call(__file__, "keep_workspace.sh", MARK), root=True)
+        self.folder = self._answer()
+        if not self.folder:
+            raise LabError(f"cannot make a folder on {endpoint.name}: {text.last_lines(self.close())}")
+
+    def is_open(self) -> bool:
+        """Whether its keeper still runs, which ends with the connection."""
+        return self._keeper.poll() is None
+
+    def end_strays(self) -> bool:
+        """Ends what the scripts have left running, and returns whether there was any."""
+        assert self._keeper.stdin
+        with suppress(OSError, ValueError):
+            self._keeper.stdin.write(b"\n")
+            return self._answer() == "some"
+        return False
+
+    def close(self) -> str:
+        """Clears the folder up, and returns the keeper's complaints."""
+        try:
+            return text.printed(self._keeper.communicate(timeout=20)[1])
+        except subprocess.TimeoutExpired:
+            self._keeper.kill()
+            self._keeper.wait()
+            return ""
+        except ValueError:  # closed before
+            return ""
+
+    def _answer(self) -> str:
+        assert self._keeper.stdout
+        answered = select.select([self._keeper.stdout], [], [], _PATIENCE_SECONDS)[0]
+        return text.printed(self._keeper.stdout.readline()).strip() if answered else ""

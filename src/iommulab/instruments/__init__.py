@@ -1,0 +1,1 @@
+"""Sets a point's variables on the hosts, and watches its passes."""

@@ -1,0 +1,112 @@
+"""What a control is. docs/architecture.md shows how to write one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
+
+from iommulab.hosts.facts import HostFacts
+from iommulab.hosts.shell import Shell
+from iommulab.model.devices import Device, Nic
+from iommulab.model.point import Variable, Variables
+from iommulab.model.reading import Reading
+
+WantedValue = TypeVar("WantedValue")
+FoundValue = TypeVar("FoundValue")
+SomeControl = TypeVar("SomeControl", bound="Control[Any, Any]")
+
+Answers = Mapping[str, str]
+# What is compared, what was asked for, and what was found.
+Comparisons = Iterator[tuple[str, object, object]]
+
+
+class Host(Protocol):
+    """What a control may use of the host that it serves."""
+
+    role: str
+    shell: Shell
+    facts: HostFacts
+    device_name: str  # for messages
+    stays_near: bool  # whether a point that sets no cores keeps to the device's NUMA node
+
+    def control(self, kind: type[SomeControl]) -> SomeControl: ...
+
+    def read(self, *first: str) -> None: ...
+
+    def apply_again(self) -> None: ...
+
+
+class Control(ABC, Generic[WantedValue, FoundValue]):
+    """One thing that a run's variables set, on one host for one boot.
+
+    The five abstract methods say what is wanted, read it back and prove it. The others make the change, and
+    are called in the order in which they stand here. Those that return commands share one round trip.
+    """
+
+    name: ClassVar[str]
+    variables: ClassVar[Mapping[str, Variable]] = {}
+    device_kind: ClassVar[type[Device]] = Nic
+
+    wanted: WantedValue
+    at_boot: FoundValue
+    found: FoundValue  # at the last read-back
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.device = cast(Nic, host.facts.device)  # of `device_kind`, which is a NIC for nearly all
+
+    @abstractmethod
+    def want(self, variables: Variables) -> WantedValue:
+        """What a point asks for, or else what the boot had. Raises NotMeasurableError if it cannot be had."""
+
+    @abstractmethod
+    def questions(self) -> dict[str, str]:
+        """Commands by name. Of two with one name, one runs. Prefer builtins: an emulator forks slowly."""
+
+    @abstractmethod
+    def parse(self, answers: Answers) -> FoundValue:
+        """What the questions' output says."""
+
+    @abstractmethod
+    def comparisons(self) -> Comparisons:
+        """Each must hold before the run and after it, or the run fails."""
+
+    @abstractmethod
+    def proof(self) -> dict[str, Any]:
+        """What the run's record keeps of the last read-back."""
+
+    def prepare(self) -> bool:
+        """Makes a change that needs a round trip of its own. Returns whether it made one."""
+        return False
+
+    def restarts(self) -> list[str]:
+        """Commands that make the driver set the device up anew."""
+        return []
+
+    def before_restart(self) -> list[str]:
+        """Commands that take off what no restart may meet. The last control's run first."""
+        return []
+
+    def changes(self, has_restarted: bool) -> list[str]:
+        """Commands that need no restart, or that a restart undoes."""
+        return []
+
+    def settle(self) -> list[str]:
+        """Commands that depend on what the others came to, and so follow a read-back."""
+        return []
+
+    def check_possible(self) -> None:
+        """Raises NotMeasurableError where the read-back shows that the host cannot give what is wanted."""
+
+    def during_run(self) -> AbstractContextManager[dict[str, Any]]:
+        """Holds a change that lasts only for the run, and gives what the run's proof says of it."""
+        return nullcontext({})
+
+    def check_pass(self, variables: Variables, reading: Reading) -> None:
+        """Raises MismatchError where a pass's numbers belie the read-back."""
+
+    def reading(
+        self, variables: Variables, before: Mapping[str, FoundValue], after: Mapping[str, FoundValue]
+    ) -> Reading:
+        """Metrics over all passes of a run, from each role's read-backs around them."""
+        return Reading()

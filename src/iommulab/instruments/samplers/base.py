@@ -1,0 +1,89 @@
+"""What a sampler is. docs/architecture.md shows how to write one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.model.execution import Edge, Execution, Output
+from iommulab.model.point import Variable, Variables
+from iommulab.model.reading import Effort, IotlbCounts, Reading
+from iommulab.testbeds.virt.hypervisor import Hypervisor
+
+Taken = TypeVar("Taken")
+
+
+class Abilities(Protocol):
+    """What is known of a testbed before it is opened."""
+
+    traces_iotlb: bool
+    counts_instructions: bool
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The DUT's machine on one boot. Where the DUT is a guest, this is its host."""
+
+    endpoint: Endpoint
+    pci: str  # the address by which the machine's IOMMU knows the device
+    translates: bool
+    hypervisor: Hypervisor | None
+    counter: str | None  # the hardware counter that the inventory asks for; None where there can be none
+    trace_iotlb: Callable[[str, int, int], AbstractContextManager[IotlbCounts]] | None
+    effort_at_rest: Callable[[float], Effort | None]  # as the testbed's
+    dut: Endpoint  # where the point's scripts run
+
+
+@dataclass
+class Pass:
+    """One execution of a point's scripts, once it has ended."""
+
+    execution: Execution
+    reading: Reading  # of its scripts, and of the samplers so far
+    raw: dict[str, Any]  # is stored with its output
+    proof: dict[str, Any] = field(default_factory=dict)  # is stored with the run's
+
+
+class Sampler(ABC, Generic[Taken]):
+    """Watches passes from outside the point's scripts, for one boot."""
+
+    variables: ClassVar[Mapping[str, Variable]] = {}
+    own_pass: ClassVar[str] = ""  # one that slows the DUT names a further pass, which is not timed
+    follows_edges: ClassVar[bool] = False  # whether a pass pauses for `at_edge`
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+
+    @classmethod
+    @abstractmethod
+    def applies(cls, variables: Variables, testbed: Abilities) -> bool:
+        """Whether it watches this point."""
+
+    @classmethod
+    def pass_for(cls, variables: Variables) -> str:
+        """Its own pass for this point. With none, it watches the timed ones."""
+        return cls.own_pass
+
+    @abstractmethod
+    def watch(self, variables: Variables) -> AbstractContextManager[Taken]:
+        """Its context lasts for one pass."""
+
+    def at_edge(self, taken: Taken, edge: Edge) -> None:
+        """Is called at each end of the load, while the pass waits."""
+
+    @abstractmethod
+    def read(self, taken: Taken, done: Pass) -> Reading:
+        """Turns what `watch` gave into metrics, or into the reasons why there are none."""
+
+
+class ScriptSampler(ABC):
+    """Reads the output of a sampler that is one of the point's scripts, from an include of counters/."""
+
+    script_name: ClassVar[str]
+    counts_device_bytes: ClassVar[bool] = False  # whether it is the second witness of a tool's payload
+
+    @abstractmethod
+    def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
+        """Turns the script's output into metrics. `cpus` are the DUT's for this point."""

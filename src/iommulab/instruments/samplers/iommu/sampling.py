@@ -1,0 +1,79 @@
+"""Runs a counter's tool on the DUT around a workload."""
+
+import io
+import itertools
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.instruments.samplers.iommu.counter import Counter, Sample
+from iommulab.model.reading import IotlbCounts
+from iommulab.support import processes, shell_files, text
+from iommulab.support.errors import ToolError
+
+_PATIENCE_SECONDS = 60
+
+
+class Sampling:
+    """Its samples start before the context does, and end after it."""
+
+    def __init__(self, endpoint: Endpoint, counter: Counter) -> None:
+        self._endpoint, self.counter = endpoint, counter
+        self._lines: list[str] = []
+        self._starts: list[tuple[int, float]] = []  # each sample's first line, and when it came
+        self._is_whole = False
+
+    @property
+    def output(self) -> str:
+        return "".join(self._lines)
+
+    def __enter__(self) -> Self:
+        script = shell_files.call(__file__, "sample.sh", self.counter.command)
+        self._process = self._endpoint.start(script, root=True)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        self._is_whole = self._await_samples(1 + self.counter.idle_samples)
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        # One sample holds the workload's end, and the next shows that this one is complete.
+        needed = len(self._starts) + 2 + self.counter.idle_samples
+        self._is_whole = self._is_whole and not failure and self._await_samples(needed)
+        assert self._process.stdin
+        with self._process:
+            self._process.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(10)
+            self._process.kill()
+            self._reader.join(5)
+
+    def counts(self, payload_bytes: float | None = None) -> IotlbCounts:
+        if not self._is_whole:
+            raise ToolError(f"it ended or fell silent: {text.last_lines(self.output, 2)}")
+        # A tool prints a sample when it ends, so the first has no known start.
+        samples = [
+            Sample("".join(self._lines[first:end]), began, ended)
+            for (_, began), (first, ended), (end, _) in zip(
+                *(self._starts[n:] for n in range(3)), strict=False
+            )
+        ]
+        each = self.counter.counts(samples, payload_bytes)
+        growth = {kind: list(itertools.accumulate((c[kind] for c in each), initial=0)) for kind in each[0]}
+        times = [samples[0].began, *(sample.ended for sample in samples)]
+        series = [(when, {kind: round(growth[kind][n]) for kind in growth}) for n, when in enumerate(times)]
+        return IotlbCounts(self.counter.source, series[-1][1], series)
+
+    def _await_samples(self, count: int) -> bool:
+        processes.poll(lambda: len(self._starts) >= count or not self._reader.is_alive(), _PATIENCE_SECONDS)
+        return len(self._starts) >= count
+
+    def _read(self) -> None:
+        assert isinstance(self._process.stdout, io.RawIOBase)
+        with suppress(ValueError):
+            for raw in io.BufferedReader(self._process.stdout):
+                if self.counter.starts_sample(line := raw.decode(errors="replace")):
+                    self._starts.append((len(self._lines), time.monotonic()))
+                self._lines.append(line)

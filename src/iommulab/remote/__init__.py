@@ -1,1 +1,0 @@
-"""Reaches the hosts, over SSH and through Ansible."""

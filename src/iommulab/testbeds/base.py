@@ -1,0 +1,215 @@
+"""What every kind of testbed offers: as its inventory describes it, and once it is running."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.model import kernels
+from iommulab.model.kernels import Kernel
+from iommulab.model.point import Variables
+from iommulab.model.reading import Effort, IotlbCounts
+from iommulab.support.checks import Check
+from iommulab.testbeds.config import BootConfig
+from iommulab.testbeds.inventory.loading import Inventory
+
+# Says which of the IOMMU's counters a DUT has. It takes the test device's address and `iommulab_counter`.
+CheckCounters = Callable[[Endpoint, str, str], Check]
+# Counts one device's IOTLB events while its context lasts. It takes the PCI address, and the entries of the
+# replayed IOTLB and of each cache above it.
+Tracer = Callable[[str, int, int], AbstractContextManager[IotlbCounts]]
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What a testbed has and lacks."""
+
+    checks: list[Check]
+    obstacle: Callable[[Variables], str | None]  # as `Testbed.obstacle`, by what was found
+
+
+class Testbed(ABC):
+    """A DUT and any generator. It holds nothing open, and has no way to boot: `open` gives what has."""
+
+    __test__ = False
+
+    name: str
+    default_scale: str
+    devices: Mapping[str, str]  # the DUT's, by kind, each with its address
+    only_switches = False  # whether its DUT changes its mode, but never reboots
+    # For the planner's estimate.
+    boot_seconds: float
+    run_overhead_seconds: float
+    switch_seconds: float = 20
+    own_reboots = 0  # those of opening and closing
+    opening_seconds: float = 0
+    closing_seconds: float = 0
+    guest_boot_seconds: float = 15
+    guest_run_overhead_seconds: float = 1.5
+    # What its stored runs have shown: by experiment and whether that ran in a guest, and by kind of boot.
+    overheads_learnt: Mapping[tuple[str, bool], float] = {}
+    starts_learnt: Mapping[str, float] = {}
+    # What its runs will show, in the columns of the claims' conditions, and a sentence on what is guessed.
+    expected: Mapping[str, object] = {}
+    assumptions = ""
+    # For the DUT's own guests: their memory, and the device that holds their disk if the DUT has one.
+    guest_memory_mib: int
+    guest_disk: str | None = None
+    traces_iotlb = False  # whether its emulator can count IOTLB events
+    counts_instructions = False
+    samples_iotlb = False  # whether the DUT may have hardware counters for them
+    # Where the controller cannot build beside a measurement, the first round's other points come first.
+    measures_before_building = False
+    programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory, self.architecture = inventory, inventory.architecture
+
+    @property
+    def usual_device(self) -> str:
+        """The kind that a point has unless it says otherwise."""
+        return next(iter(self.devices))
+
+    def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
+        ready_made = [name for name, own in self.inventory.own_kernels.items() if own.is_ready_made]
+        return [name for name in kernels.built_among(names) if name not in ready_made]
+
+    @abstractmethod
+    def check_bootable(self, config: BootConfig) -> None:
+        """Raises InputError if this testbed cannot provide the configuration."""
+
+    def seconds_to_boot(self, config: BootConfig) -> float:
+        return self.boot_seconds
+
+    @abstractmethod
+    def obstacle(self, variables: Variables) -> str | None:
+        """Why a point cannot be measured here, if that is known without asking a host."""
+
+    @abstractmethod
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        """What would have to be built to boot these kernels, as far as is known without asking a host."""
+
+    def build_seconds(self, configs: Collection[BootConfig]) -> float:
+        """For how long a campaign of these configurations waits for builds."""
+        return 0
+
+    @abstractmethod
+    def nic_address(self, role: str) -> str:
+        """The MAC or PCI address of a host's test NIC."""
+
+    @abstractmethod
+    def examine(self, scratch: Path, check_counters: CheckCounters) -> Examination:
+        """Looks at the hosts, and changes nothing."""
+
+    @abstractmethod
+    def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
+        """Builds kernels for the DUT unless they are cached, and returns their folders."""
+
+    def restore(self, scratch: Path) -> list[str]:
+        """Undoes what a campaign that died has left, and names the hosts that needed it."""
+        return []
+
+    @abstractmethod
+    def open(self, scratch: Path) -> "OpenTestbed":
+        """Gets ready to boot. The caller closes the result."""
+
+
+class Builds(ABC):
+    """What is built for one pair. Each method builds unless the result is cached, and returns its folder."""
+
+    @abstractmethod
+    def pending(self, kernels: Sequence[str]) -> list[str]:
+        """What is still to be built to boot these kernels."""
+
+    @abstractmethod
+    def kernel(self, name: str) -> Path:
+        """A kernel for the DUT's machine."""
+
+    @abstractmethod
+    def guest_kernel(self, name: str) -> Path:
+        """A kernel for a guest of that machine."""
+
+    @abstractmethod
+    def guest_image(self) -> Path:
+        """The image that such a guest boots."""
+
+    def beside_measurements(self, config: BootConfig) -> Callable[[], None] | None:
+        """A function that builds what a configuration lacks, if that may run while the pair measures."""
+        return None
+
+
+class OpenTestbed(ABC):
+    """A pair that can boot. Only `Testbed.open` makes one."""
+
+    emulated: bool
+    builds: Builds
+
+    def __init__(self, unopened: Testbed) -> None:
+        self.unopened, self.inventory = unopened, unopened.inventory
+        self.name = unopened.name  # as its runs are stored
+        self.architecture = unopened.architecture
+
+    def obstacle(self, variables: Variables) -> str | None:
+        """Why a point cannot be measured here, by all that is known of the hosts before a boot."""
+        return self.unopened.obstacle(variables)
+
+    def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
+        """Takes the hosts for a campaign of these boots, or refuses before anything is changed."""
+
+    def rehearse(self, points: Sequence[Variables]) -> None:  # noqa: B027
+        """Proves what a night of these points depends on, unless that is done."""
+
+    def fault(self, variables: Variables) -> str | None:
+        """Why a point would fail, as `rehearse` found. Unlike an obstacle, the user can mend it."""
+        return None
+
+    @abstractmethod
+    def hardware(self) -> dict[str, Any]:
+        """What two pairs must share to stand in for each other."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The facts that make this testbed what it is. Change one and every point is new."""
+
+    @abstractmethod
+    def kernel(self, config: BootConfig) -> Kernel:
+        """The kernel that the DUT's machine must come up on. It is built first if need be."""
+
+    @abstractmethod
+    def boot(self, config: BootConfig) -> dict[str, Endpoint]:
+        """Brings the DUT's machine up in a configuration, and returns the hosts by role."""
+
+    @abstractmethod
+    def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+        """Makes hosts that have just booted ready to measure, and returns their tuning by role."""
+
+    def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+        """As `prepare`, once the DUT's test device has been taken from its driver and given back."""
+        return self.prepare(endpoints)
+
+    @abstractmethod
+    def is_steady(self) -> bool:
+        """Whether both hosts are still as `boot` left them, as far as their connections show."""
+
+    def last_words(self) -> str:
+        """What a host that has died left on its console, where the testbed can see that."""
+        return ""
+
+    def console(self) -> str:
+        """The end of the DUT's console, where the testbed can see that."""
+        return ""
+
+    def tracer(self) -> Tracer | None:
+        """The emulator's count of IOTLB events, or None unless the testbed `traces_iotlb`."""
+        return None
+
+    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
+        """Waits for a counted DUT to have nothing to do. None if it stays busy."""
+        return None
+
+    @abstractmethod
+    def close(self) -> None:
+        """Ends whatever was started, and puts the hosts back."""

@@ -1,0 +1,45 @@
+"""What the controller builds for the DUT's guests."""
+
+import logging
+from pathlib import Path
+
+from iommulab.hosts import ansible
+from iommulab.hosts.guest_access import run_in
+from iommulab.support import cache, paths, text
+
+_log = logging.getLogger(__name__)
+
+
+def _patches() -> list[Path]:
+    return sorted(paths.shipped("kernels/qemu").glob("*.patch"))
+
+
+def qemu_folder() -> Path:
+    """Named by its recipe, whether or not it is built."""
+    files = (*_patches(), *sorted(paths.shipped("roles/qemu_build").glob("*/*")))
+    return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
+
+
+def qemu(scratch: Path) -> Path:
+    """Both KVM settings run it, so that they differ by the sidecore alone."""
+
+    def make(folder: Path) -> None:
+        _log.info("building QEMU with the sidecore; this takes a few minutes, once")
+        settings = {"qemu_build_folder": str(folder), "qemu_build_patches": list(map(str, _patches()))}
+        ansible.run_playbook("qemu_build", scratch, variables=settings)
+
+    cache.fill(qemu_folder(), make)
+    return qemu_folder()
+
+
+def is_built() -> bool:
+    return cache.has(qemu_folder())
+
+
+def packed_disk(image: Path) -> Path:
+    """The image's disk, fit to be sent to a server."""
+    folder, name = paths.cache() / "packed-disks" / image.name, "root.tar.gz"
+    cache.fill(
+        folder, lambda new: run_in(new, "tar", "-cSf", name, "-Igzip -1", "-C", str(image), "root.img")
+    )
+    return folder / name

@@ -1,0 +1,147 @@
+"""What a setting is, and the configuration that a boot is given. docs/architecture.md shows an example."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from iommulab.model import devices, variants
+from iommulab.model.point import Variable, Variables
+from iommulab.model.variants import CURRENT, Variant
+from iommulab_analysis.store.records import Value
+
+NATIVE = "native"
+
+
+@dataclass(frozen=True)
+class BootConfig:
+    """Everything that can change only by booting, or by giving the device a new IOMMU domain."""
+
+    variant: Variant
+    kernel: str
+    setting: str
+    cores: int = 1  # of each guest or domain
+    sidecore_cpu: Value = "near"
+    sidecore_sleep_us: int = 0
+    is_counted: bool = False  # whether an emulator counts the machine's instructions
+    device: str = devices.NIC  # the one whose domain has the variant
+
+    @property
+    def rules(self) -> "Setting":
+        return catalogue()[self.setting]
+
+    @property
+    def hypervisor(self) -> str | None:
+        return self.rules.hypervisor
+
+    @property
+    def has_guest(self) -> bool:
+        return self.rules.has_guest
+
+    @property
+    def has_poller(self) -> bool:
+        """Whether a core of its own emulates the guest's IOMMU."""
+        return self.rules.has_poller and self.variant.group_type != "none"
+
+    @property
+    def machine(self) -> "BootConfig":
+        return self.rules.machine(self)
+
+    @property
+    def switch_group(self) -> str | None:
+        """Configurations that share this can follow each other with no reboot. None if it needs its own."""
+        has_iommu = self.variant.group_type not in (None, "none")
+        is_read_at_boot = (
+            "DEFER_IN_CACHING_MODE",
+            "on",
+        ) in self.variant.tunables or self.variant.own_parameters
+        if not has_iommu or self.hypervisor or is_read_at_boot:
+            return None
+        of_device = [self.device] if self.device != devices.NIC else []
+        return ", ".join([self.kernel, *of_device, *(["counted"] if self.is_counted else [])])
+
+    @property
+    def seen_by_linux(self) -> Variant:
+        return self.rules.seen_by_linux(self.variant)
+
+    @property
+    def label(self) -> str:
+        """The variant, and whatever differs from the defaults."""
+        usual_tunables = variants.catalogue()[self.variant.name].tunables
+        changed = [tunable for tunable in self.variant.tunables if tunable not in usual_tunables]
+        usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
+        own = ((name, value) for name, value in vars(self).items() if value != usual[name])
+        changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in own]
+        return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
+
+    def __str__(self) -> str:
+        named = self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"
+        return f"{named} (counted)" if self.is_counted else named
+
+
+class Setting:
+    """One value of SETTING. Here the DUT is the machine itself; `hosted.Hosted` adds a hypervisor."""
+
+    name: str
+    hypervisor: str | None = None
+    has_guest = False  # if not, the DUT is the system that the machine boots
+    has_poller = False
+    keeps_host = False  # whether the next guest can start without a boot of the machine
+    counted_cpus = 1  # of a machine whose instructions are counted
+    why_not_counted = ""
+    variables: Mapping[str, Variable] = {}  # its own, which the points of other settings do not have
+    defaults: Mapping[str, Value] = {}  # of its own variables, and of tunables
+
+    def configure(self, config: BootConfig, variables: Variables) -> BootConfig:
+        """Adds what it takes from a point's variables."""
+        return config
+
+    def machine(self, config: BootConfig) -> BootConfig:
+        """What the DUT's machine itself boots."""
+        return config
+
+    def seen_by_linux(self, variant: Variant) -> Variant:
+        """The variant as the DUT's kernel must report it."""
+        return variant
+
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
+        """Why a point cannot be measured in this setting, on any machine."""
+        return None
+
+    def xen_parameters(self, config: BootConfig, guest_memory_mib: int) -> list[str]:
+        """With any, the machine boots Xen and then Linux."""
+        return []
+
+    def pending_builds(self) -> list[str]:
+        """What `host_files` has yet to build."""
+        return []
+
+    def host_files(self, scratch: Path) -> list[Path]:
+        """What the machine needs to start a guest. It is built unless it is cached."""
+        return []
+
+
+@functools.cache
+def catalogue() -> dict[str, Setting]:
+    """Finds every setting. Each module of virt/settings gives its own in SETTINGS."""
+    found: list[Setting] = []
+    settings = importlib.import_module(f"{__package__}.virt.settings")
+    for module in pkgutil.iter_modules(settings.__path__, f"{settings.__name__}."):
+        found += importlib.import_module(module.name).SETTINGS
+    return {setting.name: setting for setting in sorted(found, key=lambda setting: setting.name)}
+
+
+def setting_of(variables: Variables) -> Setting:
+    return catalogue()[str(variables.get("SETTING", NATIVE))]
+
+
+def boot_config(variables: Variables) -> BootConfig:
+    variant = variants.catalogue()[str(variables["VARIANT"])].tuned(variables)
+    setting = setting_of(variables)
+    is_counted = variables.get("COUNT_INSTRUCTIONS") == "on"
+    config = BootConfig(
+        variant, str(variables["KERNEL"]), setting.name, is_counted=is_counted, device=devices.of(variables)
+    )
+    return setting.configure(config, variables)

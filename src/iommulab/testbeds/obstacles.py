@@ -1,0 +1,47 @@
+"""Says why a point cannot be measured on a machine, whatever the kind of testbed."""
+
+from collections.abc import Container, Sequence
+
+from iommulab.model import devices
+from iommulab.model.architecture import Architecture
+from iommulab.model.cpus import Cpu
+from iommulab.model.point import Variables
+from iommulab.support.errors import InputError, NotMeasurableError
+from iommulab.testbeds.config import BootConfig, boot_config
+from iommulab.testbeds.virt import hosted
+
+
+def of_machine(
+    config: BootConfig, present: Container[str], architecture: Architecture, vendor: str | None
+) -> str | None:
+    """`present` has the kinds of its devices, and `vendor` is that of its IOMMU, if known."""
+    if config.device not in present:
+        return devices.WHY_ABSENT[config.device]
+    if config.device != devices.NIC and config.hypervisor:
+        return f"SETTING={config.setting} takes a NIC and a generator"
+    if config.device != devices.NIC and (
+        config.variant.has_huge_pages or config.variant.buffers == "batched"
+    ):
+        return f"VARIANT={config.variant.name} changes only a NIC's buffers"
+    if ("INVALIDATION_HINT", "off") in config.variant.tunables and vendor not in (None, "intel"):
+        return "only Intel's IOMMU driver can go without its invalidation hint"
+    if config.hypervisor and architecture.why_no_hypervisor:
+        return architecture.why_no_hypervisor
+    try:
+        if vendor:
+            config.machine.variant.check_vendor(vendor)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def of_setting(variables: Variables, cpus: Sequence[Cpu]) -> str | None:
+    """`cpus` is empty while the machine is unknown."""
+    config = boot_config(variables)
+    reason = config.rules.obstacle(config, variables)
+    if not reason and config.hypervisor and cpus:
+        try:
+            hosted.place(config, cpus)
+        except NotMeasurableError as error:
+            return str(error)
+    return reason

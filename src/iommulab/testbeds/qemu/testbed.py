@@ -1,0 +1,124 @@
+"""The guests, before any is started."""
+
+import functools
+import os
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from iommulab.model import cpus, devices
+from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.point import Variables
+from iommulab.support.errors import InputError
+from iommulab.testbeds import obstacles
+from iommulab.testbeds.base import CheckCounters, Examination, Testbed
+from iommulab.testbeds.builds.guest_image import Image
+from iommulab.testbeds.builds.kernel import KernelBuild
+from iommulab.testbeds.config import BootConfig, boot_config, catalogue
+from iommulab.testbeds.inventory.loading import Inventory
+from iommulab.testbeds.qemu import building, checks, link
+from iommulab.testbeds.qemu.machines import DISK_SERIAL, MACS, Machines
+from iommulab.testbeds.qemu.running import NOMINAL_LINK_BPS, OpenGuests
+
+_IMAGE_SECONDS = 180
+_KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 24 * 60, 6 * 60
+
+
+class QemuTestbed(Testbed):
+    default_scale = "quick"
+    boot_seconds = 10
+    switch_seconds = 2
+    run_overhead_seconds = 1.6
+    guest_boot_seconds = 20
+    guest_run_overhead_seconds = 2
+    guest_disk = "/dev/vdb"
+    measures_before_building = True
+    counts_instructions = True
+
+    def __init__(self, inventory: Inventory) -> None:
+        super().__init__(inventory)
+        self.machines = Machines.of(inventory, self.architecture)
+        self.traces_iotlb = self.machines.iommu_vendor in self.architecture.traces
+        self.guest_memory_mib = inventory.get("guest_memory_mib", 512)
+        self.programs = inventory.files("qemu_programs")
+        # A plan for a deadline asks these for each choice that it prices.
+        self._is_unbuilt = functools.cache(lambda name: not KernelBuild(name, inventory).is_built())
+        self._lacks = functools.cache(lambda setting: catalogue()[setting].pending_builds())
+        self.devices = {devices.NIC: MACS["dut"]} if inventory.generator else {}
+        self.devices |= {devices.DISK: DISK_SERIAL} if self.machines.disk_mib else {}
+        suffix = f"-{vendor}" if (vendor := self.machines.iommu_vendor) != "intel" else ""
+        self.name = inventory.get(
+            "name", f"qemu-{self.machines.nic if inventory.generator else 'nvme'}{suffix}"
+        )
+        self.expected = {
+            "link_bps": inventory.get("link_rate", NOMINAL_LINK_BPS),
+            "dut_cores": self.machines.cpus["dut"],
+            "dut_iommu": self.machines.iommu_vendor,
+            "cpu_percent": 100,  # an emulated core has none to spare
+        }
+
+    def check_bootable(self, config: BootConfig) -> None:
+        if not config.hypervisor:
+            config.variant.check_vendor(self.machines.iommu_vendor)
+        if release := self.inventory.own_kernels.get(config.kernel, OwnKernel()).release:
+            raise InputError(
+                f"--kernel {config.kernel}: {release} is no file; a guest needs the kernel's .deb"
+            )
+
+    def obstacle(self, variables: Variables) -> str | None:
+        config, vendor = boot_config(variables), self.machines.iommu_vendor
+        if reason := obstacles.of_machine(config, self.devices, self.architecture, vendor):
+            return reason
+        asked, emulated, real = int(variables.get("CORES", 1)), self.machines.cpus["dut"], _real_cores()
+        if asked > emulated:
+            return f"the DUT has {emulated} cores"
+        if asked > real:
+            return f"the DUT's cores are emulated on {real} real ones"
+        if config.hypervisor and vendor == "amd":
+            return "QEMU's AMD IOMMU cannot serve a hypervisor"
+        if reason := obstacles.of_setting(variables, cpus.plain(emulated)):
+            return reason
+        offloads = [name for name in ("LRO", "TSO") if variables.get(name) == "on"]
+        if offloads and self._why_no_tap:
+            return f"{offloads[0]} needs TAP, and the guests are linked by a socket ({self._why_no_tap})"
+        return None
+
+    def pending_builds(self, kernels: Sequence[str]) -> list[str]:
+        return building.pending(self.inventory, kernels)
+
+    def build_seconds(self, configs: Collection[BootConfig]) -> float:
+        names = self.kernels_to_compile(config.kernel for config in configs)
+        of_settings = {
+            build for setting in {own.setting for own in configs} for build in self._lacks(setting)
+        }
+        cpu_seconds = _KERNEL_CPU_SECONDS * sum(map(self._is_unbuilt, names))
+        cpu_seconds += _HYPERVISOR_CPU_SECONDS * len(of_settings)
+        return (_IMAGE_SECONDS if configs and self._lacks_image else 0) + cpu_seconds / _real_cores()
+
+    def nic_address(self, role: str) -> str:
+        return MACS[role]
+
+    def examine(self, scratch: Path, check_counters: CheckCounters) -> Examination:
+        return Examination(checks.checks(Image.of(self.inventory), self.inventory), self.obstacle)
+
+    def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
+        if install:
+            raise InputError("a QEMU guest needs no installed kernel; leave out --install")
+        return list(map(building.GuestBuilds(self.inventory, scratch).kernel, names))
+
+    def open(self, scratch: Path) -> OpenGuests:
+        return OpenGuests(self, self.machines, scratch)
+
+    @functools.cached_property
+    def _lacks_image(self) -> bool:
+        return not Image.of(self.inventory).is_built()
+
+    @functools.cached_property
+    def _why_no_tap(self) -> str:
+        """Empty where the guests can have TAP devices."""
+        with closing(link.create(self.inventory.get("qemu_link", "auto"))) as trial:
+            return trial.why_no_tap
+
+
+def _real_cores() -> int:
+    return len(os.sched_getaffinity(0))

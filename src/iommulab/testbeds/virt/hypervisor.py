@@ -1,0 +1,95 @@
+"""The hypervisor beneath the DUT on one boot: its proof, and its counters."""
+
+import json
+import select
+import shlex
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.parsers.samples import Sample
+from iommulab.support import text
+from iommulab.support.errors import LabError, MismatchError
+
+_PATIENCE_SECONDS = 120
+
+
+class Hypervisor:
+    """A program on the host answers for it. When that one's input closes, it stops the guest."""
+
+    def __init__(self, endpoint: Endpoint, pci: str, program: str, expected: Mapping[str, Any]) -> None:
+        self.endpoint, self.pci = endpoint, pci  # the machine's own, and the NIC's address there
+        self._expected = expected
+        self._process = endpoint.start(f"exec python3 {shlex.quote(program)} watch", root=True)
+        self._warnings: list[str] = []
+        self._reported = 0
+        self.state: dict[str, Any] = {}
+
+    def verify(self) -> None:
+        self.state = self._ask("state")
+        self._warnings = list(dict.fromkeys([*self._warnings, *self.state.pop("warnings")]))
+        for key, asked in self._expected.items():
+            if self.state[key] != asked:
+                raise MismatchError(f"{key.replace('_', ' ')} of the host", asked, self.state[key])
+
+    def new_warnings(self) -> list[str]:
+        new, self._reported = self._warnings[self._reported :], len(self._warnings)
+        return [f"host: {line}" for line in new]
+
+    @contextmanager
+    def sampling(self, period: float | None) -> Iterator[list[Sample]]:
+        """Before the context, after it, and in each period of it. Arrivals are by time.monotonic."""
+        taken: list[Sample] = []
+        ended = threading.Event()
+
+        def take() -> None:
+            answer = self._ask("counters")
+            taken.append(Sample(time.monotonic(), answer["time"], answer["counters"]))
+
+        def follow() -> None:
+            with suppress(LabError):  # the last sample then fails too
+                while not ended.wait(period):
+                    take()
+
+        take()
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield taken
+        finally:
+            ended.set()
+            follower.join()
+        take()
+
+    def is_watched(self) -> bool:
+        return self._process.poll() is None
+
+    def close(self) -> str:
+        """Returns what the host's program complained of."""
+        with suppress(subprocess.TimeoutExpired, ValueError):
+            return text.printed(self._process.communicate(timeout=_PATIENCE_SECONDS)[1])
+        self._process.kill()
+        self._process.wait()
+        return ""
+
+    def _ask(self, question: str) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        line = b""
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(f"{question}\n".encode())
+            while (
+                not line.endswith(b"\n")
+                and select.select([self._process.stdout], [], [], _PATIENCE_SECONDS)[0]
+            ):
+                if not (chunk := self._process.stdout.read(1 << 16)):
+                    break
+                line += chunk
+        if not line.endswith(b"\n"):
+            raise LabError(
+                f"the hypervisor on {self.endpoint.name} is silent: {text.last_lines(self.close())}"
+            )
+        return dict(json.loads(line))

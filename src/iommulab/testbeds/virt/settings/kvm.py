@@ -1,0 +1,123 @@
+"""SETTING=samecore: the DUT is a KVM guest that has the NIC, and whose own core emulates its IOMMU."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from iommulab.hosts.ssh import Endpoint
+from iommulab.model import variants
+from iommulab.model.cpus import LISTING, Cpu, parse, physical
+from iommulab.model.point import Variables
+from iommulab.support import shell_files
+from iommulab.support.errors import NotMeasurableError
+from iommulab.testbeds.builds import sidecore_qemu
+from iommulab.testbeds.config import BootConfig
+from iommulab.testbeds.virt.hosted import Hosted, Offer
+from iommulab.testbeds.virt.placement import Placement, too_few, without
+from iommulab_analysis.store.records import Value
+
+
+class Samecore(Hosted):
+    name = "samecore"
+    hypervisor = "kvm"
+    keeps_host = True
+    why_not_counted = "a KVM guest hangs or resets under load when the QEMU beneath its host counts"
+    defaults: Mapping[str, Value] = {"DEFER_IN_CACHING_MODE": "on"}
+
+    def configure(self, config: BootConfig, variables: Variables) -> BootConfig:
+        config = super().configure(config, variables)
+        if config.variant.name != "lazy":
+            return config
+        # It has no tunables, since it runs on any kernel.
+        parameters = (*config.variant.mode_parameters, "iommu_lab.defer_in_caching_mode=1")
+        return replace(config, variant=replace(config.variant, mode_parameters=parameters))
+
+    def machine(self, config: BootConfig) -> BootConfig:
+        """All KVM guests have the same host."""
+        return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name)
+
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
+        may_defer = (
+            config.kernel not in ("distro", "stock") and variables.get("DEFER_IN_CACHING_MODE") != "off"
+        )
+        if config.variant.group_type == "DMA-FQ" and not may_defer:
+            return "under caching mode Linux defers nothing; that takes KERNEL=lab and DEFER_IN_CACHING_MODE"
+        return None
+
+    def pending_builds(self) -> list[str]:
+        return [] if sidecore_qemu.is_built() else ["QEMU with the sidecore"]
+
+    def host_files(self, scratch: Path) -> list[Path]:
+        return list(sidecore_qemu.qemu(scratch).iterdir())
+
+    def identity(self) -> list[object]:
+        return [sidecore_qemu.qemu_folder().name]
+
+    def offer(self, host: Endpoint, pci: str) -> Offer:
+        return under_kvm(host, pci)
+
+    def place(self, config: BootConfig, cpus: Sequence[Cpu], near_nic: Collection[int]) -> Placement:
+        guest = best_cores(cpus, near_nic)[: config.cores]
+        if len(guest) < config.cores:
+            raise too_few(cpus, f"{config.cores} for the guest")
+        return Placement.of(guest, others=without(cpus, guest) or guest)
+
+    def guest_nic(self, machine_mac: str) -> str:
+        return "0000:00:10.0"
+
+    def emulated_iommu(self, config: BootConfig, address_bits: int) -> dict[str, Any] | None:
+        return viommu(config, address_bits)
+
+    def expected_of_host(self, config: BootConfig, placed: Placement, address_bits: int) -> dict[str, Any]:
+        device = viommu(config, address_bits)
+        if device and config.has_poller:
+            device["sidecore-shared"] = True
+        return {
+            "iommu_group_type": config.machine.variant.group_type,
+            "nic_driver": "vfio-pci",
+            "nic_is_assigned": True,
+            "poller_cpus": [[cpu] for cpu in placed.poller],
+            "viommu": device,
+        }
+
+    def expected_of_dut(self, config: BootConfig) -> dict[str, Any]:
+        has_iommu = config.variant.group_type != "none"
+        return {"has_paravirtual_nic": False, "caching_mode": [True] if has_iommu else []}
+
+
+def best_cores(cpus: Sequence[Cpu], near_nic: Collection[int]) -> list[Cpu]:
+    """One CPU of each core, those near the NIC first. The first core has chores, so it is taken last."""
+    return physical(sorted(cpus, key=lambda cpu: (cpu.number not in near_nic, cpu.core == cpus[0].core)))
+
+
+def viommu(config: BootConfig, address_bits: int) -> dict[str, Any] | None:
+    """The properties of QEMU's device."""
+    if config.variant.group_type == "none":
+        return None
+    properties = {"caching-mode": True, "aw-bits": address_bits, "sidecore": config.has_poller}
+    return properties | ({"sidecore-sleep-us": config.sidecore_sleep_us} if config.has_poller else {})
+
+
+def under_kvm(host: Endpoint, pci: str) -> Offer:
+    device = f"/sys/bus/pci/devices/{pci}"
+    found = host.query(
+        {
+            "cpus": LISTING,
+            "kvm": "{ modprobe kvm_intel || modprobe kvm_amd; } 2>/dev/null; [ ! -c /dev/kvm ] || echo yes",
+            "mates": shell_files.call(__file__, "list_group_mates.sh", device),
+            "capabilities": f"cat {device}/iommu/intel-iommu/cap 2>/dev/null || true",
+        },
+        root=True,
+        first="set +e",
+    )
+    if not found["kvm"]:
+        raise NotMeasurableError(f"{host.name} has no KVM; turn virtualisation on in its firmware")
+    if mates := ", ".join(found["mates"].split()):
+        raise NotMeasurableError(f"the test NIC cannot be assigned alone: its IOMMU group also has {mates}")
+    # QEMU has 39 or 48 bits, and the host's IOMMU must be able to map what the guest chooses.
+    is_narrow = found["capabilities"] and (int(found["capabilities"], 16) >> 16 & 0x3F) + 1 < 48
+    return Offer(parse(found["cpus"]), 39 if is_narrow else 48)
+
+
+SETTINGS = (Samecore(),)

@@ -12,6 +12,7 @@ from iommulab.support import processes
 from iommulab.testbeds.builds.kernel import KernelBuild
 from iommulab.testbeds.inventory import loading
 
+QEMU = DEFAULT_ARCHITECTURE.qemu
 KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
 
 
@@ -21,7 +22,7 @@ def test_kunit(kernel):
         image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
     # fmt: off
     command = [
-        DEFAULT_ARCHITECTURE.qemu, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
+        QEMU, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
         "-display", "none", "-no-reboot", "-serial", "stdio", "-kernel", image,
         # The suites map one frame many times on purpose, which DMA-API debugging would report.
         "-append", f"console=ttyS0 printk.time=0 panic=-1 maxcpus=1 {KUNIT} dma_debug=off",

@@ -7,6 +7,7 @@ import emulator
 
 from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 
+QEMU = DEFAULT_ARCHITECTURE.qemu
 TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
 # The generator's. In scalable mode, QEMU 10.0 never translates again for a device that has passed through.
 LEGACY_VT_D = "intel-iommu,intremap=on,aw-bits=48"
@@ -28,7 +29,9 @@ class Small:
             "generator": "-m 1024 -device e1000e",
         }
         # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
-        return f"{DEFAULT_ARCHITECTURE.qemu} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
+        return (
+            f"{QEMU} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
+        )
 
 
 class Lifelike:

@@ -20,7 +20,7 @@ notebook: .venv/installed-notebook
 # Stock NPF, the baseline, needs expect's unbuffer on its hosts.
 bench: kernel-tools loopback-tools .venv/installed
 	@scripts/install-system-packages expect
-	$(BIN)/python bench/main.py $(ARGS)
+	PYTHONPATH=tests $(BIN)/python bench/main.py $(ARGS)
 
 check: test-tools
 	$(PYTEST) --ignore tests/guests -m "not slow" $(ARGS)

@@ -1,14 +1,13 @@
 """How far counted costs differ between boots, with the machine idle and with all of its cores busy."""
 
-import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from busy import busy_cores
+
 from commands import IOMMULAB
-from iommulab.support import processes
 from iommulab_analysis.store.campaigns import Campaign
 from line import Line
 
@@ -30,14 +29,6 @@ _LOADS = {
     "UDP_RR": ("netperf-udp-rr", "instructions_per_transaction", 1.03),
     "sending": ("iperf2-tx", "instructions_per_mib", 1.10),
 }
-
-
-@contextmanager
-def busy_cores() -> Iterator[None]:
-    with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
-            stack.callback(processes.stop, processes.start_tethered(["sh", "-c", "while :; do :; done"]))
-        yield
 
 
 def _measure(folder: Path, campaign: str) -> None:

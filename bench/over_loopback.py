@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from loopback import hosts, stock_npf
+
 import scripts
 from iommulab_analysis.store.campaigns import Campaign
 from line import Line
-from loopback import hosts, stock_npf
 
 _RUNS = 40
 _PAIRS, _SLEEP_SECONDS, _SLEEPS = 8, 10, 6

@@ -4,9 +4,9 @@ import re
 import subprocess
 
 from helpers import ROOT, write
+from loopback import hosts
 
 from iommulab_analysis.store.campaigns import Campaign
-from loopback import hosts
 
 
 def run_on_the_dut(folder, workload, script):

@@ -11,13 +11,13 @@ import zipfile
 
 import pytest
 from helpers import cli, make_run, store, write
+from loopback import hosts
 
 from iommulab.campaign.sharing.anonymity import Anonymiser
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import bundles
 from iommulab_analysis.store.campaigns import CampaignWriter
 from iommulab_analysis.store.records import Boot, Command
-from loopback import hosts
 
 
 def pack(out, *folders, options=("--no-report",)):

@@ -9,10 +9,10 @@ import pytest
 from helpers import write
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback import hosts
 
 from iommulab.npf.stamps import Stream
 from iommulab_analysis.store.campaigns import Campaign
-from loopback import hosts
 
 # For ssh's ProxyCommand: what the host sends arrives at 40 kB/s, so a burst is late and a short line is not.
 SLOW_LINK = """import os, socket, sys, threading, time

@@ -11,10 +11,10 @@ from collections import Counter
 
 import pytest
 from helpers import write
+from loopback import hosts
 
 from iommulab.support import processes
 from iommulab_analysis.store.campaigns import Campaign, is_campaign
-from loopback import hosts
 
 pytestmark = pytest.mark.slow
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import cli, write
+from loopback import hosts, stock_npf
 
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import campaigns_in_all
-from loopback import hosts, stock_npf
 
 pytestmark = pytest.mark.slow
 

@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 from helpers import REFERENCE, cli, make_run, store, write
+from loopback import hosts
 
 from iommulab.campaign.runner import Tally
 from iommulab.cli import run_answer
 from iommulab_analysis.store.campaigns import Campaign
-from loopback import hosts
 
 
 def answer(folder, capsys, wanted=lambda run: True):

@@ -6,13 +6,13 @@ import threading
 
 import pytest
 from helpers import REFERENCE, cli, make_run, store, write
+from loopback import hosts
 
 from iommulab.campaign import reporting
 from iommulab.support import processes
 from iommulab.support.errors import LabError
 from iommulab_analysis.report import summaries
 from iommulab_analysis.store.campaigns import Campaign
-from loopback import hosts
 
 # Its second run fails, and its third waits.
 SWEEP = """%variables

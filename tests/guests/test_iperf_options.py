@@ -3,6 +3,8 @@
 import pytest
 from helpers import run_campaign, write
 
+pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
+
 WORKLOADS = {
     "rx-udp": ("iperf2-rx", "TRANSPORT=udp"),
     "tx-udp": ("iperf2-tx", "TRANSPORT=udp"),

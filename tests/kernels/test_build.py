@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers import IOMMULAB, ROOT, cli, qemu_inventory, run_campaign, servers_inventory, write
+from loopback import hosts
 
 from iommulab.hosts import debian
 from iommulab.instruments.variables import points
@@ -16,7 +17,6 @@ from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.builds.kernel_source import DebianPackage
 from iommulab.testbeds.config import boot_config
 from iommulab.testbeds.inventory import loading
-from loopback import hosts
 
 pytestmark = pytest.mark.kernels
 

@@ -4,9 +4,9 @@ import itertools
 import json
 
 import pytest
+from busy import busy_cores
 from helpers import ROOT, cli, write
 
-from counting import busy_cores
 from iommulab_analysis.figures.exposure import Front
 from iommulab_analysis.results import Results
 

@@ -94,8 +94,8 @@ def lab(pairs: int = 1) -> Iterator[Lab]:
         names = {role: [f"{role}{index}" for index in range(pairs)] for role in ROLES}
         hosts = {
             name: running.enter_context(closing(Host(home / name, keys)))
-            for own in names.values()
-            for name in own
+            for role in ROLES
+            for name in names[role]
         }
         shared = {
             "ansible_host": "127.0.0.1",
@@ -104,9 +104,7 @@ def lab(pairs: int = 1) -> Iterator[Lab]:
             "iommulab_name": "loopback",
             "iommulab_nic": "02:00:00:00:00:01",
         }
-        groups = {
-            role: {"hosts": {name: {"ansible_port": hosts[name].port} for name in own}, "vars": shared}
-            for role, own in names.items()
-        }
+        ports = {role: {name: {"ansible_port": hosts[name].port} for name in names[role]} for role in ROLES}
+        groups = {role: {"hosts": ports[role], "vars": shared} for role in ROLES}
         (home / "lab.json").write_text(json.dumps(groups))
         yield Lab(home / "lab.json", hosts, keys)

@@ -7,6 +7,9 @@ import sys
 import pytest
 from helpers import IOMMULAB, ROOT, cli, write
 
+from iommulab.planning import experiments
+from iommulab.support import version
+
 
 @pytest.mark.parametrize(
     ("options", "runs_of_a_round"),
@@ -86,3 +89,22 @@ with Progress() as progress:
     shown = os.read(reader, 1 << 16).decode()
     assert "10 min left" in shown
     assert ("\x1b[" in shown, "[1/2] first: ok" in shown) == (terminal, not terminal)
+
+
+def test_the_version_is_the_one_that_boots_record():
+    printed = cli("--version")
+    assert printed.code == 0
+    assert dict(part.split() for part in printed.out.split(", ")) == version.software()
+
+
+def test_each_shipped_experiment_is_listed_with_its_first_sentence():
+    summaries = {row["name"]: row["summary"] for row in json.loads(cli("experiments", "--json").out)}
+    assert list(summaries) == list(experiments.shipped())
+    assert all(summary.endswith((".", "?")) and ". " not in summary for summary in summaries.values())
+    assert summaries["disk/blocks"] == "Mainline's modes over the size of a read."
+    assert dict(line.split(maxsplit=1) for line in cli("experiments").out.splitlines()) == summaries
+
+
+def test_listing_the_experiments_starts_no_npf_worker(monkeypatch):
+    monkeypatch.delattr(subprocess, "Popen")
+    assert cli("experiments").code == 0

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,7 +12,7 @@ import venv
 import browsing
 import pandas as pd
 import pytest
-from helpers import FIGURES, REFERENCE, ROOT
+from helpers import FIGURES, REFERENCE, ROOT, write
 
 from iommulab_analysis.store.campaigns import Campaign
 
@@ -19,11 +20,10 @@ from iommulab_analysis.store.campaigns import Campaign
 pytestmark = pytest.mark.xdist_group("installed")
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    home = tmp_path_factory.mktemp("installed")
+def install(source, home):
+    """Builds and installs a wheel, and returns a function that runs its command."""
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", home, ROOT], check=True)
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", home, source], check=True)
     venv.create(home / "venv")
     wheel = next(home.glob("*.whl"))
     subprocess.run([*pip, "--python", home / "venv/bin/python", "install", "--no-deps", wheel], check=True)
@@ -40,6 +40,30 @@ def installed(tmp_path_factory):
         )
 
     return run
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return install(ROOT, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.mark.slow
+def test_an_installed_copy_knows_the_commit_of_its_own_tree_and_of_no_other(tmp_path):
+    def commit_all(folder):
+        git = ["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.org"]
+        for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+            subprocess.run([*git, *command], check=True, capture_output=True)
+        return subprocess.check_output([*git, "rev-parse", "--short", "HEAD"], text=True).strip()
+
+    tree = tmp_path / "outer/tree"
+    shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(".*", "__pycache__", "report", "results"))
+    write(tree / "results/reference/campaign.json", "{}")
+    commit_all(tree.parent)
+    printed = install(tree, tmp_path / "without")(tmp_path, "--version").stdout
+    assert printed.startswith("iommulab ") and "commit" not in printed
+
+    commit = commit_all(tree)
+    assert install(tree, tmp_path / "with")(tmp_path, "--version").stdout.endswith(f", commit {commit}\n")
 
 
 def test_plan_finds_the_shipped_files(installed, tmp_path):

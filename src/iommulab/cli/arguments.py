@@ -29,6 +29,14 @@ class _Parser(argparse.ArgumentParser):
             raise argparse.ArgumentError(action, str(unknown("choice", value, action.choices)))
 
 
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from iommulab.support import version  # it is slow to import, and only this option needs it
+
+        print(", ".join(f"{name} {number}" for name, number in version.software().items()))
+        parser.exit()
+
+
 def _shared_options() -> dict[str, argparse.ArgumentParser]:
     groups = {
         name: argparse.ArgumentParser(add_help=False)
@@ -186,12 +194,13 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser: argparse.ArgumentParser = _Parser(
         prog="iommulab", description="Measure what IOMMU protection costs, and why."
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="print the versions and the commit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     shared = _shared_options()
 
     def command(name: str, summary: str, *groups: str) -> argparse.ArgumentParser:
         return commands.add_parser(
-            name, help=summary, description=summary, parents=[shared[g] for g in groups]
+            name, help=summary, description=summary, parents=[shared[group] for group in groups]
         )
 
     audit = command("audit", "say what each device can reach; changes nothing", "json")
@@ -253,6 +262,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parse_tool.add_argument("file", metavar="FILE", help="- for standard input")
     _add_clouds(command("inventory", "print an inventory for a public testbed"), shared["json"])
+    command("experiments", "list the shipped experiments", "json")
     command("variants", "list the variants", "variants", "json")
 
     # argparse takes only the first group of experiments when options stand between them.

@@ -11,10 +11,13 @@ from iommulab.support import paths
 @functools.cache
 def software() -> dict[str, str]:
     versions = {name: metadata.version(name) for name in ("iommulab", "npf", "ansible-core")}
-    if (checkout := paths.checkout()) and (checkout / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            describe = ["git", "-C", str(checkout), "describe", "--always", "--dirty"]
-            versions["commit"] = subprocess.check_output(
-                describe, text=True, stderr=subprocess.DEVNULL
-            ).strip()
+    with suppress(OSError, subprocess.CalledProcessError):
+        versions["commit"] = _commit()
     return versions
+
+
+def _commit() -> str:
+    if not (checkout := paths.checkout()):
+        return paths.shipped("COMMIT").read_text()  # hatch_build.py wrote it
+    describe = ["git", "--git-dir=.git", "describe", "--always", "--dirty"]
+    return subprocess.check_output(describe, cwd=checkout, text=True, stderr=subprocess.DEVNULL).strip()

@@ -17,5 +17,10 @@ def shipped(relative: str) -> Path:
     return (checkout() or _PACKAGE / "shipped") / relative
 
 
+def role_files(role: str) -> list[Path]:
+    """Lists the files that decide what a role builds. Those in meta/ only describe its arguments."""
+    return sorted(file for file in shipped(f"roles/{role}").glob("*/*") if file.parent.name != "meta")
+
+
 def cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iommulab"

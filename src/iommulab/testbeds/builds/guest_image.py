@@ -18,7 +18,6 @@ from iommulab.testbeds.inventory.loading import Inventory
 _log = logging.getLogger(__name__)
 
 BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
-_RECIPE = ("roles/guest_image/*/*", "roles/tools/defaults/main.yml", "playbooks/guest_image.yml")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,8 @@ class Image:
 
     @property
     def recipe(self) -> str:
-        files = sorted(file for pattern in _RECIPE for file in paths.shipped("").glob(pattern))
+        playbook, tools = map(paths.shipped, ("playbooks/guest_image.yml", "roles/tools/defaults/main.yml"))
+        files = [playbook, *paths.role_files("guest_image"), tools]
         return text.digest(self.release, self.architecture.name, self.packages, list(map(text.read, files)))
 
     @property

@@ -16,7 +16,7 @@ def _patches() -> list[Path]:
 
 def qemu_folder() -> Path:
     """Named by its recipe, whether or not it is built."""
-    files = (*_patches(), *sorted(paths.shipped("roles/qemu_build").glob("*/*")))
+    files = (*_patches(), *paths.role_files("qemu_build"))
     return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
 
 

@@ -1,0 +1,22 @@
+---
+argument_specs:
+  main:
+    short_description: Build the patched QEMU that runs a DUT's KVM guests
+    options:
+      qemu_build_folder:
+        description: An existing folder. It receives qemu, a static program, and its firmware.
+        type: path
+        required: true
+      qemu_build_patches:
+        description: The patches. They are applied in the order of their names.
+        type: list
+        elements: path
+        default: []
+      qemu_build_release:
+        description: The Debian release whose source and compiler are used, whatever this machine runs.
+        type: str
+        default: bookworm
+      qemu_build_packages:
+        description: The packages that the build needs.
+        type: list
+        elements: str

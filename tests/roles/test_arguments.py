@@ -10,6 +10,7 @@ import pytest
 import yaml
 from helpers import ROOT, write
 
+from iommulab.hosts import ansible
 from iommulab.support.errors import LabError
 from iommulab.testbeds.inventory import loading
 from iommulab.testbeds.servers.changes import Changes

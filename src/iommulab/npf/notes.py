@@ -47,7 +47,7 @@ def _tags_not_chosen(test: Any, sources: Sources) -> Iterator[str]:
     required = {tag for own in test.config.get_list("require_tags") for tag in str(own).split(",")}
     if absent := sorted(required - set(test.tags)):
         yield f"{sources.place('require_tags')}: NPF would run this only with --tags {','.join(absent)}"
-    ours = {*test.tags, *scales.REPETITIONS, counting.TAG}
+    ours = {*test.tags, *scales.REPETITIONS, counting.TAG, counting.QEMU_TAG}
     unchosen = [(place, tag) for place, own in _tagged_lines(sources) for tag in own if tag not in ours]
     if unchosen:
         listed = ", ".join(dict.fromkeys(tag for _, tag in unchosen))

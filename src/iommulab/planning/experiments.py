@@ -88,6 +88,8 @@ def load(
 ) -> list[Experiment]:
     """`usual_device` is that of a script which names none, and has no use for the link."""
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
+    if may_count:
+        tags = (counting.QEMU_TAG, *tags)
     if may_count and "off" not in overrides.get(counting.NAME, ()):
         tags = (counting.TAG, *tags)
     experiments: list[Experiment] = []

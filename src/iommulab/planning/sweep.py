@@ -76,7 +76,7 @@ class RankedSweep(Sweep):
     def notes(self) -> list[str]:
         """What its scripts may not mean."""
         found = [note for own in self.experiments for note in (*_overruled(own), *own.description.notes)]
-        known = {counting.TAG}.union(*(own.description.tags for own in self.experiments))
+        known = {counting.TAG, counting.QEMU_TAG}.union(*(own.description.tags for own in self.experiments))
         unused = [tag for tag in self.experiments[0].script.tags if tag not in known]
         return [*found, *(f"--tags: no sweep or section has the tag {tag}" for tag in unused)]
 

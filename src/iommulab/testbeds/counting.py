@@ -6,6 +6,7 @@ from iommulab.testbeds.config import setting_of
 
 NAME = "COUNT_INSTRUCTIONS"
 TAG = "counted"  # scripts have it on a testbed that counts
+QEMU_TAG = "qemu"  # and this one too, which COUNT_INSTRUCTIONS=off leaves
 VARIABLES = {NAME: Variable(values.on_or_off, needs_include=True, neutral="off")}
 METRICS = ("instructions_per_mib", "instructions_per_transaction", "instructions_per_io")
 

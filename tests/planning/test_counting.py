@@ -49,3 +49,13 @@ def test_counting_changes_no_point_of_a_server(npf):
     assert [own.points for own in on_servers] == [own.points for own in switched_off]
     assert "sidecore" in on_servers[0].values["SETTING"]
     assert not any("COUNT_INSTRUCTIONS" in own.values for own in on_servers)
+
+
+@pytest.mark.parametrize("scale", ["smoke", "quick", "night", "paper"])
+def test_the_testbed_and_not_the_scale_confines_a_point_to_one_core(npf, scale):
+    def cores(overrides, may_count):
+        files = experiments.find(["mainline/modes"])
+        return experiments.load(npf, files, scale, overrides, may_count=may_count)[0].values.get("CORES")
+
+    assert cores({}, may_count=False) is None
+    assert cores({}, may_count=True) == cores({"COUNT_INSTRUCTIONS": ["off"]}, may_count=True) == [1]

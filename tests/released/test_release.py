@@ -51,6 +51,7 @@ def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, tmp_
     kernel = Kernel(run.kernel_id, "", "")
     testbed = SimpleNamespace(unopened=None, describe=lambda: boot.testbed, kernel=lambda config: kernel)
     testbed.obstacle = lambda variables: None
-    steps = plan.schedule(experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", overrides))
+    files = experiments.find(["mainline/modes"])
+    steps = plan.schedule(experiments.load(npf, files, "smoke", overrides, tags=["qemu"]))
     pending = CampaignRunner(testbed, npf, campaign, Progress(), tmp_path).pending(steps)
     assert (plan.count(steps).total(), plan.count(pending).total()) == (4, left)

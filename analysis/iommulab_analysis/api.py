@@ -8,7 +8,7 @@ import pandas as pd
 
 from iommulab_analysis import profiles
 from iommulab_analysis.catalogue import figure_list, shipped
-from iommulab_analysis.figures import captioned, sweep
+from iommulab_analysis.figures import captioned, listed, sweep
 from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.results import Results, having
 from iommulab_analysis.store.campaigns import StoreError
@@ -81,8 +81,7 @@ class Study(Results):
         """
         with captioned.drawn_on(list(np.ravel(ax)) if ax is not None else [], panel):
             if name in figure_list.entries():
-                drawn: CaptionedFigure = figure_list.entries()[name].function(self)
-                return drawn
+                return listed.draw(name, self)
             if name not in set(self.table.experiment):
                 raise KeyError(f"'{name}' is neither a figure nor a stored experiment")
             return sweep.figure(self, name, metrics)

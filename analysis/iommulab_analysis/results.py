@@ -127,12 +127,12 @@ class Results:
         found = self._successful(experiment, points)
         return found if found.runs.empty else found.narrowed_to(self._fullest(found.runs, axes))
 
-    def select_by_testbed(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
+    def select_by_testbed(self, experiment: str, axes: Sequence[str]) -> Selection:
         """As `select`, for each testbed of that campaign that has over half as many points.
 
         Identical pairs are one testbed.
         """
-        found = self._successful(experiment, [fixed])
+        found = self._successful(experiment, [{}])
         if found.runs.empty:
             return found
         best = self._fullest(found.runs, axes)

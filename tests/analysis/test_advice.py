@@ -9,7 +9,8 @@ from iommulab.model import variants
 from iommulab.parsers import exposure as trials
 from iommulab.support.errors import ToolError
 from iommulab_analysis.advice import exposure, ranking
-from iommulab_analysis.figures.exposure import Front, on_front
+from iommulab_analysis.figures import listed
+from iommulab_analysis.figures.exposure import on_front
 from iommulab_analysis.report import headlines
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import CampaignWriter
@@ -269,7 +270,7 @@ def test_the_reference_campaign_answers(limit):
 def test_the_front_holds_what_nothing_beats(tmp_path):
     assert on_front(pd.Series([0, 0, 1, 1, math.inf]), pd.Series([2, 1, 2, 3, 3])).tolist() == [1, 0, 0, 1, 0]
     assert on_front(pd.Series([0.012590, 0.012602]), pd.Series([1, 2])).tolist() == [0, 1]
-    drawn = Front(Results(campaign(tmp_path, "self-test"))).data
+    drawn = listed.draw("exposure-front", Results(campaign(tmp_path, "self-test"))).data
     assert set(drawn[drawn.on_front & (drawn.panel == "a")].series) == {
         "off",
         "hugepage",
@@ -341,5 +342,5 @@ def test_the_front_draws_a_user_s_design_whose_reach_is_unknown(tmp_path):
         proof = proof_of(("strict", "spare", "strict", "none"))
         add(writer, exposure.PRICE, "spare-strict", {"throughput_bps": 55}, proof, kernel="spare")
         add(writer, exposure.COUNTED, "spare-strict", {"stale_window_s": 0}, proof, kernel="spare")
-    drawn = Front(Results(tmp_path)).data
+    drawn = listed.draw("exposure-front", Results(tmp_path)).data
     assert drawn[drawn.series == "spare-strict"][["x", "reach"]].to_numpy().tolist() == [[0, "unknown"]]

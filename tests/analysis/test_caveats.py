@@ -7,7 +7,7 @@ from helpers import cli, make_run
 
 from iommulab_analysis.catalogue import ledger
 from iommulab_analysis.claims import findings
-from iommulab_analysis.figures import mainline
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import CampaignWriter
 from iommulab_analysis.store.records import Boot
@@ -54,7 +54,9 @@ def test_nor_does_a_comparison_fail_on_them(tmp_path, monkeypatch, cpus, verdict
 @pytest.mark.parametrize("group", ["DMA-FQ", "identity"])
 def test_a_figure_says_that_the_generator_translated(tmp_path, group):
     results = campaign(tmp_path, [("off", 4, 2000), ("lazy", 4, 1000)], generator=group)
-    assert ("generator's IOMMU translated" in mainline.modes(results).caption) == (group == "DMA-FQ")
+    assert ("generator's IOMMU translated" in listed.draw("mainline-modes", results).caption) == (
+        group == "DMA-FQ"
+    )
 
 
 def table_of(folder, **fields):

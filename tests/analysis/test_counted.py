@@ -10,7 +10,7 @@ from made_up.campaigns import XEON, measured
 from iommulab_analysis import stats
 from iommulab_analysis.catalogue import ledger
 from iommulab_analysis.claims import findings
-from iommulab_analysis.figures import atc11, atc15, mainline, peerj23
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 
 COUNTED = {"COUNT_INSTRUCTIONS": "on"}
@@ -30,7 +30,7 @@ def modes(folder):
 
 
 def test_a_figure_draws_work_for_each_instruction_and_says_what_is_left_out(tmp_path):
-    chart = mainline.modes(modes(tmp_path))
+    chart = listed.draw("mainline-modes", modes(tmp_path))
     assert list(chart.data.metric.unique()) == ["bits_per_instruction", "instructions_per_mib"]
     work = chart.data[chart.data.metric == "bits_per_instruction"].set_index("x").value
     assert work["off"] == pytest.approx(2 * work["strict"]) == pytest.approx(8 * 2**20 / 2e6, rel=0.01)
@@ -46,7 +46,7 @@ def test_timed_runs_are_not_drawn_among_counted_ones(tmp_path):
         ),
         ({"VARIANT": "off", "CORES": 2}, {"transactions_per_s": 9}),
     ]
-    chart = atc15.fig1(measured(tmp_path, "atc15/parallel-rr", points, emulated=True))
+    chart = listed.draw("atc15-fig1", measured(tmp_path, "atc15/parallel-rr", points, emulated=True))
     assert (list(chart.data.x), list(chart.data.value)) == ([1], [pytest.approx(50, rel=0.01)])
     assert "3 runs that were not counted" in chart.caption
 
@@ -59,7 +59,7 @@ def test_timed_guests_stand_against_their_own_off_beside_counted_native_runs(tmp
         for setting, rate in (("samecore", 1e8), ("sidecore", 2e8)):
             points.append(({"VARIANT": variant, "SETTING": setting}, {"throughput_bps": rate / slowness}))
     results = measured(tmp_path, "atc11/stream", points, emulated=True)
-    chart, table = atc11.fig3(results), atc11.table1(results)
+    chart, table = listed.draw("atc11-fig3", results), listed.draw("atc11-table1", results)
     strict = chart.data[(chart.data.x == "strict") & (chart.data.panel != "c")]
     assert {(row.series, row.metric): round(row.value, 2) for row in strict.itertuples()} == {
         ("native", "work_against_native_off"): 0.4,
@@ -76,10 +76,12 @@ def test_only_a_sidecore_has_useful_work_and_guests_keep_their_cycles(tmp_path):
         ({"VARIANT": "magazine-strict", "SETTING": "native"} | COUNTED, load | {"instructions_per_mib": 1e6}),
         ({"VARIANT": "magazine-strict", "SETTING": "sidecore"}, load | {"sidecore_useful_percent": 30}),
     ]
-    drawn = atc11.fig3(measured(tmp_path / "stream", "atc11/stream", points, emulated=True)).data
+    drawn = listed.draw(
+        "atc11-fig3", measured(tmp_path / "stream", "atc11/stream", points, emulated=True)
+    ).data
     busy = {row.series: row.value for row in drawn[drawn.panel == "c"].itertuples()}
     assert busy == pytest.approx({"sidecore": 90, "the sidecore's useful work": 30}, rel=0.02)
-    cycles = atc11.fig2(measured(tmp_path / "cycles", "atc11/cycles", points, emulated=True))
+    cycles = listed.draw("atc11-fig2", measured(tmp_path / "cycles", "atc11/cycles", points, emulated=True))
     assert set(cycles.data.x) == {"native", "sidecore"}
     assert cycles.finding.startswith("(a) Cycles")
 
@@ -90,7 +92,7 @@ def test_hardware_keeps_its_rates_beside_counted_runs(tmp_path):
     guest = {"dut": XEON | {"cpu": "QEMU"}, "emulated": True, "testbed_id": "guests"}
     own = {"throughput_bps": 3e8, "instructions_per_mib": 3e6}
     measured(tmp_path / "laptop", "peerj23/mtu", [(point | COUNTED, own)], **guest)
-    drawn = peerj23.fig8(Results(tmp_path)).data
+    drawn = listed.draw("peerj23-fig8", Results(tmp_path)).data
     assert (set(drawn.metric), set(drawn.emulated)) == ({"throughput_bps"}, {True, False})
 
 

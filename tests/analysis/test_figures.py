@@ -1,16 +1,14 @@
 """The papers' figures and tables, one by one. test_installed.py draws them all into a report."""
 
-import copy
 import subprocess
 
-import pandas as pd
 import pytest
 from helpers import FIGURES, REFERENCE, ROOT, make_run, store
 
 from iommulab.measure import passes
 from iommulab.model.reading import Reading
-from iommulab_analysis.catalogue import figure_list, ledger
-from iommulab_analysis.figures import atc11, atc15, fast15, mainline, peerj23, profile
+from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 
 
@@ -21,7 +19,7 @@ def nothing(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(set(FIGURES) - {"atc15-table2", "fast15-table3"}))
 def test_without_data_a_figure_says_what_would_measure_it_and_what_was_published(nothing, name):
-    exhibit = figure_list.entries()[name].function(nothing)
+    exhibit = listed.draw(name, nothing)
     said = " ".join(" ".join(text.get_text() for text in exhibit.figure.texts).split())
     assert exhibit.id == name
     assert f"iommulab run {name} " in f"{said} "
@@ -43,7 +41,7 @@ def stream(setting, variant, throughput, **fields):
 def test_settings_are_compared_across_their_kernels_and_normalised_both_ways(tmp_path):
     runs = [stream("native", "off", 100), stream("native", "shared", 50)]
     runs += [stream("sidecore", "shared", 20, variables={"SIDECORE_CPU": "near"})]
-    drawn = atc11.fig3(store(tmp_path, runs)).data
+    drawn = listed.draw("atc11-fig3", store(tmp_path, runs)).data
     assert drawn[drawn.series == "sidecore"][["panel", "x", "value"]].round(12).to_numpy().tolist() == [
         ["a", "shared", 0.2],
         ["b", "shared", 0.4],
@@ -53,7 +51,7 @@ def test_settings_are_compared_across_their_kernels_and_normalised_both_ways(tmp
 def test_a_table_s_latex_holds_a_testbed_s_name_as_text(tmp_path):
     name = {"testbed": r"a_b\input{x}%"}
     runs = [stream("native", "off", 100, **name), stream("native", "magazine-strict", 43, **name)]
-    latex = atc11.table1(store(tmp_path, runs)).latex()
+    latex = listed.draw("atc11-table1", store(tmp_path, runs)).latex()
     assert "native & 43 & -- & -- & -- \\\\" in latex
     assert r"a\_b\textbackslash{}input\{x\}\% (emulated)" in latex
 
@@ -69,7 +67,7 @@ def test_a_sweep_that_was_cut_says_so(tmp_path):
         run(16, status="not_measurable", reason="it has 2 cores"),
         run(2, status="not_measurable", reason="it has no NIC", testbed_id="another", point="elsewhere"),
     ]
-    assert "Points left out: it has 2 cores." in atc15.fig1(store(tmp_path, runs)).caption
+    assert "Points left out: it has 2 cores." in listed.draw("atc15-fig1", store(tmp_path, runs)).caption
 
 
 def test_iterations_are_drawn_one_by_one_and_stored_as_their_mean_or_peak(tmp_path):
@@ -79,7 +77,7 @@ def test_iterations_are_drawn_one_by_one_and_stored_as_their_mean_or_peak(tmp_pa
     assert combined.metrics == {"throughput_bps": 30, "freelist_peak_ranges": 60}
     points = [{"VARIANT": "rbtree-strict"}, {"VARIANT": "eiovar-strict", "EIOVAR_K": "unbounded"}]
     runs = [make_run(experiment="fast15/iterations", variables=p, metrics=combined.metrics) for p in points]
-    drawn = fast15.fig4(store(tmp_path, runs, {"timed": {"series": combined.series}})).data
+    drawn = listed.draw("fast15-fig4", store(tmp_path, runs, {"timed": {"series": combined.series}})).data
     assert drawn[drawn.series == "rbtree-strict"].value.tolist() == [10, 60, 20]
 
 
@@ -89,29 +87,21 @@ def test_our_patches_lines_are_those_that_git_counts(nothing):
         line.split()
         for line in subprocess.check_output(["git", "apply", "--numstat", patch], cwd="/").splitlines()
     ]
-    row = atc15.table2(nothing, patch.parent).cells.set_index("Design").loc["IOVA-kmalloc"]
+    row = listed.draw("atc15-table2", nothing).cells.set_index("Design").loc["IOVA-kmalloc"]
     counted = [sum(int(file[0]) for file in files), sum(int(file[1]) for file in files), len(files)]
     assert [int(row[f"Ours: {name}"]) for name in ("added", "deleted", "files")] == counted
 
 
-@pytest.mark.slow
-def test_the_runs_that_the_catalogue_names_give_the_whole_figure():
-    whole = Results(REFERENCE)
-    variables = whole.table.attrs["variables"]
-    for entry in figure_list.entries().values():
-        if entry.only == [{}] and len(entry.experiments) < 2:
-            continue  # it names a whole experiment, or none
-        if entry.id.endswith("-front"):
-            continue  # a window is the longest that any experiment saw
-        own = whole.attempts[whole.attempts.experiment.isin(entry.experiments)]
-        points = (
-            {name: v for name, v in run.items() if pd.notna(v)} for run in own[variables].to_dict("records")
+def test_a_figure_draws_only_the_points_that_its_row_names(tmp_path):
+    runs = [
+        make_run(
+            experiment="peerj23/mtu",
+            variables={"VARIANT": "lazy", "MTU": 1500, "RATE": rate},
+            metrics={"throughput_bps": rate},
         )
-        named = copy.copy(whole)
-        named.attempts = own[list(map(entry.draws, points))]
-        expected = entry.function(whole).data
-        assert len(expected), entry.id
-        pd.testing.assert_frame_equal(entry.function(named).data, expected, obj=entry.id)
+        for rate in (50, 100)
+    ]
+    assert listed.draw("peerj23-fig5", store(tmp_path, runs)).data.value.tolist() == [100]
 
 
 def by_cores(folder, rates):
@@ -124,7 +114,7 @@ def by_cores(folder, rates):
         for variant, own in rates.items()
         for cores, rate in enumerate(own, 1)
     ]
-    return atc15.fig1(store(folder, runs))
+    return listed.draw("atc15-fig1", store(folder, runs))
 
 
 def test_series_that_have_only_one_place_become_bars(tmp_path):
@@ -147,7 +137,7 @@ def test_bars_of_two_testbeds_name_each_variant_once_and_differ_by_their_hatch(t
         )
         for count, (testbed, variant) in enumerate(points)
     ]
-    axes = mainline.modes(store(tmp_path, runs)).figure.axes[0]
+    axes = listed.draw("mainline-modes", store(tmp_path, runs)).figure.axes[0]
     names = [(name.get_text(), name.get_position()[0]) for name in axes.get_xticklabels()]
     assert names == [("off", 0), ("strict", 1.5), ("lazy", 3.5)]
     testbeds = {key.get_hatch(): name for key, name in zip(*axes.get_legend_handles_labels(), strict=True)}
@@ -170,7 +160,7 @@ def test_a_star_stands_at_the_point_for_which_the_paper_states_a_value(tmp_path,
         for variant in ("strict", "lazy")
         for mtu in mtus
     ]
-    chart = peerj23.fig7(store(tmp_path, runs))
+    chart = listed.draw("peerj23-fig7", store(tmp_path, runs))
     lines = [line for axes in chart.figure.axes for line in axes.lines]
     assert [line.get_xdata()[0] for line in lines if line.get_marker() == "*"] == places
     assert ("A star marks" in chart.caption) == bool(places)
@@ -192,8 +182,8 @@ def test_a_figure_s_sentence_hides_no_peak(tmp_path, rates, words):
 @pytest.mark.slow
 def test_a_part_of_a_stack_has_one_colour_in_every_figure():
     results, colours = Results(REFERENCE), set()
-    for draw in (atc11.fig2, atc15.fig2, fast15.fig5, fast15.fig6, profile.shares):
-        for axes in draw(results).figure.axes:
+    for figure in ("atc11-fig2", "atc15-fig2", "fast15-fig5", "fast15-fig6", "mainline-profile"):
+        for axes in listed.draw(figure, results).figure.axes:
             handles, names = axes.get_legend_handles_labels()
             colours |= {(name, bars[0].get_facecolor()) for name, bars in zip(names, handles, strict=True)}
     by_name = dict(colours)
@@ -211,4 +201,7 @@ def test_a_server_s_figure_has_no_empty_panel_for_the_emulator_s_replay(tmp_path
         )
         for percent in (0, 1)
     ]
-    assert [axes.axison for axes in peerj23.fig11(store(tmp_path, runs)).figure.axes] == [True, True]
+    assert [axes.axison for axes in listed.draw("peerj23-fig11", store(tmp_path, runs)).figure.axes] == [
+        True,
+        True,
+    ]

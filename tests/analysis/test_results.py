@@ -7,7 +7,7 @@ import pytest
 from helpers import cli, make_run, store
 
 from iommulab_analysis import stats
-from iommulab_analysis.figures import mainline, peerj23
+from iommulab_analysis.figures import listed
 from iommulab_analysis.report import summaries
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import CampaignWriter
@@ -27,7 +27,7 @@ def rate_runs(variant, throughputs, **variables):
 
 
 def test_a_figure_draws_the_median_with_min_and_max(tmp_path):
-    plate = peerj23.fig1(store(tmp_path, rate_runs("lazy", [10e6, 90e6, 20e6])))
+    plate = listed.draw("peerj23-fig1", store(tmp_path, rate_runs("lazy", [10e6, 90e6, 20e6])))
     (row,) = plate.data.itertuples()
     assert (row.series, row.x, row.value, row.low, row.high, row.runs) == ("lazy", 5e8, 20e6, 10e6, 90e6, 3)
     assert plate.figure.axes[0].lines[0].get_xydata().tolist() == [[500, 20]]
@@ -38,7 +38,7 @@ def test_a_figure_draws_the_median_with_min_and_max(tmp_path):
 
 def test_the_drop_is_against_off_at_the_same_rate(tmp_path):
     runs = rate_runs("off", [99, 100, 101]) + rate_runs("lazy", [79, 80, 81]) + rate_runs("off", [9], RATE=10)
-    (row,) = peerj23.fig2(store(tmp_path, runs)).data.itertuples()
+    (row,) = listed.draw("peerj23-fig2", store(tmp_path, runs)).data.itertuples()
     assert [row.low, row.value, row.high] == pytest.approx([16.6, 20, 23.3], abs=0.1)
 
 
@@ -50,13 +50,15 @@ def test_one_run_gives_a_ratio_but_no_interval():
 
 def test_runs_under_other_conditions_are_never_pooled(tmp_path):
     runs = rate_runs("lazy", [10, 10], CORES=1) + rate_runs("lazy", [500], CORES=2)
-    assert peerj23.fig1(store(tmp_path, runs)).data[["high", "runs"]].to_numpy().tolist() == [[10, 2]]
+    assert listed.draw("peerj23-fig1", store(tmp_path, runs)).data[["high", "runs"]].to_numpy().tolist() == [
+        [10, 2]
+    ]
 
 
 def test_a_figure_without_data_says_why(tmp_path):
     results = store(tmp_path, [make_run(status="not_measurable", reason="e1000e has no LRO")])
-    assert "e1000e has no LRO" in mainline.modes(results).figure.texts[0].get_text()
-    assert "iommulab run peerj23-fig7" in peerj23.fig7(results).figure.texts[0].get_text()
+    assert "e1000e has no LRO" in listed.draw("mainline-modes", results).figure.texts[0].get_text()
+    assert "iommulab run peerj23-fig7" in listed.draw("peerj23-fig7", results).figure.texts[0].get_text()
 
 
 def test_a_failure_is_listed_until_it_is_measured(tmp_path):
@@ -90,9 +92,11 @@ def test_a_tunable_of_one_variant_does_not_part_it_from_the_others(tmp_path):
         made.proof["lab_report"] = {name.lower(): str(value) for name, value in tunables.items()}
         return made
 
-    drawn = peerj23.fig13(store(tmp_path, [run("lazy"), run("hugepage", HUGE_POOL=0)])).data
+    drawn = listed.draw("peerj23-fig13", store(tmp_path, [run("lazy"), run("hugepage", HUGE_POOL=0)])).data
     assert set(drawn.series) == {"lazy", "hugepage"}
-    assert peerj23.fig13(store(tmp_path, [run("hugepage", HUGE_POOL=8)])).data.runs.tolist() == [1]
+    assert listed.draw(
+        "peerj23-fig13", store(tmp_path, [run("hugepage", HUGE_POOL=8)])
+    ).data.runs.tolist() == [1]
 
 
 def test_a_figure_by_processor_has_a_series_for_each_with_its_own_testbed(tmp_path):
@@ -110,7 +114,7 @@ def test_a_figure_by_processor_has_a_series_for_each_with_its_own_testbed(tmp_pa
                 "metrics": {"throughput_bps": 1},
             }
             writer.add_run(make_run(experiment="peerj23/mtu", variables=point, **own))
-    drawn = peerj23.fig8(Results(tmp_path)).data
+    drawn = listed.draw("peerj23-fig8", Results(tmp_path)).data
     assert drawn[["series", "testbed", "emulated"]].to_numpy().tolist() == [
         ["off, AMD EPYC 74F3", "b", False],
         ["off, Intel Xeon Gold 6346 CPU", "a", True],
@@ -125,7 +129,7 @@ def test_misses_over_time_are_divided_by_the_bytes_of_their_own_window(tmp_path)
     with CampaignWriter(tmp_path) as writer:
         run = make_run(experiment="peerj23/shuffling", variables=point)
         writer.add_run(run, {"timed": one_pass, "traced": one_pass})
-    drawn = peerj23.fig16(Results(tmp_path)).data
+    drawn = listed.draw("peerj23-fig16", Results(tmp_path)).data
     assert drawn[drawn.panel == "a"].value.tolist() == pytest.approx([100] * 5 + [50] * 5)
 
 

@@ -10,7 +10,7 @@ from made_up.campaigns import measured
 
 from iommulab_analysis.catalogue import ledger
 from iommulab_analysis.claims import findings
-from iommulab_analysis.figures import peerj23
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 
 (FEWER_MISSES,) = (claim for claim in ledger.claims() if claim.id == "peerj23-fewer-at-9000")
@@ -39,7 +39,7 @@ def test_a_partial_hardware_campaign_beats_a_whole_emulated_one(both):
         ("qemu (emulated)", "reproduced"),
     ]
     assert "a clear effect the other way" in found.reason
-    figure = peerj23.fig4(Results(both))
+    figure = listed.draw("peerj23-fig4", Results(both))
     assert set(figure.data.testbed) == {"lab"}
     assert "Not drawn: the runs on qemu (emulated)." in figure.caption
 
@@ -70,7 +70,7 @@ def test_a_colleague_s_folder_is_read_beside_yours_though_its_names_are_the_same
     ]
     campaigns = [row["campaign"] for row in csv.DictReader(io.StringIO(cli("export", *options).out))]
     assert campaigns == ["mine/lab-paper"] * 10 + ["theirs/lab-paper"] * 6
-    caption = peerj23.fig4(Results([tmp_path / "mine", tmp_path / "theirs"])).caption
+    caption = listed.draw("peerj23-fig4", Results([tmp_path / "mine", tmp_path / "theirs"])).caption
     assert "Not drawn: the runs on lab in theirs/lab-paper." in caption
     assert "two meanings" in cli("compare", "lab-paper", "lazy", *options).err
 
@@ -82,7 +82,7 @@ def test_runs_on_one_boot_are_no_repetitions(tmp_path, boots, has_interval):
         for variant, rate in (("off", 185), ("lazy", 150))
     ]
     results = measured(tmp_path / "c", "peerj23/rate", points, boots=boots)
-    figure = peerj23.fig2(results)
+    figure = listed.draw("peerj23-fig2", results)
     assert figure.data.low.notna().tolist() == [has_interval]
     assert ("no interval" in figure.caption) != has_interval
 

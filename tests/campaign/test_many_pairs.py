@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from iommulab.planning import assignment
 from iommulab.support.errors import InputError
 from iommulab.testbeds.inventory import loading
-from iommulab_analysis.figures import mainline, peerj23
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import CampaignWriter
 
@@ -103,9 +103,9 @@ def test_different_hardware_is_drawn_as_different_series_and_no_ratio_spans_two(
                 own = {"testbed": testbed, "testbed_id": pair, "point": pair + variant + experiment}
                 metrics = {"throughput_bps": throughput}
                 writer.add_run(make_run(experiment=experiment, variables=point, metrics=metrics, **own))
-    drops = peerj23.fig2(Results(tmp_path)).data
+    drops = listed.draw("peerj23-fig2", Results(tmp_path)).data
     assert dict(zip(drops.series, drops.value.round(), strict=True)) == {
         "lazy, lab:fast": 10,
         "lazy, lab:slow": 50,
     }
-    assert sorted(mainline.modes(Results(tmp_path)).data.value) == [5, 10, 90, 100]
+    assert sorted(listed.draw("mainline-modes", Results(tmp_path)).data.value) == [5, 10, 90, 100]

@@ -7,7 +7,7 @@ import pytest
 from busy import busy_cores
 from helpers import ROOT, cli, write
 
-from iommulab_analysis.figures.exposure import Front
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 
 pytestmark = pytest.mark.kernels
@@ -80,4 +80,4 @@ def test_the_documented_design_reaches_the_chart_and_a_false_proof_fails(tmp_pat
     assert set(runs.loc["spare-strict"].iommu_mode) == {"spare-strict"}
     assert set(runs.loc["proven"].status) == {"ok"}
     assert set(runs.loc["unproven"].reason) == {"/proc/sys/kernel/panic: asked for 8, found 7"}
-    assert "spare-strict" in set(Front(Results(tmp_path / "results")).data.series)
+    assert "spare-strict" in set(listed.draw("exposure-front", Results(tmp_path / "results")).data.series)

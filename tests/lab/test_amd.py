@@ -4,7 +4,7 @@ import pytest
 from campaigns import running, start, stored
 from machines import TEST_MACS, Lifelike
 
-from iommulab_analysis.figures import mainline
+from iommulab_analysis.figures import listed
 from iommulab_analysis.results import Results
 
 pytestmark = pytest.mark.lab
@@ -51,7 +51,7 @@ def test_a_variant_is_proved_and_measured(home, variant):
 
 
 def test_the_figure_says_that_the_generator_translated(home):
-    assert "the generator's IOMMU translated" in mainline.modes(Results(home / "out")).caption
+    assert "the generator's IOMMU translated" in listed.draw("mainline-modes", Results(home / "out")).caption
 
 
 def test_the_servers_are_left_as_found_and_network_manager_has_its_nic_again(rack, home):

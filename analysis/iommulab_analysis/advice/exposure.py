@@ -10,7 +10,7 @@ from iommulab_analysis.advice.mechanisms import Mechanism
 from iommulab_analysis.results import Results
 from iommulab_analysis.tables import table
 
-SELF_TEST, COUNTED, PRICE = "exposure/self-test", "exposure/stale-counters", "exposure/price"
+PRICE, COUNTED = "exposure/price", "exposure/stale-counters"
 DISK_PRICE, DISK_COUNTED = "disk/variants", "disk/windows"
 _TIMERS = ("LIFETIME_MS", "QUEUE_TIMEOUT_MS")
 

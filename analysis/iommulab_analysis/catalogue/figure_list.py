@@ -1,8 +1,7 @@
 """Every figure and table, with the runs that it draws. Planning reads this, so it imports no pandas."""
 
 import functools
-import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -28,13 +27,9 @@ class Entry:
             for choice in self.only
         )
 
-    @property
-    def function(self) -> Callable[..., Any]:
-        module, name = self.drawn_by.split(".")
-        found: Callable[..., Any] = getattr(
-            importlib.import_module(f"iommulab_analysis.figures.{module}"), name
-        )
-        return found
+    def values_of(self, variable: str) -> list[Value]:
+        """The values that its choices list for a variable."""
+        return [value for choice in self.only for value in choice.get(variable, ())]
 
 
 @functools.cache

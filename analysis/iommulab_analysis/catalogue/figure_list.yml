@@ -1,13 +1,13 @@
 # The runs that each figure draws: its experiments, and of their points `only` those with these values.
 # `first` is a place at the start of a campaign: 1 for the operator's answer, and then each paper's headline. The
 # one that needs no build leads, and the shorter ones follow before the longer.
-# The id names the function that draws it, unless `drawn_by` does.
+# The id names the function that draws it, unless `drawn_by` does. The function takes its runs from the row.
 ---
 - {id: mainline-modes, experiments: mainline/modes, first: 1}
-- {id: mainline-profile, experiments: mainline/modes, drawn_by: profile.shares}
-- {id: mainline-flames, experiments: mainline/modes, only: {VARIANT: strict}, drawn_by: profile.Flames}
+- {id: mainline-profile, experiments: mainline/modes, drawn_by: mainline.profile_shares}
+- {id: mainline-flames, experiments: mainline/modes, only: {VARIANT: strict}}
 - {id: mainline-cores, experiments: mainline/cores}
-- {id: exposure-front, experiments: [exposure/price, exposure/stale-counters], drawn_by: exposure.Front}
+- {id: exposure-front, experiments: [exposure/price, exposure/stale-counters]}
 - {id: exposure-self-test, experiments: [exposure/self-test, exposure/stale-counters], drawn_by: exposure.self_test,
    needs_emulation: true}
 - {id: newer-receiving, experiments: newer/receiving}
@@ -18,12 +18,12 @@
 - {id: disk-blocks, experiments: disk/blocks}
 - {id: disk-depths, experiments: disk/depths}
 - {id: disk-jobs, experiments: disk/jobs}
-- {id: disk-front, experiments: [disk/variants, disk/windows], drawn_by: disk.Front}
+- {id: disk-front, experiments: [disk/variants, disk/windows]}
 - {id: peerj23-fig1, experiments: peerj23/rate, only: {MTU: 1500}, first: 2}
-- {id: peerj23-fig2, experiments: peerj23/rate, only: {MTU: 1500}}
-- {id: peerj23-fig3, experiments: peerj23/rate, only: {MTU: 3690}}
+- {id: peerj23-fig2, experiments: peerj23/rate, drawn_by: peerj23.drop_and_misses, only: {MTU: 1500}}
+- {id: peerj23-fig3, experiments: peerj23/rate, drawn_by: peerj23.drop_and_misses, only: {MTU: 3690}}
 - {id: peerj23-fig4, experiments: peerj23/mtu, only: {VARIANT: lazy}}
-- {id: peerj23-fig5, experiments: peerj23/mtu, only: {RATE: 100}}
+- {id: peerj23-fig5, experiments: peerj23/mtu, drawn_by: peerj23.throughput_over_mtu, only: {RATE: 100}}
 - {id: peerj23-fig6, experiments: peerj23/lro}
 - {id: peerj23-fig7, experiments: peerj23/tso}
 - {id: peerj23-fig8, experiments: peerj23/mtu, only: {RATE: 100}}
@@ -35,17 +35,17 @@
 - {id: peerj23-fig14, experiments: peerj23/huge-mtu}
 - {id: peerj23-fig15, experiments: peerj23/huge-cost}
 - {id: peerj23-fig16, experiments: peerj23/shuffling}
-- {id: peerj23-fig18, experiments: peerj23/fine-mtu}
+- {id: peerj23-fig18, experiments: peerj23/fine-mtu, drawn_by: peerj23.throughput_over_mtu}
 - {id: peerj23-fig19, experiments: peerj23/dpdk}
 - {id: iotlb-size, experiments: peerj23/iotlb-size, drawn_by: peerj23.iotlb_size, needs_emulation: true}
 - {id: iotlb-wall, experiments: peerj23/wall, drawn_by: peerj23.iotlb_wall}
 
-- {id: ols07-fig2, experiments: ols07/native}
-- {id: ols07-fig3, experiments: ols07/native, first: 4}
-- {id: ols07-fig4, experiments: ols07/dom0}
-- {id: ols07-fig5, experiments: ols07/dom0}
-- {id: ols07-fig6, experiments: ols07/domu}
-- {id: ols07-fig7, experiments: ols07/domu}
+- {id: ols07-fig2, experiments: ols07/native, drawn_by: ols07.throughput}
+- {id: ols07-fig3, experiments: ols07/native, drawn_by: ols07.cpu, first: 4}
+- {id: ols07-fig4, experiments: ols07/dom0, drawn_by: ols07.throughput}
+- {id: ols07-fig5, experiments: ols07/dom0, drawn_by: ols07.cpu}
+- {id: ols07-fig6, experiments: ols07/domu, drawn_by: ols07.throughput}
+- {id: ols07-fig7, experiments: ols07/domu, drawn_by: ols07.cpu}
 
 - {id: atc11-table1, experiments: atc11/stream, first: 6,
    only: {VARIANT: [magazine-strict, magazine-percpu, optimistic, "off"]}}
@@ -54,8 +54,8 @@
 - {id: atc11-fig2, experiments: atc11/cycles, only: {VARIANT: magazine-strict}}
 - {id: atc11-fig3, experiments: atc11/stream}
 - {id: atc11-fig4, experiments: atc11/latency}
-- {id: atc11-fig5, experiments: atc11/oltp}
-- {id: atc11-fig6, experiments: atc11/apache}
+- {id: atc11-fig5, experiments: atc11/oltp, drawn_by: atc11.transactions}
+- {id: atc11-fig6, experiments: atc11/apache, drawn_by: atc11.transactions}
 - {id: atc11-fig7, experiments: atc11/sidecore}
 
 - {id: fast15-fig3, experiments: fast15/searches, only: {VARIANT: rbtree-strict}, first: 3}
@@ -66,7 +66,7 @@
 - {id: fast15-fig6, experiments: fast15/iterations, only: *tree-and-unbounded}
 - {id: fast15-fig7, experiments: fast15/iterations, only: {VARIANT: [rbtree-deferred, eiovar-deferred]}}
 - {id: fast15-fig8, experiments: fast15/freelist}
-- {id: fast15-fig9, experiments: fast15/searches, only: {VARIANT: eiovar-deferred}}
+- {id: fast15-fig9, experiments: fast15/searches, only: {VARIANT: eiovar-deferred, EIOVAR_K: [64, 240, 250]}}
 - id: fast15-fig10
   experiments: &benchmarks [fast15/messages, fast15/requests, fast15/web, fast15/clients]
   only: &of-benchmarks [{MESSAGE_BYTES: 16384, CLIENTS: [16, 100]}]
@@ -75,14 +75,14 @@
 - {id: fast15-table2, experiments: *benchmarks, only: *of-benchmarks}
 - {id: fast15-table3, needs: a FreeBSD DUT}
 
-- {id: atc15-fig1, experiments: atc15/parallel-rr, first: 5,
+- {id: atc15-fig1, experiments: atc15/parallel-rr, drawn_by: atc15.rate_over_cores, first: 5,
    only: {VARIANT: ["off", passthrough, rbtree-deferred, eiovar-deferred]}}
 - {id: atc15-fig2, experiments: atc15/breakdown}
-- {id: atc15-fig3, experiments: atc15/parallel-rr,
+- {id: atc15-fig3, experiments: atc15/parallel-rr, drawn_by: atc15.rate_over_cores,
    only: {VARIANT: ["off", eiovar-deferred, identity-percpu, kmalloc-percpu, magazine-percpu]}}
 - {id: atc15-fig4, experiments: atc15/round-trip}
-- {id: atc15-fig5, experiments: atc15/instances}
+- {id: atc15-fig5, experiments: atc15/instances, drawn_by: atc15.rate_over_cores}
 - {id: atc15-fig6, experiments: atc15/page-tables}
-- {id: atc15-fig7, experiments: atc15/parallel-rr,
+- {id: atc15-fig7, experiments: atc15/parallel-rr, drawn_by: atc15.rate_over_cores,
    only: {VARIANT: ["off", eiovar-strict, identity-strict, kmalloc-strict, magazine-strict]}}
 - {id: atc15-table2}

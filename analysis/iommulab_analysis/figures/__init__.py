@@ -1,1 +1,1 @@
-"""One function for each figure. Each takes the results and returns a Chart."""
+"""One function for each figure. Each takes a listed.Source, and returns a Chart or a Table."""

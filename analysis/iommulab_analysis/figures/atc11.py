@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from iommulab_analysis.figures.chart import Chart
+from iommulab_analysis.figures.listed import Source
 from iommulab_analysis.figures.tabular import Table
-from iommulab_analysis.results import Results, Selection, having
+from iommulab_analysis.results import Selection, having
 from iommulab_analysis.tables import counted
 
 _SETTINGS = ("native", "samecore", "sidecore")
@@ -25,9 +26,9 @@ _BOUNDS = {
 }
 
 
-def _configurations(results: Results, experiment: str) -> Selection:
+def _configurations(source: Source) -> Selection:
     """With the paper's name for each run's configuration, from the safest to the riskiest."""
-    selection = results.select(f"atc11/{experiment}", ["VARIANT", "QUOTA", "SETTING"])
+    selection = source.results.select(source.experiment, ["VARIANT", "QUOTA", "SETTING"])
     names = [
         f"opt{run.QUOTA:.0f}" if run.VARIANT == "optimistic" else _PAPER_NAMES.get(run.VARIANT, run.VARIANT)
         for run in selection.runs.itertuples()
@@ -42,14 +43,14 @@ def _timed_guests(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.drop(own.index) if len(own) else own
 
 
-def table1(results: Results) -> Table:
-    selection = _configurations(results, "stream")
+def table1(source: Source) -> Table:
+    selection = _configurations(source)
     guests = _timed_guests(selection.runs)
     drawn = "Work for each instruction" if counted.prevail(selection.runs) else "Throughput"
     note = f"{drawn} in percent of native off, which in the paper is the line's rate."
     if len(guests):
         note += " The guests are timed, and have their throughput in percent of their own off."
-    table = Table("atc11-table1", selection, ["Setting"], note)
+    table = Table(source.id, selection, ["Setting"], note)
     table.draw_as_timed(guests)
     for setting in _SETTINGS:
         base = having(table.runs, {"SETTING": setting if len(guests) else "native", "configuration": "off"})
@@ -59,9 +60,9 @@ def table1(results: Results) -> Table:
     return table.finish()
 
 
-def table2(results: Results) -> Table:
+def table2(source: Source) -> Table:
     note = "The paper's bounds on stale mappings, beside the most and the longest, in ms, that Linux counted."
-    table = Table("atc11-table2", _configurations(results, "cycles"), ["Configuration"], note)
+    table = Table(source.id, _configurations(source), ["Configuration"], note)
     for name, (most, longest) in _BOUNDS.items():
         table.given((name,), "Paper: most", most)
         table.given((name,), "Paper: longest", longest)
@@ -74,11 +75,11 @@ def table2(results: Results) -> Table:
     return table.finish()
 
 
-def fig2(results: Results) -> Chart:
-    selection = results.select("atc11/cycles", ["SETTING"], VARIANT="magazine-strict")
+def fig2(source: Source) -> Chart:
+    selection = source.results.select(source.experiment, ["SETTING"])
     guests = _timed_guests(selection.runs)
     groups = [guests, counted.among(selection.runs)] if len(guests) else [selection.runs]
-    chart = Chart("atc11-fig2", selection, 2 * len(groups))
+    chart = Chart(source.id, selection, 2 * len(groups))
     if len(guests):
         chart.draw_as_timed(guests)
     for runs in groups:
@@ -90,8 +91,8 @@ def fig2(results: Results) -> Chart:
     return chart
 
 
-def _normalised(results: Results, number: int, experiment: str, metric: str) -> Chart:
-    chart = Chart(f"atc11-fig{number}", _configurations(results, experiment), panels=3)
+def _normalised(source: Source, metric: str) -> Chart:
+    chart = Chart(source.id, _configurations(source), panels=3)
     runs, native = chart.runs, having(chart.runs, {"SETTING": "native"})
     off = having(native, {"configuration": "off"}).drop(columns="configuration")
     chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
@@ -109,25 +110,21 @@ def _normalised(results: Results, number: int, experiment: str, metric: str) -> 
     return chart
 
 
-def fig3(results: Results) -> Chart:
-    return _normalised(results, 3, "stream", "throughput_bps")
+def fig3(source: Source) -> Chart:
+    return _normalised(source, "throughput_bps")
 
 
-def fig4(results: Results) -> Chart:
-    return _normalised(results, 4, "latency", "latency_s")
+def fig4(source: Source) -> Chart:
+    return _normalised(source, "latency_s")
 
 
-def fig5(results: Results) -> Chart:
-    return _normalised(results, 5, "oltp", "transactions_per_s")
+def transactions(source: Source) -> Chart:
+    return _normalised(source, "transactions_per_s")
 
 
-def fig6(results: Results) -> Chart:
-    return _normalised(results, 6, "apache", "transactions_per_s")
-
-
-def table3(results: Results) -> Table:
-    selection = results.select("atc11/vcpus", ["SETTING", "CORES"])
-    table = Table("atc11-table3", selection, ["Setting"], "One TCP stream, under strict.")
+def table3(source: Source) -> Table:
+    selection = source.results.select(source.experiment, ["SETTING", "CORES"])
+    table = Table(source.id, selection, ["Setting"], "One TCP stream, under strict.")
     for setting in _SETTINGS[1:]:
         one, two = (having(table.runs, {"SETTING": setting, "CORES": cores}) for cores in (1, 2))
         table.median((setting,), "One vCPU (Mb/s)", one, "throughput_bps", scale=1e-6)
@@ -145,9 +142,8 @@ def _sidecore_name(run: Mapping[str, Any]) -> str:
     return ", ".join(words)
 
 
-def fig7(results: Results) -> Chart:
-    selection = results.select("atc11/sidecore", ["SETTING", "SIDECORE_CPU", "SIDECORE_SLEEP_US"])
-    chart = Chart("atc11-fig7", selection, panels=2)
+def fig7(source: Source) -> Chart:
+    chart = source.chart(["SETTING", "SIDECORE_CPU", "SIDECORE_SLEEP_US"], panels=2)
     names = [_sidecore_name(run) for run in chart.runs.to_dict("records")]
     for metric in ("map_and_unmap_cycles", "throughput_bps"):
         chart.bars(metric, chart.runs.assign(SETTING=names), by="SETTING")

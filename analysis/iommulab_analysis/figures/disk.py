@@ -1,38 +1,26 @@
 """What protection costs an NVMe disk's reads."""
 
-from iommulab_analysis.advice.exposure import DISK_PRICE
 from iommulab_analysis.figures import exposure
 from iommulab_analysis.figures.chart import Chart
-from iommulab_analysis.results import Results
+from iommulab_analysis.figures.listed import Source
 
 
-def modes(results: Results) -> Chart:
-    chart = Chart("disk-modes", results.select_by_testbed("disk/reads", ["VARIANT"]), panels=4)
-    for metric in ("iotlb_invalidations_per_io", "iotlb_misses_per_io", "iops", "cpu_percent"):
-        chart.bars(metric)
-    return chart
+def modes(source: Source) -> Chart:
+    return source.bars("iotlb_invalidations_per_io", "iotlb_misses_per_io", "iops", "cpu_percent")
 
 
-def blocks(results: Results) -> Chart:
+def blocks(source: Source) -> Chart:
     metrics = ("throughput_bps", "cpu_percent", "iotlb_invalidations_per_io", "iotlb_misses_per_io")
-    return _over(results, "blocks", "BLOCK_BYTES", metrics)
+    return source.lines("BLOCK_BYTES", *metrics, log_x=2)
 
 
-def depths(results: Results) -> Chart:
-    return _over(results, "depths", "QUEUE_DEPTH", ("iops", "cpu_percent", "latency_p50_s", "latency_p99_s"))
+def depths(source: Source) -> Chart:
+    return source.lines("QUEUE_DEPTH", "iops", "cpu_percent", "latency_p50_s", "latency_p99_s", log_x=2)
 
 
-def jobs(results: Results) -> Chart:
-    return _over(results, "jobs", "CORES", ("iops", "cpu_percent"))
+def jobs(source: Source) -> Chart:
+    return source.lines("CORES", "iops", "cpu_percent", log_x=2)
 
 
-class Front(exposure.Front):
-    identifier, experiment = "disk-front", DISK_PRICE
-    rate_and_cost = ("iops", "cpu_percent_per_kiops")
-
-
-def _over(results: Results, name: str, x: str, metrics: tuple[str, ...]) -> Chart:
-    chart = Chart(f"disk-{name}", results.select_by_testbed(f"disk/{name}", ["VARIANT", x]), len(metrics))
-    for metric in metrics:
-        chart.lines(x, metric, chart.runs, log_x=2)
-    return chart
+def front(source: Source) -> exposure.Front:
+    return exposure.Front(source, "iops", "cpu_percent_per_kiops")

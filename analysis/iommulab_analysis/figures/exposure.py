@@ -9,13 +9,14 @@ import pandas as pd
 import seaborn as sns
 
 from iommulab_analysis import stats
-from iommulab_analysis.advice import exposure, ranking
+from iommulab_analysis.advice import ranking
 from iommulab_analysis.advice.candidates import Candidate
 from iommulab_analysis.figures import labels, style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
+from iommulab_analysis.figures.listed import Source
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
-from iommulab_analysis.results import Results, having
+from iommulab_analysis.results import having
 
 # A window is the longest that chance gave, so those within this factor count as equal.
 _SAME_WINDOW = 1.25
@@ -29,14 +30,15 @@ _RIGHTS: dict[float, str] = {0: "nothing", 1: "read", 2: "write", 3: "read, writ
 _ROW_INCHES = 0.165
 
 
-def self_test(results: Results) -> Table:
+def self_test(source: Source) -> Table:
     note = (
         "A late write gives the longest time after its unmap, in ms, at which a page was written, in any "
         "run. 'Counters' is the kernel's own longest under traffic. The rest say what the device could do."
     )
-    tested = results.select(exposure.SELF_TEST, ["VARIANT", "PAGE_POOL"])
-    under_traffic = results.select(exposure.COUNTED, ["VARIANT"])
-    table = Table("exposure-self-test", tested.with_omissions_of([under_traffic]), ["Variant"], note)
+    of_self_test, of_counters = source.row.experiments
+    tested = source.results.select(of_self_test, ["VARIANT", "PAGE_POOL"])
+    under_traffic = source.results.select(of_counters, ["VARIANT"])
+    table = Table(source.id, tested.with_omissions_of([under_traffic]), ["Variant"], note)
     counted = under_traffic.runs
     for name in sorted({*table.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
         own = having(table.runs, {"VARIANT": name})
@@ -80,13 +82,11 @@ def on_front(windows: pd.Series, merits: pd.Series, widths: pd.Series | None = N
 class Front(CaptionedFigure):
     """Rate and cost against exposure: a row for each variant, in bands from the least exposed."""
 
-    identifier, experiment = "exposure-front", exposure.PRICE
-    rate_and_cost = ("throughput_bps", "cpu_percent_per_gbps")
-
     @themed
-    def __init__(self, results: Results) -> None:
-        field = ranking.field_of(results, self.experiment, {})
-        super().__init__(self.identifier, field.selection)
+    def __init__(self, source: Source, rate: str, cost: str) -> None:
+        # A window is the longest that any experiment saw.
+        field = ranking.field_of(source.all_results, source.experiment, {})
+        super().__init__(source.id, field.selection)
         known = {own.label: own for own in field.candidates if not math.isnan(own.window.seconds)}
         if not known:
             self._say_why_empty()
@@ -94,7 +94,7 @@ class Front(CaptionedFigure):
         rows = sorted(known.values(), key=_band)
         runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in rows)
         height = _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 0.85
-        metrics = [self._as_counted(runs, name)[1] for name in self.rate_and_cost]
+        metrics = [self._as_counted(runs, name)[1] for name in (rate, cost)]
         *panels, words = self._subplots((TWO_COLUMNS, height), 1, 3, width_ratios=(3, 3, 1.7))
         places = _lay_out(panels, words, rows)
         for letter, axes, metric in zip("ab", panels, metrics, strict=True):
@@ -114,6 +114,10 @@ class Front(CaptionedFigure):
             "A ring marks a variant that no other beats with as little exposure."
             + (f" Not drawn, since their window is unknown: {unknown}." if unknown else "")
         )
+
+
+def front(source: Source) -> Front:
+    return Front(source, "throughput_bps", "cpu_percent_per_gbps")
 
 
 def _band(candidate: Candidate) -> tuple[int, int]:

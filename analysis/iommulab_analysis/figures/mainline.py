@@ -1,20 +1,21 @@
 """Mainline's four modes, side by side."""
 
+from iommulab_analysis.figures import profile
 from iommulab_analysis.figures.chart import Chart
-from iommulab_analysis.results import Results
+from iommulab_analysis.figures.listed import Source
 
 
-def modes(results: Results) -> Chart:
-    chart = Chart("mainline-modes", results.select_by_testbed("mainline/modes", ["VARIANT"]), panels=4)
-    for metric in ("iotlb_invalidations_per_mib", "iotlb_misses_per_mib", "throughput_bps", "cpu_percent"):
-        chart.bars(metric)
-    return chart
+def modes(source: Source) -> Chart:
+    return source.bars("iotlb_invalidations_per_mib", "iotlb_misses_per_mib", "throughput_bps", "cpu_percent")
 
 
-def cores(results: Results) -> Chart:
-    chart = Chart(
-        "mainline-cores", results.select_by_testbed("mainline/cores", ["VARIANT", "CORES"]), panels=2
-    )
-    chart.lines("CORES", "throughput_bps", chart.runs)
-    chart.lines("CORES", "cpu_percent", chart.runs)
-    return chart
+def cores(source: Source) -> Chart:
+    return source.lines("CORES", "throughput_bps", "cpu_percent")
+
+
+def profile_shares(source: Source) -> Chart:
+    return profile.shares(source.results, source.experiment)
+
+
+def flames(source: Source) -> profile.Flames:
+    return profile.Flames(source.all_results, source.experiment)

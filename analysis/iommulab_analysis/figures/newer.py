@@ -1,27 +1,28 @@
 """The papers' future work and today's designs, beside mainline's."""
 
 from iommulab_analysis.figures.chart import Chart
-from iommulab_analysis.results import Results, having
+from iommulab_analysis.figures.listed import Source
+from iommulab_analysis.results import having
 
 
-def receiving(results: Results) -> Chart:
-    return _bars(results, "receiving", "iotlb_invalidations_per_mib")
+def receiving(source: Source) -> Chart:
+    return _bars(source, "iotlb_invalidations_per_mib")
 
 
-def sending(results: Results) -> Chart:
-    return _bars(results, "sending", "iotlb_misses_per_mib")
+def sending(source: Source) -> Chart:
+    return _bars(source, "iotlb_misses_per_mib")
 
 
-def hint(results: Results) -> Chart:
-    chart = Chart("newer-hint", results.select("newer/hint", ["VARIANT", "INVALIDATION_HINT"]), panels=2)
+def hint(source: Source) -> Chart:
+    chart = source.chart(["VARIANT", "INVALIDATION_HINT"], panels=2)
     for value, title in (("off", "Without the hint"), ("on", "With it")):
         chart.bars("iotlb_upper_reads_per_mib", having(chart.runs, {"INVALIDATION_HINT": value}), title=title)
     chart.share_y()
     return chart
 
 
-def _bars(results: Results, name: str, count: str) -> Chart:
-    chart = Chart(f"newer-{name}", results.select(f"newer/{name}", ["VARIANT", "PAGE_POOL"]), panels=2)
+def _bars(source: Source, count: str) -> Chart:
+    chart = source.chart(["VARIANT", "PAGE_POOL"], panels=2)
     chart.bars(count)
     chart.bars("cpu_percent_per_gbps")
     return chart

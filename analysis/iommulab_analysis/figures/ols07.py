@@ -1,40 +1,21 @@
 """The figures of "The Price of Safety: Evaluating IOMMU Performance" (Linux Symposium, 2007)."""
 
 from iommulab_analysis.figures.chart import Chart
-from iommulab_analysis.results import Results
-
-_THROUGHPUT, _CPU = ("throughput_bps", "throughput_against_off"), ("cpu_percent", "cpu_against_off")
+from iommulab_analysis.figures.listed import Source
 
 
-def _off_and_on(results: Results, number: int, experiment: str, metric: str, relative: str) -> Chart:
-    selection = results.select_by_testbed(f"ols07/{experiment}", ["VARIANT", "MESSAGE_BYTES"])
-    chart, runs = Chart(f"ols07-fig{number}", selection, panels=2), selection.runs
-    chart.lines("MESSAGE_BYTES", metric, runs, log_x=2)
+def throughput(source: Source) -> Chart:
+    return _off_and_on(source, "throughput_bps", "throughput_against_off")
+
+
+def cpu(source: Source) -> Chart:
+    return _off_and_on(source, "cpu_percent", "cpu_against_off")
+
+
+def _off_and_on(source: Source, metric: str, relative: str) -> Chart:
+    chart = source.chart_by_testbed(["VARIANT", "MESSAGE_BYTES"], panels=2)
+    chart.lines("MESSAGE_BYTES", metric, chart.runs, log_x=2)
     chart.remark_on("single_page_maps_percent")
-    is_off = runs.VARIANT == "off"
-    chart.ratios("MESSAGE_BYTES", metric, runs[is_off], relative, runs[~is_off], log_x=2)
+    is_off = chart.runs.VARIANT == "off"
+    chart.ratios("MESSAGE_BYTES", metric, chart.runs[is_off], relative, chart.runs[~is_off], log_x=2)
     return chart
-
-
-def fig2(results: Results) -> Chart:
-    return _off_and_on(results, 2, "native", *_THROUGHPUT)
-
-
-def fig3(results: Results) -> Chart:
-    return _off_and_on(results, 3, "native", *_CPU)
-
-
-def fig4(results: Results) -> Chart:
-    return _off_and_on(results, 4, "dom0", *_THROUGHPUT)
-
-
-def fig5(results: Results) -> Chart:
-    return _off_and_on(results, 5, "dom0", *_CPU)
-
-
-def fig6(results: Results) -> Chart:
-    return _off_and_on(results, 6, "domu", *_THROUGHPUT)
-
-
-def fig7(results: Results) -> Chart:
-    return _off_and_on(results, 7, "domu", *_CPU)

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.patches import Patch
 
 from iommulab_analysis import profiles
-from iommulab_analysis.catalogue import stacks
+from iommulab_analysis.catalogue import figure_list, stacks
 from iommulab_analysis.figures import style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
@@ -18,6 +18,8 @@ from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, Selection, having
 from iommulab_analysis.tables import counted
 
+_SHARES, _FLAMES = (figure_list.entries()[name] for name in ("mainline-profile", "mainline-flames"))
+_FLAMES_VARIANT = str(_FLAMES.values_of("VARIANT")[0])
 _COLOURS = style.part_colours(list(stacks.PARTS.values()))
 # Most of a NIC's work is done there, on top of whatever was interrupted.
 _SOFTIRQ = re.compile(r".*;(handle_softirqs|__do_softirq)(?=;|$)")
@@ -25,8 +27,8 @@ _NARROWEST = 0.004  # of the whole width
 _WIDTH_INCHES, _ROW_INCHES, _CHARACTER_INCHES = TWO_COLUMNS, 0.11, 0.052
 
 
-def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
-    selection = results.select(experiment, ["VARIANT"], PROFILE="on", **fixed)
+def _profiled(results: Results, experiment: str) -> Selection:
+    selection = results.select(experiment, ["VARIANT"], PROFILE="on")
     runs = profiles.among(selection.runs)
     if len(runs):
         return selection.narrowed_to(runs)
@@ -34,11 +36,11 @@ def _profiled(results: Results, experiment: str, **fixed: object) -> Selection:
     return replace(selection, runs=runs, why_empty=why, untried_on=None)
 
 
-def shares(results: Results, experiment: str = "mainline/modes") -> Chart:
+def shares(results: Results, experiment: str = _SHARES.experiments[0]) -> Chart:
     """Each part of the kernel, as a share and, where instructions were counted, as a share of those."""
     selection = _profiled(results, experiment)
     is_counted = counted.prevail(selection.runs)
-    chart = Chart("mainline-profile", selection, panels=1 + is_counted, inches=(3.5, 2.8))
+    chart = Chart(_SHARES.id, selection, panels=1 + is_counted, inches=(3.5, 2.8))
     runs = chart.runs
     chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
     if is_counted:
@@ -74,7 +76,9 @@ class Flames(CaptionedFigure):
     """A flame graph of one variant's runs, or of another's if that has none. Its CSV has every stack."""
 
     @themed
-    def __init__(self, results: Results, experiment: str = "mainline/modes", variant: str = "strict") -> None:
+    def __init__(
+        self, results: Results, experiment: str = _FLAMES.experiments[0], variant: str = _FLAMES_VARIANT
+    ) -> None:
         selection = _profiled(results, experiment)
         variants = list(selection.runs.VARIANT)
         runs = having(
@@ -82,7 +86,7 @@ class Flames(CaptionedFigure):
         )
         folded = profiles.folded(results, runs)
         why_empty = selection.why_empty or "The raw output of its runs is missing."
-        super().__init__("mainline-flames", replace(selection, runs=runs, why_empty=why_empty))
+        super().__init__(_FLAMES.id, replace(selection, runs=runs, why_empty=why_empty))
         if not folded:
             self._say_why_empty()
             return

@@ -23,14 +23,16 @@ def _seconds(folder: Path, *command: str) -> float:
 
 
 def lines(folder: Path) -> Iterator[Line]:
-    own, python = _seconds(folder, IOMMULAB, "--help"), _seconds(folder, sys.executable, "-c", "")
-    yield Line("`iommulab --help`", f"{own:.2f} s", f"Python alone: {python:.2f} s", "0.3 s", own <= 0.3)
-    own = _seconds(folder, IOMMULAB, "plan", "--scale", "paper")
+    helping, python = _seconds(folder, IOMMULAB, "--help"), _seconds(folder, sys.executable, "-c", "")
+    yield Line(
+        "`iommulab --help`", f"{helping:.2f} s", f"Python alone: {python:.2f} s", "0.3 s", helping <= 0.3
+    )
+    planning = _seconds(folder, IOMMULAB, "plan", "--scale", "paper")
     npf = _seconds(folder, sys.executable, "-c", "import npf.tests.test")
     yield Line(
         "`plan` for everything at `paper` scale",
-        f"{own:.1f} s",
+        f"{planning:.1f} s",
         f"Importing NPF: {npf:.1f} s",
         "5 s",
-        own <= 5,
+        planning <= 5,
     )

@@ -38,7 +38,9 @@ class _CountingMachines(Machines):
 
 def _median_instructions(log: Path, kallsyms: str) -> float:
     symbols = {name: int(address, 16) for address, _, name, *_ in map(str.split, kallsyms.splitlines())}
-    caller = range(symbols[_CALLER], min(a for a in symbols.values() if a > symbols[_CALLER]))
+    caller = range(
+        symbols[_CALLER], min(address for address in symbols.values() if address > symbols[_CALLER])
+    )
     lengths: dict[int, list[int]] = {symbols[name]: [] for name in _CALLS}
     entered = None
     for index, word in enumerate(re.findall(rb"\[[0-9a-f]+/([0-9a-f]+)/", log.read_bytes())):
@@ -49,7 +51,7 @@ def _median_instructions(log: Path, kallsyms: str) -> float:
             lengths[entered[0]].append(index - entered[1])
             entered = None
     assert min(map(len, lengths.values())) >= _LEAST_CALLS, f"too few calls in {log.stat().st_size} bytes"
-    return sum(statistics.median(own) for own in lengths.values())
+    return sum(statistics.median(of_call) for of_call in lengths.values())
 
 
 def _count(testbed: OpenGuests, npf: Npf, folder: Path, kernel: str, variant: str) -> dict[str, float]:
@@ -96,6 +98,6 @@ def lines(folder: Path) -> Iterator[Line]:
                 "2%",
                 abs(lab / stock - 1) <= 0.02,
             )
-        own = _count(testbed, npf, folder, "lab", "magazine-strict")
-    measured = f"{own['on']:,.0f} ({own['on'] / own['off'] - 1:+.0%})"
-    yield Line("The same for `magazine-strict`, counters on", measured, f"Counters off: {own['off']:,.0f}")
+        counts = _count(testbed, npf, folder, "lab", "magazine-strict")
+    measured = f"{counts['on']:,.0f} ({counts['on'] / counts['off'] - 1:+.0%})"
+    yield Line("The same for `magazine-strict`, counters on", measured, f"Counters off: {counts['off']:,.0f}")

@@ -37,13 +37,14 @@ def lines(folder: Path) -> Iterator[Line]:
         "--no-report",
         "--boot-each-variant",  # so that a boot is timed
     ]
-    subprocess.run([*command, "--campaign", "own"], cwd=folder, check=True, capture_output=True)
-    campaign, runs = Campaign(folder / "results/own"), defaultdict[str, list[Run]](list)
+    subprocess.run([*command, "--campaign", "bench"], cwd=folder, check=True, capture_output=True)
+    campaign, runs = Campaign(folder / "results/bench"), defaultdict[str, list[Run]](list)
     for run in campaign.runs():
         runs[run.experiment].append(run)
 
     dead = statistics.mean(
-        b.metrics["began"] - a.metrics["ended"] for a, b in itertools.pairwise(runs["dead"])
+        later.metrics["began"] - earlier.metrics["ended"]
+        for earlier, later in itertools.pairwise(runs["dead"])
     )
     with_tool = statistics.mean(run.seconds - float(run.variables["DURATION"]) for run in runs["iperf"])
     baseline = f"With iperf2's own start and end: {with_tool:.2f} s"
@@ -54,7 +55,7 @@ def lines(folder: Path) -> Iterator[Line]:
         yield Line(what, f"{percent:.2f}% of a core", "", "1%", percent < 1)
 
     boots = list(campaign.boots())
-    configurations = {run.variables["VARIANT"] for own in runs.values() for run in own}
+    configurations = {run.variables["VARIANT"] for of_experiment in runs.values() for run in of_experiment}
     yield Line(
         "Boots of that campaign",
         str(len(boots)),

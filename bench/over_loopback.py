@@ -26,12 +26,12 @@ def _iommulab(lab: hosts.Lab, folder: Path, files: list[Path], expected_runs: in
         "--results",
         folder,
         "--campaign",
-        "own",
+        "bench",
     ]
     began = time.monotonic()
     subprocess.run([*hosts.IOMMULAB, "run", *files, *map(str, options)], check=True, capture_output=True)
     seconds = time.monotonic() - began
-    assert len(Campaign(folder / "own").finished()) == expected_runs
+    assert len(Campaign(folder / "bench").finished()) == expected_runs
     return seconds
 
 
@@ -66,7 +66,7 @@ def sampler(folder: Path) -> Iterator[Line]:
     script.write_text(scripts.SAMPLERS_ALONE.format(variables="") + "%include counters/host.npf\n")
     with hosts.lab() as lab:
         _iommulab(lab, folder / "results", [script], 1)
-    (run,) = Campaign(folder / "results/own").runs()
+    (run,) = Campaign(folder / "results/bench").runs()
     percent = run.metrics["samplers_percent"]
     yield Line(
         "The host sampler on a real CPU, each second", f"{percent:.2f}% of a core", "", "1%", percent < 1

@@ -48,9 +48,9 @@ def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) ->
         )
         with (folder / "runs.jsonl").open("w") as records:
             for planned, model in zip(stored, models, strict=False):
-                own = {"id": new_id(), "point": writer.point(planned), "repetition": planned.repetition}
+                identity = {"id": new_id(), "point": writer.point(planned), "repetition": planned.repetition}
                 variables = model.variables | {"STREAMS": planned.variables["STREAMS"]}
-                record = vars(model) | own | {"variables": variables, "status": "ok", "boot": ""}
+                record = vars(model) | identity | {"variables": variables, "status": "ok", "boot": ""}
                 print(json.dumps(record, separators=(",", ":")), file=records)
         times = []
         for resumer in resumers:
@@ -99,7 +99,9 @@ def lines(folder: Path) -> Iterator[Line]:
         f"{(time.monotonic() - began) / count * 1e3:.2f} s",
     )
     loads = [[_load(folder / str(count), count) for _ in range(_TIMINGS)] for count in (_FEW, _MANY)]
-    (_, few, few_mb), (imports, many, mb) = (map(statistics.median, zip(*own, strict=True)) for own in loads)
+    (_, few, few_mb), (imports, many, mb) = (
+        map(statistics.median, zip(*timings, strict=True)) for timings in loads
+    )
     yield Line(
         "Loading 100,000 runs",
         f"{many:.2f} s after {imports:.2f} s of imports, {mb:.0f} MB",

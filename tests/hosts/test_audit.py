@@ -35,7 +35,7 @@ def test_a_shared_group_names_the_others_that_do_dma(tmp_path):
         "0x1000 0x4fff direct\n0xfee00000 0xfeefffff msi\n",
     )
     found = audit(made_up)
-    assert [(own.driver, own.group, own.shares_with, own.mode) for own in found.devices] == [
+    assert [(device.driver, device.group, device.shares_with, device.mode) for device in found.devices] == [
         ("mlx5_core", "3", ["0000:02:00.0"], "strict"),
         ("nvme", "3", ["0000:01:00.0"], "strict"),
         ("e1000e", "4", [], "lazy"),
@@ -108,11 +108,13 @@ def test_a_mode_other_than_the_one_asked_for_is_pointed_out_with_its_cause(tmp_p
 def test_an_iommu_that_is_off_is_put_down_to_the_firmware_or_to_linux(tmp_path, table, finding):
     found = audit(MadeUpMachine(tmp_path, table=table, unit="").add("0000:00:01.0", "ahci"))
     assert found.answer == "Not protected: 1 of 1 devices can reach all memory."
-    assert [finding in own for own in found.findings] == [True]
+    assert [finding in sentence for sentence in found.findings] == [True]
 
 
 def test_the_parameters_for_each_mode_are_this_machine_s_own(tmp_path):
-    amd, arm = (audit(MadeUpMachine(tmp_path / name, **own)) for name, own in (("amd", AMD), ("arm", ARM)))
+    amd, arm = (
+        audit(MadeUpMachine(tmp_path / name, **made_of)) for name, made_of in (("amd", AMD), ("arm", ARM))
+    )
     assert (amd.parameters["off"], amd.parameters["strict"]) == (
         "amd_iommu=off",
         "iommu.passthrough=0 iommu.strict=1",
@@ -130,18 +132,21 @@ def test_an_arm_guest_is_strict_whatever_x86_s_parameter_says():
 def test_what_only_root_can_see_is_named(tmp_path):
     made_up = MadeUpMachine(tmp_path).add("0000:00:01.0", "ahci", 0)
     (tmp_path / "sys/module/iommu_lab").mkdir(parents=True)
-    assert any("designs" in own for own in audit(made_up).unseen)
+    assert any("designs" in sentence for sentence in audit(made_up).unseen)
     write(
         tmp_path / "sys/kernel/debug/iommu_lab/0/variant",
         "allocator eiovar\ninvalidation strict\nreuse none\n",
     )
     found = audit(made_up)
-    assert (found.devices[0].mode, any("designs" in own for own in found.unseen)) == ("eiovar-strict", False)
+    assert (found.devices[0].mode, any("designs" in sentence for sentence in found.unseen)) == (
+        "eiovar-strict",
+        False,
+    )
 
 
 def test_any_inventory_will_do_and_a_host_that_fails_leaves_the_others(tmp_path):
     hosts = "[web]\nhere ansible_connection=local\ngone ansible_ssh_common_args='-o ProxyCommand=false'\n"
     found = cli("audit", "-i", write(tmp_path / "hosts.ini", hosts), "--json")
-    assert (found.code, [own["host"] for own in json.loads(found.out)]) == (1, ["here"])
+    assert (found.code, [answer["host"] for answer in json.loads(found.out)]) == (1, ["here"])
     assert "cannot audit gone" in found.err
     assert "Boot parameters for each mode" in cli("audit").out

@@ -15,20 +15,20 @@ _FIRST_IRQ = 40
 
 def vectors(nic):
     """The handlers' names, in the device's order."""
-    own = range(nic["queues"])
+    queues = range(nic["queues"])
     if nic["driver"] == "mlx5_core":
         return [f"mlx5_async0@pci:{PCI}", *(f"mlx5_comp{n}@pci:{PCI}" for n in range(nic["most"]))]
     if nic["driver"] == "ice":
-        return [f"ice-{PCI}:misc", f"ice-{PCI}:ctrl-TxRx-0", *(f"ice-{NAME}-TxRx-{n}" for n in own)]
+        return [f"ice-{PCI}:misc", f"ice-{PCI}:ctrl-TxRx-0", *(f"ice-{NAME}-TxRx-{n}" for n in queues)]
     if nic["driver"] == "bnxt_en":
-        return [f"{NAME}-TxRx-{n}" for n in own]
+        return [f"{NAME}-TxRx-{n}" for n in queues]
     if nic["driver"] == "igb" and nic["queues"] > nic["most"] // 2:
-        return [NAME, *(f"{NAME}-TxRx-{n}" for n in own)]
+        return [NAME, *(f"{NAME}-TxRx-{n}" for n in queues)]
     if nic["driver"] == "igb":
-        return [NAME, *(f"{NAME}-{way}-{n}" for way in ("rx", "tx") for n in own)]
+        return [NAME, *(f"{NAME}-{way}-{n}" for way in ("rx", "tx") for n in queues)]
     if nic["driver"] == "e1000e":
         return [f"{NAME}-rx-0", f"{NAME}-tx-0", NAME]
-    return [f"vector@{PCI}" for _ in own]
+    return [f"vector@{PCI}" for _ in queues]
 
 
 def put(path, content):

@@ -144,7 +144,7 @@ def test_headings_and_metrics_in_perf_s_table_are_no_events():
         "       7,004  cpu_core/branches/",
         "       7,010  cpu_core/branches/",
     )
-    assert {name: own["count"] for name, own in perf.parse(table)["events"].items()} == {
+    assert {name: event["count"] for name, event in perf.parse(table)["events"].items()} == {
         "cpu_core/instructions/": 5_120_331,
         "cpu_core/branches/": 7004,
         "cpu_core/branches/ (again)": 7010,
@@ -157,7 +157,7 @@ def test_a_row_with_only_a_metric_or_a_sum_is_no_event(separator, time):
     rows = f"{time}900;;instructions;1000;100.00;1.5;insn per cycle\n{time};;;;;0.2;stalled cycles per insn\n"
     rows += "         summary;900;;instructions;1000;100.00;;\n" if time else ""
     events = perf.parse(rows.replace(";", separator))["events"]
-    assert {name: own["counts"] for name, own in events.items()} == {"instructions": [900]}
+    assert {name: event["counts"] for name, event in events.items()} == {"instructions": [900]}
 
 
 def test_perf_s_intervals_need_no_separator():

@@ -119,4 +119,4 @@ def test_each_percentile_keeps_its_digits(tmp_path):
 @pytest.mark.parametrize(("unified", "ways"), [("mixed", ["mixed"]), ("both", ["read", "write"])])
 def test_unified_directions_are_counted_once(tmp_path, unified, ways):
     report = fio.parse(run(tmp_path, JSON, "--rw=randrw", f"--unified_rw_reporting={unified}"))
-    assert (list(report), sum(own["ios"] for own in report.values())) == (ways, 256)
+    assert (list(report), sum(direction["ios"] for direction in report.values())) == (ways, 256)

@@ -37,7 +37,7 @@ def test_a_link_below_the_wall_is_pointed_out(speed_mbps, stated_bps, notes):
 
 
 @pytest.mark.parametrize(
-    ("driver", "counts", "own"),
+    ("driver", "counts", "driver_count"),
     [
         ("mlx5_core", {"rx_discards_phy": (10, 510), "rx_out_of_buffer": (0, 7)}, 500),
         ("mlx5_core", {}, None),
@@ -50,10 +50,10 @@ def test_a_link_below_the_wall_is_pointed_out(speed_mbps, stated_bps, notes):
         ("unknown", {"rx_discards_phy": (0, 9)}, None),
     ],
 )
-def test_the_port_s_own_drops_are_counted_once(driver, counts, own):
+def test_the_port_s_own_drops_are_counted_once(driver, counts, driver_count):
     lines = (f"before {name}: {before}\nafter {name}: {after}\n" for name, (before, after) in counts.items())
     drops = nic_drops.parse(f"driver {driver}\n{''.join(lines)}")
-    assert (drops.own, drops.is_whole) == (own, True)
+    assert (drops.driver_count, drops.is_whole) == (driver_count, True)
 
 
 @pytest.mark.parametrize("after", ["", "after rx_discards_phy: 3\n"])

@@ -21,7 +21,7 @@ def plan(folder, variables, *arguments):
 
 
 def measured(planned):
-    return {own["name"] for own in planned["experiments"] if own["runs"]}
+    return {experiment["name"] for experiment in planned["experiments"] if experiment["runs"]}
 
 
 def test_what_needs_no_generator_runs_on_the_device_that_the_dut_has(tmp_path):
@@ -39,13 +39,13 @@ def test_switches_give_three_modes_with_no_build_and_no_reboot(tmp_path):
 
 def test_arm_names_what_it_cannot_have(tmp_path):
     planned = json.loads(cli("plan", "-i", "qemu-arm64", "--json").out)
-    reasons = {own["reason"] for own in planned["not_measurable"]}
+    reasons = {skipped["reason"] for skipped in planned["not_measurable"]}
     assert "VARIANT=async needs the intel IOMMU driver, and the DUT's IOMMU is arm" in reasons
     assert {boot["setting"] for boot in planned["boots"]} == {"native"}
     server = plan(
         tmp_path, "iommulab_disk=S64 iommulab_reboot=true iommulab_architecture=aarch64", "disk/reads"
     )
-    assert [own["point"] for own in server["not_measurable"]] == ["VARIANT=off"]
+    assert [skipped["point"] for skipped in server["not_measurable"]] == ["VARIANT=off"]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_disk_s_script_cannot_use_the_link(tmp_path):
 )
 def test_an_unsupported_host_is_refused(found, subject):
     server = SimpleNamespace(name="one", survey=Survey(found), listed=loading.InventoryHost("dut", "one", {}))
-    assert [(own.subject, own.status) for own in host_checks.examine(server, None, None)] == [
+    assert [(check.subject, check.status) for check in host_checks.examine(server, None, None)] == [
         (subject, "missing")
     ]
 

@@ -25,11 +25,11 @@ CPUS = {
 
 
 def test_a_boot_keeps_the_machine_s_parameters_but_for_those_that_conflict():
-    own = (
+    machine_line = (
         'BOOT_IMAGE=/vmlinuz root=UUID=1 emulabcnet=aa:bb pci=realloc=off "acpi_osi=Windows 2020" '
         "iommu=pt intel_iommu=on,igfx_off amd_iommu=off iommu.strict=1 panic=0 -- single"
     )
-    assert command_line.for_boot(own, ["iommu.strict=0"], "t", has_watchdog=False) == [
+    assert command_line.for_boot(machine_line, ["iommu.strict=0"], "t", has_watchdog=False) == [
         *(
             "root=UUID=1",
             "emulabcnet=aa:bb",

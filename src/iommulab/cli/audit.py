@@ -68,24 +68,36 @@ def _print(audit: Audit, gap: str) -> None:
     if audit.devices:
         output.answer("")
         rows = [
-            (own.address, " ".join(own.names), own.driver or "none", own.group or "none", own.mode)
-            for own in audit.devices
+            (
+                device.address,
+                " ".join(device.names),
+                device.driver or "none",
+                device.group or "none",
+                device.mode,
+            )
+            for device in audit.devices
         ]
         output.print_table([("device", "names", "driver", "group", "mode"), *rows])
-    reaches = {own.mode: own.reach for own in audit.devices}
+    reaches = {device.mode: device.reach for device in audit.devices}
     _section("What a device can reach:", [f"{mode}: {reach}." for mode, reach in reaches.items()])
     noted = defaultdict(list)
     for device in audit.devices:
         for note in device.notes:
             noted[note].append(device.address)
-    _section("Of note:", [*audit.findings, *(f"{', '.join(own)}: {note}" for note, own in noted.items())])
+    _section(
+        "Of note:",
+        [*audit.findings, *(f"{', '.join(addresses)}: {note}" for note, addresses in noted.items())],
+    )
     _section(
         "Boot parameters for each mode:", [f"{mode}: {words}" for mode, words in audit.parameters.items()]
     )
     _section("Only root can see:", audit.unseen)
 
 
-def _section(heading: str, items: Sequence[str]) -> None:
-    if items:
-        lines = (textwrap.fill(item, 100, initial_indent="- ", subsequent_indent="  ") for item in items)
+def _section(heading: str, sentences: Sequence[str]) -> None:
+    if sentences:
+        lines = (
+            textwrap.fill(sentence, 100, initial_indent="- ", subsequent_indent="  ")
+            for sentence in sentences
+        )
         output.answer("\n".join(["", heading, *lines]))

@@ -65,7 +65,9 @@ def list_inventory(path: Path) -> dict[str, Any]:
     if process.returncode:
         cause = _QUOTED_SOURCE.sub("", text.printed(process.stderr)).strip().replace(readable, str(path))
         raise InputError(f"Ansible cannot read the inventory {path}:\n{cause}")
-    listing: dict[str, Any] = json.loads(process.stdout, object_hook=lambda o: o.get("__ansible_unsafe", o))
+    listing: dict[str, Any] = json.loads(
+        process.stdout, object_hook=lambda mapping: mapping.get("__ansible_unsafe", mapping)
+    )
     return listing
 
 

@@ -21,9 +21,14 @@ class NamedResults:
 
     @classmethod
     def of_times(cls, values: dict[str, float], timed: ByTime) -> "NamedResults":
-        moments = ((kind, at, own) for kind, times in timed.items() for at, own in times.items())
+        moments = ((kind, at, results) for kind, times in timed.items() for at, results in times.items())
         return cls(
-            values, [(kind, float(at), name, float(own[name])) for kind, at, own in moments for name in own]
+            values,
+            [
+                (kind, float(at), name, float(results[name]))
+                for kind, at, results in moments
+                for name in results
+            ],
         )
 
 
@@ -63,6 +68,6 @@ class Execution:
     def printed(self) -> str:
         """A script that we ended may have been cut off in the middle of a number."""
         return "\n".join(
-            own.stdout if own.exit_status is not None else own.stdout.rpartition("\n")[0]
-            for own in self.outputs
+            output.stdout if output.exit_status is not None else output.stdout.rpartition("\n")[0]
+            for output in self.outputs
         )

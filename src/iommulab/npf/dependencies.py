@@ -46,11 +46,10 @@ def take_over(test: Any, folder: Path) -> list[Dependency]:
     found = {}
     for script in parts.scripts(test):
         for name in filter(None, str(script.params.pop("deps", "")).split(",")):
-            found[name] = own = _named(name, folder)
+            found[name] = dependency = _named(name, folder)
             requirement, role = SectionRequire(), script.get_role() or "default"
-            requirement.content = (
-                f'hash {own.program} 2>/dev/null || {{ echo "deps={name}: {own.remedy}"; exit 1; }}'
-            )
+            refusal = f'echo "deps={name}: {dependency.remedy}"; exit 1'
+            requirement.content = f"hash {dependency.program} 2>/dev/null || {{ {refusal}; }}"
             requirement.role = lambda role=role: role
             test.requirements.append(requirement)
     return list(found.values())
@@ -63,7 +62,7 @@ def _named(name: str, folder: Path) -> Dependency:
     parent, seen = name, set()
     while parent and parent not in seen:
         seen.add(parent)
-        files = (own / f"repo/{parent}.repo" for own in (folder, Path(npf.globals.npf_root_path())))
+        files = (root / f"repo/{parent}.repo" for root in (folder, Path(npf.globals.npf_root_path())))
         content = next((text.read(file) for file in files if file.is_file()), "")
         settings = dict(re.findall(r"^(\w+)=([\w./:@-]+)$", content, re.MULTILINE))
         parent, described = settings.get("parent", ""), settings | described

@@ -37,16 +37,16 @@ def describe(request: Describe) -> Description:
     swept = [name for name in declared if any(point.get(name) != points[0].get(name) for point in points)]
     in_force = declared | set(dict(script.overrides))
     of_dependencies = (
-        f"{sources.place(f'deps=.*{re.escape(own.name)}')}: "
-        f"iommulab does not build deps={own.name}; {own.remedy}"
-        for own in loaded.dependencies
-        if not own.package
+        f"{sources.place(f'deps=.*{re.escape(dependency.name)}')}: "
+        f"iommulab does not build deps={dependency.name}; {dependency.remedy}"
+        for dependency in loaded.dependencies
+        if not dependency.package
     )
     renamed = sorted((role, host) for role, host in loaded.hosts.items() if role != host)
-    sent = [(own.role, str(own.name), own.content) for own in loaded.sent]
-    imported = [(own.get_role(), own.params) for own in test.imports if not own.is_include]
+    sent = [(file.role, str(file.name), file.content) for file in loaded.sent]
+    imported = [(module.get_role(), module.params) for module in test.imports if not module.is_include]
     has_init = any(part.init_files for part in parts.parts(test)) or any(
-        own.type == "init" for own in parts.scripts(test)
+        section.type == "init" for section in parts.scripts(test)
     )
     return Description(
         digest=identity.digest(test, renamed, loaded.pyexits, sent, imported),
@@ -59,7 +59,7 @@ def describe(request: Describe) -> Description:
         uses_link=roles.uses_link(test, loaded.hosts),
         settable=frozenset(settable),
         tags=frozenset(notes.tags_in(sources)),
-        packages=frozenset(own.package for own in loaded.dependencies if own.package),
+        packages=frozenset(dependency.package for dependency in loaded.dependencies if dependency.package),
         has_pypost=hasattr(test, "pypost"),
         has_shipped_parts=any(map(sources.is_shipped, parts.parts(test))),
         notes=(*notes.of(test, sources, sorted(swept), in_force), *of_dependencies),
@@ -76,12 +76,12 @@ def _let_defaults_yield(test: Any, sources: Sources) -> set[str]:
         for name in re.findall(r"(\w+)\?=", included.test.variables.content)
         if name not in included.params
     }
-    own = refusals.own_variables(test) if defaults else {}
-    for name in defaults & own.keys():
+    of_script = refusals.own_variables(test) if defaults else {}
+    for name in defaults & of_script.keys():
         if any(name in getattr(group, "vlist", ()) for group in test.variables.vlist.values()):
             test.variables.vlist.pop(name, None)  # it is swept together with others
         else:
-            test.variables.vlist[name] = own[name]
+            test.variables.vlist[name] = of_script[name]
     return defaults
 
 

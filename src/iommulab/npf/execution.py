@@ -58,14 +58,15 @@ def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
 
     test.update_constants = name_folders
     below = {
-        role: replace(own, folder=f"{own.folder}/{TEST_FOLDER}") for role, own in request.targets.items()
+        role: replace(target, folder=f"{target.folder}/{TEST_FOLDER}")
+        for role, target in request.targets.items()
     }
     return replace(request, targets=below)
 
 
 def _of_imports(test: Any) -> dict[str, Any]:
     """NPF would leave a module's own variables out of its %require."""
-    statics = (item for included in test.imports for item in included.test.variables.statics().items())
+    statics = (static for included in test.imports for static in included.test.variables.statics().items())
     return {name: variable.makeValues()[0] for name, variable in statics if variable.count()}
 
 

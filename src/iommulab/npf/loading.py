@@ -122,7 +122,7 @@ def read(script: Script) -> Loaded:
 def with_late_variables(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
     """NPF itself adds those of an import, after its variables."""
     variables = spelling.as_declared(test, point)
-    for part in (test, *(own.test for own in test.imports if own.is_include)):
+    for part in (test, *(included.test for included in test.imports if included.is_include)):
         for late_variables in part.get_late_variables():
             variables.update(late_variables.execute(variables, part))
     return variables

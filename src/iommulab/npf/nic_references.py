@@ -30,8 +30,12 @@ def take_lacking(test: Any, sources: Sources) -> list[Lacking]:
     found = []
     for part in parts.parts(test):
         for section in part.sections:
-            if getattr(section, "jinja", None) and not section.noparse and (own := _lacking(section.content)):
-                words = {"NO_" + re.sub(r"\W+", "_", reference[2:]): reference for reference in own}
+            if (
+                getattr(section, "jinja", None)
+                and not section.noparse
+                and (absent := _lacking(section.content))
+            ):
+                words = {"NO_" + re.sub(r"\W+", "_", reference[2:]): reference for reference in absent}
                 for word, reference in words.items():
                     section.content = section.content.replace(reference, word)
                 found.append(Lacking(part, section.content, words))
@@ -45,44 +49,50 @@ def check_unreached(
 ) -> None:
     if not templates:
         return
-    words = [set(re.findall(r"\w+", own.template)) for own in templates]
+    words = [set(re.findall(r"\w+", lacking.template)) for lacking in templates]
     seen = set()
     for point in points:
-        for own, named in zip(templates, words, strict=True):
-            variables = _variables(own.part, point)
+        for lacking, named in zip(templates, words, strict=True):
+            variables = _variables(lacking.part, point)
             # Rendering is slow, and a template names few of the swept variables.
             if (
-                key := (own.template, *(str(value) for name, value in variables.items() if name in named))
+                key := (lacking.template, *(str(value) for name, value in variables.items() if name in named))
             ) not in seen:
                 seen.add(key)
-                rendered = _rendered(own, variables)
-                for word in (word for word in own.references if word in rendered):
-                    raise _refusal(own.references[word], own.part, sources)
+                rendered = _rendered(lacking, variables)
+                for word in (word for word in lacking.references if word in rendered):
+                    raise _refusal(lacking.references[word], lacking.part, sources)
 
 
 def _lacking(content: str) -> list[str]:
     references = re.finditer(Variable.VARIABLE_NICREF_REGEX, content)
     return [
-        own[0]
-        for own in references
-        if own["nic_idx"] and (own["nic_idx"] != "0" or own["type"] not in _FIELDS)
+        reference[0]
+        for reference in references
+        if reference["nic_idx"] and (reference["nic_idx"] != "0" or reference["type"] not in _FIELDS)
     ]
 
 
 def _variables(part: Any, point: Mapping[str, Any]) -> dict[str, Any]:
     """As NPF gives them to a module."""
-    variables = {name: own.makeValues()[0] for name, own in part.variables.statics().items() if own.count()}
+    variables = {
+        name: variable.makeValues()[0]
+        for name, variable in part.variables.statics().items()
+        if variable.count()
+    }
     variables |= point
     for late_variables in part.get_late_variables():
         variables |= late_variables.execute(variables, part)
     return variables
 
 
-def _rendered(own: Lacking, variables: dict[str, Any]) -> str:
+def _rendered(lacking: Lacking, variables: dict[str, Any]) -> str:
     try:
-        return str(_jinja_render(replace_variables(variables, own.template), variables, own.part.tags))
+        return str(
+            _jinja_render(replace_variables(variables, lacking.template), variables, lacking.part.tags)
+        )
     except Exception:  # it needs what only a run knows, so any branch may be taken
-        return own.template
+        return lacking.template
 
 
 def _refusal(reference: str, part: Any, sources: Sources) -> InputError:

@@ -18,12 +18,12 @@ _GIVEN = re.compile(
 
 
 def tags_in(sources: Sources) -> set[str]:
-    return {tag for _, own in _tagged_lines(sources) for tag in own}
+    return {tag for _, tags in _tagged_lines(sources) for tag in tags}
 
 
 def of(test: Any, sources: Sources, swept: list[str], declared: set[str]) -> Iterator[str]:
     yield from _tags_not_chosen(test, sources)
-    words = {word for part in parts.parts(test) for own in _uses(part) for word in re.findall(r"\w+", own)}
+    words = {word for part in parts.parts(test) for use in _uses(part) for word in re.findall(r"\w+", use)}
     for name in swept:
         if name not in APPLIED and not words.issuperset(re.findall(r"\w+", name)):
             yield f"{sources.place_of_variable(name)}: {name} is swept, but no script uses it"
@@ -44,11 +44,11 @@ def _tagged_lines(sources: Sources) -> Iterator[tuple[str, list[str]]]:
 
 
 def _tags_not_chosen(test: Any, sources: Sources) -> Iterator[str]:
-    required = {tag for own in test.config.get_list("require_tags") for tag in str(own).split(",")}
+    required = {tag for listed in test.config.get_list("require_tags") for tag in str(listed).split(",")}
     if absent := sorted(required - set(test.tags)):
         yield f"{sources.place('require_tags')}: NPF would run this only with --tags {','.join(absent)}"
     ours = {*test.tags, *scales.REPETITIONS, counting.TAG, counting.QEMU_TAG}
-    unchosen = [(place, tag) for place, own in _tagged_lines(sources) for tag in own if tag not in ours]
+    unchosen = [(place, tag) for place, tags in _tagged_lines(sources) for tag in tags if tag not in ours]
     if unchosen:
         listed = ", ".join(dict.fromkeys(tag for _, tag in unchosen))
         yield f"{unchosen[0][0]}: these tags were not chosen: {listed}; --tags chooses among them"
@@ -64,8 +64,10 @@ def _uses(part: Any) -> Iterator[str]:
 
 
 def _lacking(test: Any, part: Any, declared: set[str]) -> set[str]:
-    every = "\n".join(own for each in parts.parts(test) for own in parts.texts(each))
+    all_text = "\n".join(content for any_part in parts.parts(test) for content in parts.texts(any_part))
     # By the shell or among the late variables. One that stands alone in quotes may be empty.
-    is_set = re.findall(r"(\w+)[+?]?=|(?:for|read(?: -\w+)*|define ?\() ?\$?(\w+)|\"\$\{?(\w+)\}?\"", every)
+    is_set = re.findall(
+        r"(\w+)[+?]?=|(?:for|read(?: -\w+)*|define ?\() ?\$?(\w+)|\"\$\{?(\w+)\}?\"", all_text
+    )
     known = declared.union(*is_set, parts.by_name(part.variables.vlist), ("VARIANT", "KERNEL", "SETTING"))
     return {name for name in parts.names_used(part) - known if name.isupper() and not _GIVEN.fullmatch(name)}

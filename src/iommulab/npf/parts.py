@@ -36,10 +36,10 @@ def texts(part: Any) -> Iterator[str]:
 
 def nic_references(test: Any) -> list[re.Match[str]]:
     """Such as ${dut:0:ip} and ${dut:addr}."""
-    every = (own for part in parts(test) for own in texts(part))
-    return [found for own in every for found in re.finditer(Variable.VARIABLE_NICREF_REGEX, own)]
+    contents = (content for part in parts(test) for content in texts(part))
+    return [found for content in contents for found in re.finditer(Variable.VARIABLE_NICREF_REGEX, content)]
 
 
 def names_used(part: Any) -> set[str]:
     """The variables whose values NPF would put in."""
-    return {name for own in texts(part) for name in re.findall(r"(?<!\\)\$\{?([A-Za-z_]\w*)", own)}
+    return {name for content in texts(part) for name in re.findall(r"(?<!\\)\$\{?([A-Za-z_]\w*)", content)}

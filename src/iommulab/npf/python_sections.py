@@ -52,23 +52,28 @@ def pyexit(
 def pypost(program: str, request: Postprocess) -> list[dict[str, list[float]]]:
     """Each point's results afterwards, by their names."""
     runs = [Run(dict(variables)) for variables, _ in request.points]
-    results = dict(zip(runs, (dict(own) for _, own in request.points), strict=True))
+    results = dict(zip(runs, (dict(of_point) for _, of_point in request.points), strict=True))
 
     def common_divide(first: Sequence[float], second: Sequence[float]) -> Any:
-        return np.array([a / b if b else math.nan for a, b in zip(first, second, strict=False)])
+        return np.array(
+            [
+                dividend / divisor if divisor else math.nan
+                for dividend, divisor in zip(first, second, strict=False)
+            ]
+        )
 
     def results_divide(name: str, first: str, second: str) -> None:
-        for own in results.values():
-            if first in own and second in own:
-                own[name] = common_divide(own[first], own[second])
+        for of_point in results.values():
+            if first in of_point and second in of_point:
+                of_point[name] = common_divide(of_point[first], of_point[second])
 
     scope = {"ALL_RESULTS": results, "common_divide": common_divide, "results_divide": results_divide}
     if failure := _run(program, scope):
         raise LabError(f"{request.script.path}: %pypost failed: {failure}")
     try:
         return [
-            {str(name): np.array(values, dtype=float).ravel().tolist() for name, values in own.items()}
-            for own in (results.get(run, {}) for run in runs)
+            {str(name): np.array(values, dtype=float).ravel().tolist() for name, values in of_point.items()}
+            for of_point in (results.get(run, {}) for run in runs)
         ]
     except (TypeError, ValueError, AttributeError) as error:
         raise LabError(f"{request.script.path}: %pypost left a result that is no number: {error}") from None

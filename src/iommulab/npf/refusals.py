@@ -27,12 +27,14 @@ def own_variables(test: Any) -> dict[str, Any]:
 def overruled_variables(test: Any) -> set[str]:
     """The script's own, where an include has another value. Not refused, since such scripts do run."""
     includes = [part.test for part in test.imports if part.is_include]
-    included = {name: v for part in includes for name, v in by_name(part.variables.vlist).items()}
-    own = own_variables(test) if included else {}
+    included = {
+        name: variable for part in includes for name, variable in by_name(part.variables.vlist).items()
+    }
+    of_script = own_variables(test) if included else {}
     return {
         name
-        for name in own.keys() & included.keys()
-        if own[name].count() > 1 or own[name].makeValues() != included[name].makeValues()
+        for name in of_script.keys() & included.keys()
+        if of_script[name].count() > 1 or of_script[name].makeValues() != included[name].makeValues()
     }
 
 
@@ -55,7 +57,7 @@ def check_supported(test: Any, sources: Sources) -> None:
         for section in (*part.get_pyexits(), *filter(None, [getattr(part, "pypost", None)])):
             _check_python(section.content, sources)
     # Nobody can mend a slip in one of NPF's own modules.
-    for script in (own for part in parts(test) if not sources.is_of_npf(part) for own in part.scripts):
+    for script in (script for part in parts(test) if not sources.is_of_npf(part) for script in part.scripts):
         _check_parameters({"timeout": test.config["timeout"], **script.params}, sources)
 
 

@@ -54,7 +54,9 @@ def resolve(test: Any, given: Mapping[str, str], sources: Sources) -> dict[str, 
 
 
 def uses_link(test: Any, hosts: Mapping[str, str]) -> bool:
-    return "generator" in hosts.values() or any(own["type"] != "pci" for own in parts.nic_references(test))
+    return "generator" in hosts.values() or any(
+        reference["type"] != "pci" for reference in parts.nic_references(test)
+    )
 
 
 def _give_roles(test: Any) -> None:
@@ -74,8 +76,8 @@ def _of_sections(test: Any) -> Iterable[str]:
     for part in parts.parts(test):
         sections = (*part.scripts, *part.files, *part.init_files)
         roles = [
-            *(own.get_role() for own in sections),
-            *(own.role() for own in part.requirements),
+            *(section.get_role() for section in sections),
+            *(requirement.role() for requirement in part.requirements),
             *part.sendfile,
         ]
         yield from (role for role in roles if role not in (None, "default"))

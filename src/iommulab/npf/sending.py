@@ -36,14 +36,18 @@ def find(test: Any, sources: Sources, user_folder: Path) -> list[Sent]:
     found: list[Sent] = []
     if not any(part.sendfile for part in parts.parts(test)):
         return found
-    values = {name: own.makeValues()[0] for name, own in test.variables.statics().items() if own.count()}
+    values = {
+        name: variable.makeValues()[0]
+        for name, variable in test.variables.statics().items()
+        if variable.count()
+    }
     for part in parts.parts(test):
         for role, listed in part.sendfile.items():
             for given in listed:
                 place = sources.place(rf"sendfile\S* {re.escape(given)}")
                 path = Path(replace_variables(values | dict.fromkeys(FOLDER_NAMES, "."), given))
                 choices = (sources.original_of(part).parent / path, user_folder / path)
-                if not (source := next((own for own in choices if own.exists()), None)):
+                if not (source := next((choice for choice in choices if choice.exists()), None)):
                     raise InputError(f"{place}: there is no {path} beside the script or in this folder")
                 is_outside = path.is_absolute() or os.pardir in path.parts
                 name = Path(source.resolve().name) if is_outside else path
@@ -57,7 +61,7 @@ def send(files: list[Sent], hosts: Mapping[str, str], targets: Mapping[str, Targ
         target.endpoint.run(f"mkdir -p {shlex.quote(target.folder)}/{TEST_FOLDER}")
     for file in files:
         target = targets[hosts[file.role] if file.role else "dut"]
-        links = f'for own in *; do [ "$own" = {TEST_FOLDER} ] || ln -sfn "../$own" {TEST_FOLDER}/; done'
+        links = f'for sent in *; do [ "$sent" = {TEST_FOLDER} ] || ln -sfn "../$sent" {TEST_FOLDER}/; done'
         script = f"cd {shlex.quote(target.folder)} && tar -xo && {links}"
         with target.endpoint.start(script) as process:
             with (

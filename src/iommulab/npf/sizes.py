@@ -23,26 +23,35 @@ def points(section: Any) -> int:
             if isinstance(variable, RangeVariable):
                 _check_range(variable)
     # HEAD has one value, and fails when it is asked.
-    count: int = math.prod(own.count() for own in section.vlist.values() if not isinstance(own, HeadVariable))
+    count: int = math.prod(
+        variable.count() for variable in section.vlist.values() if not isinstance(variable, HeadVariable)
+    )
     if count > MOST_POINTS:
         raise ValueError(f"the sweep has {count:,} points; the limit is {MOST_POINTS:,}")
     return count
 
 
-def _check_range(own: Any) -> None:
-    if own.step == "":
-        step = max(1, round((own.b - own.a) / 10))
+def _check_range(variable: Any) -> None:
+    if variable.step == "":
+        step = max(1, round((variable.b - variable.a) / 10))
         raise RangeError(
-            own.name,
-            f"the range of {own.name} has no step, so NPF would fill it from a file of its own; "
-            f"write one, as in [{own.a}-{own.b}#{step}]",
+            variable.name,
+            f"the range of {variable.name} has no step, so NPF would fill it from a file of its own; "
+            f"write one, as in [{variable.a}-{variable.b}#{step}]",
         )
-    if own.step <= (1 if own.log else 0) or (own.log and own.a < 0):
-        raise RangeError(own.name, f"the range of {own.name} is impossible: it never reaches {own.b}")
-    steps = math.log(max(own.b, 1) / (own.a or 1), own.step) if own.log else (own.b - own.a) / own.step
+    if variable.step <= (1 if variable.log else 0) or (variable.log and variable.a < 0):
+        raise RangeError(
+            variable.name, f"the range of {variable.name} is impossible: it never reaches {variable.b}"
+        )
+    steps = (
+        math.log(max(variable.b, 1) / (variable.a or 1), variable.step)
+        if variable.log
+        else (variable.b - variable.a) / variable.step
+    )
     if steps > MOST_POINTS:
         raise RangeError(
-            own.name, f"the sweep has {steps + 1:,.0f} values of {own.name}; the limit is {MOST_POINTS:,}"
+            variable.name,
+            f"the sweep has {steps + 1:,.0f} values of {variable.name}; the limit is {MOST_POINTS:,}",
         )
 
 

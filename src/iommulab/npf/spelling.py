@@ -45,11 +45,11 @@ def keep() -> None:
     def make_typed_list(variable: Any, name: str, listed: list[Any]) -> None:
         make_list(variable, name, listed)
         if variable.all_num:
-            variable.lvalues = [_number(own) if isinstance(own, str) else own for own in listed]
+            variable.lvalues = [_number(value) if isinstance(value, str) else value for value in listed]
             typed = set(map(str, listed))
-            for own in variable.lvalues:
-                if isinstance(own, _SpeltWhole) and str(int(own)) in typed:
-                    own.stored = own.typed  # or 1 and 1.0 would be one point
+            for value in variable.lvalues:
+                if isinstance(value, _SpeltWhole) and str(int(value)) in typed:
+                    value.stored = value.typed  # or 1 and 1.0 would be one point
 
     def build_typed(name: str, value: str, section: Any = None) -> Any:
         return build(name, _Word(value), section)
@@ -74,9 +74,9 @@ def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
     for name, variable in parts.by_name(test.variables.vlist).items():
         if name in point and name not in VARIABLES:
             declared = vars(variable)
-            for own in declared.get("lvalues") or declared.get("vdict") or [declared.get("value")]:
-                if stored(name, own) == point[name]:
-                    found[name] = _Word(own) if isinstance(own, str) else own
+            for value in declared.get("lvalues") or declared.get("vdict") or [declared.get("value")]:
+                if stored(name, value) == point[name]:
+                    found[name] = _Word(value) if isinstance(value, str) else value
     return found
 
 

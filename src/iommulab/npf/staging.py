@@ -39,7 +39,11 @@ def stage(
     originals = {folder / "script.npf": script}
 
     def chosen_includes(content: str) -> list[re.Match[str]]:
-        return [own for own in _INCLUDE.finditer(content) if SectionVariable.match_tags(own["tags"], tags)]
+        return [
+            include
+            for include in _INCLUDE.finditer(content)
+            if SectionVariable.match_tags(include["tags"], tags)
+        ]
 
     def place(file: Path, found: re.Match[str]) -> str:
         number = found.string.count("\n", 0, found.start()) + 1

@@ -32,13 +32,13 @@ def serve(pipe: Connection) -> None:
             elif isinstance(request, Postprocess):
                 pipe.send(python_sections.pypost(loading.load(request.script).pypost.content, request))
             elif isinstance(request, Fork):
-                own = Connection(recv_handle(pipe))
+                forked_pipe = Connection(recv_handle(pipe))
                 if processes.fork_tethered(request.log):
-                    own.close()
+                    forked_pipe.close()
                     pipe.send(None)
                 else:
                     pipe.close()
-                    pipe = own
+                    pipe = forked_pipe
                     loading.work_in(request.folder)
             else:
                 pipe.send(execution.execute(request, functools.partial(_pause, pipe)))

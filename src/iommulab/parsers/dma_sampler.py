@@ -36,7 +36,9 @@ def metrics(inside: Sequence[Sample], final: Sample, design: dict[str, str]) -> 
         "stale_mappings_peak": final.counters["stale_peak"],
         "stale_window_s": final.counters["stale_longest_ns"] / 1e9,
     }
-    if mapped := [own.counters["mapped_bytes"] for own in (*inside, final) if "mapped_bytes" in own.counters]:
+    if mapped := [
+        sample.counters["mapped_bytes"] for sample in (*inside, final) if "mapped_bytes" in sample.counters
+    ]:
         found["reachable_bytes"] = max(mapped)
     if len(inside) < 2:
         return found

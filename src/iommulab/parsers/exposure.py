@@ -35,18 +35,18 @@ def metrics(output: str) -> dict[str, float]:
         raise ToolError(f"the self-test did not reach its end: {text.last_lines(output, 1)}")
     landed = [(kind, load, int(delay), int(ns)) for kind, load, delay, end, ns in trials if end == "landed"]
     found: dict[str, float] = {
-        name: sum(own[0] == kind for own in landed)
+        name: sum(trial[0] == kind for trial in landed)
         for kind, name in _METRIC_OF_TRIAL.items()
         if any(trial[0] == kind for trial in trials)
     }
-    landed = [own for own in landed if own[0] == "late"]
+    landed = [trial for trial in landed if trial[0] == "late"]
     for load in ("idle", "busy"):
         found[f"stale_window_{load}_s"] = (
-            max((ns for _, own, _, ns in landed if own == load), default=0) / 1e9
+            max((ns for _, trial_load, _, ns in landed if trial_load == load), default=0) / 1e9
         )
     longest = max(int(trial[2]) for trial in late)
     return found | {
         "stale_window_s": max(found["stale_window_idle_s"], found["stale_window_busy_s"]),
         "late_trials": len(late),
-        "longest_delay_writes": sum(own[2] == longest for own in landed),
+        "longest_delay_writes": sum(trial[2] == longest for trial in landed),
     }

@@ -57,7 +57,9 @@ def metrics(output: str) -> dict[str, float]:
         "throughput_bps": moved["throughput_bits_per_s"],
     }
     latencies = moved["latency_s"] or {}
-    return found | {f"latency_{rank}_s": own for rank, own in latencies.items() if rank in ("p50", "p99")}
+    return found | {
+        f"latency_{rank}_s": seconds for rank, seconds in latencies.items() if rank in ("p50", "p99")
+    }
 
 
 def _last_report(output: str) -> dict[str, Any]:
@@ -145,20 +147,27 @@ def _added_up(parts: Sequence[_Job]) -> dict[str, Any]:
 
 def _latencies_of_all(parts: Sequence[_Job]) -> dict[str, float]:
     """Percentiles do not add up. With --group_reporting, fio gives those of all jobs together."""
-    each, ios = list(map(_latencies, parts)), [int(part["total_ios"]) for part in parts]
-    if len(each) == 1:
-        return each[0]
-    if not all("mean" in own for own in each):
+    by_job, ios = list(map(_latencies, parts)), [int(part["total_ios"]) for part in parts]
+    if len(by_job) == 1:
+        return by_job[0]
+    if not all("mean" in latencies for latencies in by_job):
         return {}
-    return {"mean": sum(own["mean"] * count for own, count in zip(each, ios, strict=True)) / sum(ios)}
+    return {
+        "mean": sum(latencies["mean"] * count for latencies, count in zip(by_job, ios, strict=True))
+        / sum(ios)
+    }
 
 
 def _latencies(part: _Job) -> dict[str, float]:
     """From submission to completion, or for the percentiles of the completion alone if fio has only those."""
     suffix, each_second = ("_ns", 1e9) if "lat_ns" in part else ("", 1e6)  # before version 3
     whole, completion = part[f"lat{suffix}"], part[f"clat{suffix}"]
-    timed = [own for own in (whole, completion) if own["mean"]]  # fio prints 0 for what it did not time
-    ranks: Mapping[str, float] = next((own["percentile"] for own in timed if own.get("percentile")), {})
+    timed = [
+        latency for latency in (whole, completion) if latency["mean"]
+    ]  # fio prints 0 for what it did not time
+    ranks: Mapping[str, float] = next(
+        (latency["percentile"] for latency in timed if latency.get("percentile")), {}
+    )
     found = {f"p{Decimal(rank).normalize():f}": value for rank, value in ranks.items() if Decimal(rank)}
     if whole["mean"]:
         found["mean"] = whole["mean"]

@@ -52,7 +52,9 @@ def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATIS
                 found[f"{way}_frame_bytes"] = size / packets
         if all(name in grown for name in drops):
             found[f"{way}_drops_per_s"] = sum(grown[name] for name in drops) / seconds
-    if pages := [s.counters["nr_iommu_pages"] for s in taken if "nr_iommu_pages" in s.counters]:
+    if pages := [
+        sample.counters["nr_iommu_pages"] for sample in taken if "nr_iommu_pages" in sample.counters
+    ]:
         found["iommu_pages"] = max(pages)
     return found
 
@@ -91,4 +93,6 @@ def _nic_growth(taken: Sequence[Sample]) -> tuple[dict[str, int], float]:
 def series(taken: Sequence[Sample]) -> Series:
     """Cumulative counters, on the run's clock."""
     names = ("cpu_busy_ticks", "cpu_ticks", *_NIC_COUNTERS, "nr_iommu_pages")
-    return {"time_s": samples.times(taken)} | {name: [s.counters.get(name) for s in taken] for name in names}
+    return {"time_s": samples.times(taken)} | {
+        name: [sample.counters.get(name) for sample in taken] for name in names
+    }

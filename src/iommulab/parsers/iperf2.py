@@ -67,7 +67,7 @@ def parse(output: str) -> dict[str, Any]:
         by_stream.pop(_SUM, None)
     # One stream can end on a round time by chance; all of them do so only on an interval's timer.
     has_intervals = any(row.start > 0 for row in rows) or all(row.ends_on_a_tick for row in rows)
-    finals = {name: _final(name, own, has_intervals) for name, own in by_stream.items()}
+    finals = {name: _final(name, stream_rows, has_intervals) for name, stream_rows in by_stream.items()}
     summed = finals.pop(_SUM, None)
     _check_at_once(list(finals.values()))
     if table and len(finals) > 1 and summed is None and not is_udp:

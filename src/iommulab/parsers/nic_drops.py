@@ -9,7 +9,9 @@ from iommulab_analysis.catalogue import drivers
 @dataclass(frozen=True)
 class Drops:
     statistics: tuple[str, ...]
-    own: int | None = None  # over the sampler's whole life; None for a driver that needs no such count
+    driver_count: int | None = (
+        None  # over the sampler's whole life; None for a driver that needs no such count
+    )
     is_whole: bool = True
 
 

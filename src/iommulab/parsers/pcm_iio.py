@@ -29,10 +29,10 @@ class _Stack:
         if not traffic or "IOTLB Miss" not in names or not {"IOTLB Hit", "IOTLB Lookup"} & set(names):
             raise ToolError(f"this layout of pcm-iio's columns is unknown: {', '.join(names)}")
         # The IOMMU's events cover the whole stack, and stand on its first row alone.
-        own = traffic if self.parts_bytes_per_s else names
-        if len(cells) != len(own):
-            raise ToolError(f"a row of {self.stack} has {len(cells)} values for {len(own)} columns")
-        values = dict(zip(own, map(_value, cells), strict=True))
+        columns = traffic if self.parts_bytes_per_s else names
+        if len(cells) != len(columns):
+            raise ToolError(f"a row of {self.stack} has {len(cells)} values for {len(columns)} columns")
+        values = dict(zip(columns, map(_value, cells), strict=True))
         self.parts_bytes_per_s.append({name: values.pop(name) for name in traffic})
         self.stack_events_per_s |= values
 

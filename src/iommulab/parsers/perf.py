@@ -57,18 +57,20 @@ def parse(output: str) -> dict[str, Any]:
     report = as_printed(output)
     if len(report.get("timestamps_s") or ()) < 2:
         return report
-    of_amd = {name: own["counts"] for name, own in report["events"].items() if name.startswith("amd_iommu")}
+    of_amd = {
+        name: event["counts"] for name, event in report["events"].items() if name.startswith("amd_iommu")
+    }
     # A total stands still in an interval that did not count it.
     printed = {
         name: list(
-            itertools.accumulate(own, lambda last, count: last if count is None else count, initial=0)
+            itertools.accumulate(totals, lambda last, count: last if count is None else count, initial=0)
         )[1:]
-        for name, own in of_amd.items()
+        for name, totals in of_amd.items()
     }
     if (counts := by_interval(printed)) != printed:
-        for name, own in of_amd.items():
-            own[1:] = [
-                None if total is None else count for total, count in zip(own, counts[name], strict=True)
+        for name, totals in of_amd.items():
+            totals[1:] = [
+                None if total is None else count for total, count in zip(totals, counts[name], strict=True)
             ][1:]
         report["warnings"].append("amd_iommu printed running totals, so these are their differences")
     return report
@@ -165,9 +167,9 @@ def _unreadable(line: str) -> ToolError:
 def by_interval(printed: Columns) -> Columns:
     """The first interval must lie before the workload, and the last after it."""
     steps = {event: _steps(column) for event, column in printed.items()}
-    every_step = [step for own in steps.values() for step in own]
+    every_step = [step for of_event in steps.values() for step in of_event]
     if any(every_step) and min(every_step) >= 0:
-        return {event: [0, *own] for event, own in steps.items()}
+        return {event: [0, *of_event] for event, of_event in steps.items()}
     if _was_cleared([sum(interval) for interval in zip(*printed.values(), strict=True)]):
         raise ToolError("its counts look like running totals, but were cleared on the way")
     return printed

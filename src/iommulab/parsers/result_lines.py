@@ -54,8 +54,8 @@ def in_columns(named: NamedResults) -> Results:
 
 
 def column(name: str) -> str:
-    own = _ASCII_BUT_LETTERS_AND_DIGITS.sub("_", (name or "result").lower()).strip("_")
-    return f"result_{own}" if own in RUN_COLUMNS or not own[:1].isalpha() else own
+    plain = _ASCII_BUT_LETTERS_AND_DIGITS.sub("_", (name or "result").lower()).strip("_")
+    return f"result_{plain}" if plain in RUN_COLUMNS or not plain[:1].isalpha() else plain
 
 
 def _results(output: str) -> Iterator[tuple[re.Match[str], float]]:

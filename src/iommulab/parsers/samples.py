@@ -45,7 +45,9 @@ def at_ends_of_load(taken: Sequence[Sample], events: Mapping[str, float]) -> lis
     if len(taken) < 2:
         return list(taken)
     start, stop = events.get("measure_start", taken[0].arrived), events.get("measure_stop", taken[-1].arrived)
-    return [replace(own, arrived=time, taken=time) for own, time in ((taken[0], start), (taken[-1], stop))]
+    return [
+        replace(sample, arrived=time, taken=time) for sample, time in ((taken[0], start), (taken[-1], stop))
+    ]
 
 
 def times(samples: Sequence[Sample]) -> list[float]:

@@ -19,7 +19,11 @@ class Check:
 
 def require(found: Iterable[Check]) -> None:
     """Raise with everything that is missing."""
-    if lines := [f"{c.host}: {c.subject}: {c.finding}; {c.remedy}" for c in found if c.status == "missing"]:
+    if lines := [
+        f"{check.host}: {check.subject}: {check.finding}; {check.remedy}"
+        for check in found
+        if check.status == "missing"
+    ]:
         raise LabError("\n".join(lines))
 
 

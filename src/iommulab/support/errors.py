@@ -58,8 +58,13 @@ def unknown(kind: str, name: object, choices: Iterable[str], place: str = "") ->
     by_lowercase = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(str(name).lower(), by_lowercase)
     if close:
-        likeness = {own: difflib.SequenceMatcher(None, own, str(name).lower()).ratio() for own in close}
-        nearest = sorted(by_lowercase[own] for own in close if likeness[own] == likeness[close[0]])
+        likeness = {
+            candidate: difflib.SequenceMatcher(None, candidate, str(name).lower()).ratio()
+            for candidate in close
+        }
+        nearest = sorted(
+            by_lowercase[candidate] for candidate in close if likeness[candidate] == likeness[close[0]]
+        )
         hint = f"did you mean {' or '.join(map(repr, nearest))}?"
     else:
         hint = f"choose from {', '.join(sorted(by_lowercase.values()))}"

@@ -6,11 +6,11 @@ from iommulab.model.reading import Reading
 from iommulab.parsers.samples import Sample
 
 
-def read(own, rates, **constant):
+def read(metrics, rates, **constant):
     """A sample a second for four seconds, of which the middle two are measured."""
     taken = [Sample(t, t, {name: t * rate for name, rate in rates.items()} | constant) for t in range(5)]
     execution = Execution(began=0, events={"measure_start": 1, "measure_stop": 3})
-    hypervisor.add(reading := Reading(own), taken, execution)
+    hypervisor.add(reading := Reading(metrics), taken, execution)
     return reading.metrics
 
 

@@ -77,8 +77,8 @@ def test_a_tree_is_built_as_it_is_on_disk_but_for_what_git_ignores(tmp_path):
 def test_a_tarball_is_a_kernel_s_source(tmp_path):
     with tarfile.open(tmp_path / "linux-7.0.tar.xz", "w:xz") as archive:
         archive.add(write(tmp_path / "Kbuild", "obj-y += init/"), "linux-7.0/Kbuild")
-    own = own_kernels.parse([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
-    assert kernel_source.of_own_kernel(own).tarball(tmp_path) == tmp_path / "linux-7.0.tar.xz"
+    kernel = own_kernels.parse([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
+    assert kernel_source.of_own_kernel(kernel).tarball(tmp_path) == tmp_path / "linux-7.0.tar.xz"
 
 
 def package(folder, *files):
@@ -93,12 +93,12 @@ def package(folder, *files):
 
 def test_ready_made_kernels_run_beside_the_dut_s_own_with_no_build(tmp_path):
     server = write(tmp_path / "one.ini", "[dut]\none iommulab_disk=S64 iommulab_reboot=true\n")
-    own = [f"--kernel=new={package(tmp_path)}", "--kernel=old=6.1.0-37-amd64"]
-    planned = json.loads(cli("plan", "disk/reads", "-i", server, *own, "--json").out)
+    options = [f"--kernel=new={package(tmp_path)}", "--kernel=old=6.1.0-37-amd64"]
+    planned = json.loads(cli("plan", "disk/reads", "-i", server, *options, "--json").out)
     assert planned["experiments"][0]["sweep"]["KERNEL"] == ["distro", "new", "old"]
     assert (planned["builds"], planned["build_seconds"]) == ([], 0)
-    assert "has only mainline's modes" in cli("plan", "disk/variants", "-i", server, *own).err
-    assert "needs the kernel's .deb" in cli("plan", "disk/reads", "-i", "qemu-nvme", *own).err
+    assert "has only mainline's modes" in cli("plan", "disk/variants", "-i", server, *options).err
+    assert "needs the kernel's .deb" in cli("plan", "disk/reads", "-i", "qemu-nvme", *options).err
 
 
 @pytest.mark.parametrize(

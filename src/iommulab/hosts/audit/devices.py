@@ -90,7 +90,9 @@ def _notes(lines: Lines, mates: list[str]) -> list[str]:
         notes.append(f"It shares its mappings with {', '.join(mates)}, so each reaches the others' buffers.")
     if drivers.named(driver := lines.first("driver")).keeps_buffers_mapped:
         notes.append(f"{driver} keeps its receive buffers mapped, so the device can always write to those.")
-    if regions := [own.split()[:2] for own in lines["region"] if own.split()[-1].startswith("direct")]:
+    if regions := [
+        region.split()[:2] for region in lines["region"] if region.split()[-1].startswith("direct")
+    ]:
         size = sum(int(last, 16) + 1 - int(first, 16) for first, last in regions)
         notes.append(f"The firmware keeps {size >> 10:,} KiB mapped for it.")
     if lines.first("removable") == "removable":

@@ -40,8 +40,10 @@ class Machine:
     @property
     def vendor(self) -> str:
         """Of the IOMMU that it has, or would have. In a guest, that need not be the processor's."""
-        units = (own for unit in self.facts["unit"] for name, own in _VENDOR_OF_UNIT.items() if name in unit)
-        tables = (own for name, own in _VENDOR_OF_TABLE.items() if name in self.facts["table"])
+        units = (
+            vendor for unit in self.facts["unit"] for name, vendor in _VENDOR_OF_UNIT.items() if name in unit
+        )
+        tables = (vendor for name, vendor in _VENDOR_OF_TABLE.items() if name in self.facts["table"])
         of_processor = "arm" if self.architecture == "aarch64" else ""
         return (
             next(units, "")
@@ -57,7 +59,7 @@ class Machine:
     @property
     def is_in_caching_mode(self) -> bool:
         capabilities = self.facts[f"{self.vendor}_capabilities"]
-        return any(int(own, 16) & _CACHING_BIT[self.vendor] for own in capabilities)
+        return any(int(register, 16) & _CACHING_BIT[self.vendor] for register in capabilities)
 
     @property
     def is_xen_dom0(self) -> bool:

@@ -100,8 +100,8 @@ def for_each_mode(machine: Machine) -> dict[str, str]:
     found = {}
     for mode in MODES:
         words = variants.catalogue()[mode].parameters
-        own = [
+        for_vendor = [
             word for word in words if _OF_VENDOR.get(word.partition("=")[0], machine.vendor) == machine.vendor
         ]
-        found[mode] = " ".join(own)
+        found[mode] = " ".join(for_vendor)
     return {mode: words for mode, words in found.items() if words}

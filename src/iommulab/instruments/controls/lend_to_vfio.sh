@@ -6,7 +6,7 @@ export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
 trap '' HUP PIPE
 device=/sys/bus/pci/devices/$pci
 vfio=/sys/bus/pci/drivers/vfio-pci
-own=$(readlink -f "$device/driver")
+driver=$(readlink -f "$device/driver")
 modprobe vfio-pci 2>/dev/null
 if [ ! -d $vfio ]; then
     echo absent
@@ -14,11 +14,11 @@ if [ ! -d $vfio ]; then
 fi
 
 echo vfio-pci >"$device/driver_override"
-echo "$pci" >"$own/unbind" && echo "$pci" >$vfio/bind && echo lent && read -r _
+echo "$pci" >"$driver/unbind" && echo "$pci" >$vfio/bind && echo lent && read -r _
 
 echo >"$device/driver_override"
 [ ! -e "$vfio/$pci" ] || echo "$pci" >$vfio/unbind
-[ -e "$device/driver" ] || echo "$pci" >"$own/bind"
+[ -e "$device/driver" ] || echo "$pci" >"$driver/bind"
 # udev may have to rename it first.
 for _ in {1..100}; do
     [ -e "/sys/class/net/$nic" ] && break

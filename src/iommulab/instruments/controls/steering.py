@@ -37,13 +37,13 @@ class Steering(Control[bool, Routes]):
     def parse(self, answers: Answers) -> Routes:
         rows = [line.split(maxsplit=3) for line in answers["interrupts"].splitlines()]
         names = {int(irq): name for irq, _, _, name in rows}
-        own = self.host.control(QueueCount).found.queues
+        nic_queues = self.host.control(QueueCount).found.queues
         return Routes(
             interrupts={int(irq): cpu_list(allowed) for irq, allowed, _, _ in rows},
             effective_interrupts={int(irq): cpu_list(effective) for irq, _, effective, _ in rows},
             interrupt_names=names,
-            queue_of_interrupt=interrupts.queues_served(names, self.device.interface, own.count),
-            senders=own.senders,
+            queue_of_interrupt=interrupts.queues_served(names, self.device.interface, nic_queues.count),
+            senders=nic_queues.senders,
         )
 
     def comparisons(self) -> Comparisons:
@@ -109,5 +109,5 @@ class Steering(Control[bool, Routes]):
             return {
                 queue: self.at_boot.senders.get(queue, cpus) for queue, cpus in self.found.senders.items()
             }
-        own = queues.senders(self._queues_asked, self._cpus)
-        return {queue: own.get(queue, []) for queue in self.found.senders}
+        spread = queues.senders(self._queues_asked, self._cpus)
+        return {queue: spread.get(queue, []) for queue in self.found.senders}

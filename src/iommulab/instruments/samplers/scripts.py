@@ -21,9 +21,9 @@ class HostSampler(ScriptSampler):
         if not drops.is_whole:
             metrics.pop("rx_drops_per_s", None)
             unmeasured["rx_drops_per_s"] = "the driver's own count was reset, or not read at the end"
-        elif drops.own is not None and "rx_drops_per_s" in metrics:
-            metrics["rx_driver_drops"] = drops.own
-            metrics["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.own)
+        elif drops.driver_count is not None and "rx_drops_per_s" in metrics:
+            metrics["rx_driver_drops"] = drops.driver_count
+            metrics["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.driver_count)
         if (device_bytes := host_sampler.enclosed_bytes(taken, events)) is not None:
             metrics["device_bytes"] = device_bytes
         if "cpu_percent" not in metrics:

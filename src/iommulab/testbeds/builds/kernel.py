@@ -51,19 +51,19 @@ class KernelBuild:
         """
         self._modules, self._architecture = list(modules or ()), architecture or inventory.architecture
         self.name, self._inventory, self._server_config = name, inventory, server_config
-        own = inventory.own_kernels.get(name, OwnKernel(base=name))
-        self._source = kernel_source.of_own_kernel(own) or kernel_source.of_inventory(inventory)
-        patched, is_guest = own.base in kernels.PATCHED, server_config is None
+        kernel = inventory.own_kernels.get(name, OwnKernel(base=name))
+        self._source = kernel_source.of_own_kernel(kernel) or kernel_source.of_inventory(inventory)
+        patched, is_guest = kernel.base in kernels.PATCHED, server_config is None
         self._patches = sorted(paths.shipped("kernels/patches").glob("*.patch")) if patched else []
-        self._patches += own.patches
+        self._patches += kernel.patches
         wanted = {
             "guest": is_guest,
             "server": not is_guest,
             "common": True,
             "lab": patched,
             "lab-guest": patched and is_guest,
-            "debug": own.base == "lab-debug",
-            "debug-guest": own.base == "lab-debug" and is_guest,
+            "debug": kernel.base == "lab-debug",
+            "debug-guest": kernel.base == "lab-debug" and is_guest,
         }
         folders = paths.shipped("kernels/config"), paths.shipped(f"kernels/config/{self._architecture.name}")
         fragments = (folder / f"{part}.config" for part in wanted if wanted[part] for folder in folders)

@@ -50,5 +50,5 @@ def choose(config: str, dut: InUse, asked: Collection[str] = ()) -> list[str] | 
 
 def _with_ours(names: Iterable[str]) -> set[str]:
     ours = yaml.safe_load(text.read(paths.shipped("kernels/modules.yml")))
-    own = {name.replace("-", "_") for name in names}
-    return {*own, *ours["always"], *(other for name in own for other in ours["beside"].get(name, ()))}
+    modules = {name.replace("-", "_") for name in names}
+    return {*modules, *ours["always"], *(other for name in modules for other in ours["beside"].get(name, ()))}

@@ -126,11 +126,11 @@ def _git(folder: Path, *arguments: str) -> str:
     return result.stdout.strip()
 
 
-def of_own_kernel(own: OwnKernel) -> Source | None:
+def of_own_kernel(kernel: OwnKernel) -> Source | None:
     """None for one that only adds patches."""
-    if own.tree:
-        return working_tree(own.tree)
-    return Tarball(own.tarball) if own.tarball else None
+    if kernel.tree:
+        return working_tree(kernel.tree)
+    return Tarball(kernel.tarball) if kernel.tarball else None
 
 
 def of_inventory(inventory: Inventory) -> Source:

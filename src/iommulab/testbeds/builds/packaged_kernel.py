@@ -48,7 +48,7 @@ def for_guest(name: str, package: Path, image: Path, architecture: Architecture,
     """The folder with vmlinuz, initrd.img and modules.img, for the guests' image in that folder."""
 
     def make(folder: Path) -> None:
-        checks.require(checks.program(program, own) for program, own in _FOR_A_GUEST.items())
+        checks.require(checks.program(program, its_package) for program, its_package in _FOR_A_GUEST.items())
         _log.info(f"unpacking {package.name}")
         extract_image(package, folder)
         check_image(name, folder, architecture)

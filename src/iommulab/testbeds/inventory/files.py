@@ -18,8 +18,8 @@ def of(inventory: Path, host: str = "") -> list[Path]:
     """Those whose variables win come first. Without a host, those of all hosts."""
     folder = inventory if inventory.is_dir() else inventory.parent
     of_hosts = (file for file in _below(folder / "host_vars") if _is_about(file, folder / "host_vars", host))
-    own = sorted(filter(Path.is_file, inventory.iterdir())) if inventory.is_dir() else [inventory]
-    return [*of_hosts, *_below(folder / "group_vars"), *own]
+    listings = sorted(filter(Path.is_file, inventory.iterdir())) if inventory.is_dir() else [inventory]
+    return [*of_hosts, *_below(folder / "group_vars"), *listings]
 
 
 def place(inventory: Path, host: str, key: str, value: object = "") -> str:
@@ -31,7 +31,7 @@ def place(inventory: Path, host: str, key: str, value: object = "") -> str:
         for number, line in enumerate(text.read(file).split("\n"), 1)
         if giving.search(line) and not line.lstrip().startswith(("#", ";"))
     ]
-    best = min(found, key=lambda own: str(value).lower() not in own[1].lower(), default=None)
+    best = min(found, key=lambda candidate: str(value).lower() not in candidate[1].lower(), default=None)
     return best[0] if best else str(inventory)
 
 
@@ -66,7 +66,8 @@ def _ranges(content: str) -> Iterator[tuple[int, str, int]]:
 
 def _length(first: str, last: str, step: str) -> int:
     start, end = (
-        ascii_letters.index(own) if own.isalpha() else int(own.rstrip("+-") or 0) for own in (first, last)
+        ascii_letters.index(bound) if bound.isalpha() else int(bound.rstrip("+-") or 0)
+        for bound in (first, last)
     )
     return max(1, (end - start) // (int(step) or 1) + 1)
 

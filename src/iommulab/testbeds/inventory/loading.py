@@ -128,9 +128,9 @@ def every_host(path: Path) -> list[InventoryHost]:
     by_name = {name: listing["_meta"]["hostvars"].get(name, {}) for name in _members(listing, "all")}
     if not by_name:
         raise InputError(f"{path}: it lists no host")
-    if any(own.get("iommulab_testbed") == "qemu" for own in by_name.values()):
+    if any(host_variables.get("iommulab_testbed") == "qemu" for host_variables in by_name.values()):
         raise InputError(f"{path}: its guests exist only while a campaign or 'iommulab shell' runs")
-    return [InventoryHost("", name, own) for name, own in by_name.items()]
+    return [InventoryHost("", name, host_variables) for name, host_variables in by_name.items()]
 
 
 def _paired(
@@ -150,9 +150,9 @@ def _paired(
         if not host.get("pair"):
             raise InputError(f"{path}: {host.name} needs iommulab_pair, since other hosts have it")
         by_label[host.get("pair")].append(host)
-    for label, own in by_label.items():
-        if tuple(host.role for host in own) != ROLES:
-            found = ", ".join(host.name for host in own)
+    for label, members in by_label.items():
+        if tuple(host.role for host in members) != ROLES:
+            found = ", ".join(host.name for host in members)
             raise InputError(f"{path}: the pair '{label}' must be one DUT and one generator, found {found}")
     return [(dut, generator) for dut, generator in by_label.values()]
 
@@ -172,7 +172,10 @@ def _listing(path: Path, groups: Sequence[str]) -> dict[str, Any]:
     """With the variables of these groups' hosts resolved."""
     files.check_sizes(path)
     listing = ansible.list_inventory(path)
-    given, names = listing["_meta"]["hostvars"], {name for own in groups for name in _members(listing, own)}
+    given, names = (
+        listing["_meta"]["hostvars"],
+        {name for group in groups for name in _members(listing, group)},
+    )
     resolving.resolve(path, {name: given[name] for name in names & given.keys()})
     return listing
 

@@ -84,7 +84,7 @@ def play(
     # A second inventory, after the user's: it adds only what the testbed worked out.
     derived = scratch / "derived-inventory.json"
     derived.write_text(
-        json.dumps({_CHOSEN: {"hosts": {host.name: ansible.literal(own) for host, own in hosts}}})
+        json.dumps({_CHOSEN: {"hosts": {host.name: ansible.literal(of_host) for host, of_host in hosts}}})
     )
     return ansible.run_playbook(name, scratch, [inventory.path, derived], variables, _CHOSEN, on_result)
 

@@ -20,24 +20,24 @@ _VAULT = "__ansible_vault"
 def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
     """Replaces the values in each host's variables. Those of other playbooks stay as they are."""
     in_vault_files = _names_in_vault_files(inventory)
-    for own in variables.values():
-        for name in own.keys() & in_vault_files:
-            credentials.keep_secret(own[name])
+    for of_host in variables.values():
+        for name in of_host.keys() & in_vault_files:
+            credentials.keep_secret(of_host[name])
     wanted = {
-        host: [name for name, value in own.items() if _READ.fullmatch(name) and _needs_ansible(value)]
-        for host, own in variables.items()
+        host: [name for name, value in of_host.items() if _READ.fullmatch(name) and _needs_ansible(value)]
+        for host, of_host in variables.items()
     }
     if not any(wanted.values()):
         return
     # A template may have any of these in it.
     secret = {
-        host: [name for name, value in own.items() if _VAULT in str(value) or name in in_vault_files]
-        for host, own in variables.items()
+        host: [name for name, value in of_host.items() if _VAULT in str(value) or name in in_vault_files]
+        for host, of_host in variables.items()
     }
     asked = [
         {"host": host, "name": name}
-        for host, own in wanted.items()
-        for name in (dict.fromkeys([*own, *secret[host]]) if own else ())
+        for host, names in wanted.items()
+        for name in (dict.fromkeys([*names, *secret[host]]) if names else ())
     ]
     results: list[Mapping[str, Any]] = []
     with processes.scratch_folder() as scratch:
@@ -48,8 +48,8 @@ def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
             {"resolve_variables": asked},
             on_result=lambda _, result: results.extend(result["results"]),
         )
-    for own, result in zip(asked, results, strict=True):
-        host, name = own["host"], own["name"]
+    for question, result in zip(asked, results, strict=True):
+        host, name = question["host"], question["name"]
         if "ansible_facts" in result:
             value = json.loads(result["ansible_facts"]["resolved"].removeprefix("json:"))
             if name in secret[host]:

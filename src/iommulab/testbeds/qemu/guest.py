@@ -120,7 +120,7 @@ class Guest:
 
     def monitor(self, *commands: str) -> str:
         """Run commands in QEMU's human monitor."""
-        return "".join(self.ask("human-monitor-command", {"command-line": own}) for own in commands)
+        return "".join(self.ask("human-monitor-command", {"command-line": command}) for command in commands)
 
     def ask(self, command: str, arguments: Mapping[str, object] | None = None) -> Any:
         """QEMU's answer to a command of QMP."""

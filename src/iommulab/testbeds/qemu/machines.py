@@ -72,15 +72,18 @@ class Machines:
     def dut(self, accelerator: str, trace_fifo: Path, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
         """The DUT's machine, but for its test device. With memory for a guest, it is a host."""
         if guest_memory_mib:
-            own = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
+            extra_devices = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
         else:
-            own = ["-device", f"edu,addr={exposure.PCI_SLOT},dma_mask={2**64 - 1}"]  # for the self-test
+            extra_devices = [
+                "-device",
+                f"edu,addr={exposure.PCI_SLOT},dma_mask={2**64 - 1}",
+            ]  # for the self-test
         return [
             *self.architecture.qemu_machine(accelerator, runs_hypervisor=bool(guest_memory_mib)),
             *self._size("dut", 3 * guest_memory_mib),
             *self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode, is_off),
             *("-D", str(trace_fifo)),
-            *own,
+            *extra_devices,
             *self.dut_options,
         ]
 

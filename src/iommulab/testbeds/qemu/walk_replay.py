@@ -33,7 +33,7 @@ class WalkCaches:
         size = 1 << (_PAGE_SHIFT + pages_order)
         first, last = address & -size, address | (size - 1)
         for shift, level in self._levels.items():
-            for region in [own for own in level if first >> shift <= own <= last >> shift]:
+            for region in [cached for cached in level if first >> shift <= cached <= last >> shift]:
                 del level[region]
 
     def flush(self) -> None:

@@ -45,8 +45,8 @@ def checks(dut: Server, answers: Mapping[str, str], kernels: int) -> list[Check]
     if kernels and answers["secure_boot"].strip() == "1":
         remedy = "turn it off, or measure mainline's modes with KERNEL=distro"
         found.append(Check(dut.name, "Secure Boot", "missing", "on, and our kernels are unsigned", remedy))
-    own = sum(int(line.split()[-1]) for line in answers["own_files"].splitlines())
-    free, needed = int(answers["free_kib"]) << 10, int(1.5 * own * kernels)
+    kernel_bytes = sum(int(line.split()[-1]) for line in answers["own_files"].splitlines())
+    free, needed = int(answers["free_kib"]) << 10, int(1.5 * kernel_bytes * kernels)
     if free < needed:
         finding = f"{free >> 20} MiB free, and the kernels need about {needed >> 20}"
         found.append(Check(dut.name, "/boot", "missing", finding, "remove old kernels: apt-get autoremove"))

@@ -76,14 +76,14 @@ class ServerBuilds(Builds):
         return Check(name, "kernel build", "ok", "it builds the kernels, and has the tools")
 
     def _waits_for_controller(self, config: BootConfig) -> bool:
-        own = kernels.built_among([config.kernel])
+        to_build = kernels.built_among([config.kernel])
         if not config.hypervisor:
-            return bool(self.pending(own)) and self._is_controller_building()
+            return bool(self.pending(to_build)) and self._is_controller_building()
         if config.rules.pending_builds():
             return True
         if not config.has_guest:
             return False
-        has_kernel = all(self._guest_recipe(name).is_built() for name in own)
+        has_kernel = all(self._guest_recipe(name).is_built() for name in to_build)
         return not has_kernel or not Image.of(self._inventory).is_built()
 
     def _build_for(self, config: BootConfig) -> None:
@@ -108,16 +108,16 @@ class ServerBuilds(Builds):
 
     def _ready_made(self, name: str) -> Path:
         """Its folder has the image, by which it is identified, and any package to install."""
-        own, folder = self._inventory.own_kernels[name], self._scratch / f"kernel-{name}"
+        kernel, folder = self._inventory.own_kernels[name], self._scratch / f"kernel-{name}"
         folder.mkdir(exist_ok=True)
-        if own.package:
-            packaged_kernel.extract_image(own.package, folder)
+        if kernel.package:
+            packaged_kernel.extract_image(kernel.package, folder)
         else:
-            image = f"/boot/vmlinuz-{own.release}"
+            image = f"/boot/vmlinuz-{kernel.release}"
             if not (content := self._dut.endpoint.run(f"[ ! -e {image} ] || base64 {image}", root=True)):
                 releases = self._dut.endpoint.run("ls /boot | sed -n 's/^vmlinuz-//p'", root=True).split()
                 raise InputError(
-                    f"--kernel {name}: {own.release} is no file, "
+                    f"--kernel {name}: {kernel.release} is no file, "
                     f"and {self._dut.name} has only {', '.join(releases)}"
                 )
             (folder / "vmlinuz").write_bytes(base64.b64decode(content))

@@ -14,7 +14,9 @@ def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
     """Hosts that may not be rebooted are measured as they are, unless the inventory says otherwise."""
     chosen = tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
     return {
-        name: own for name, own in chosen.items() if inventory.generator or name in tuning.OF_THE_PROCESSOR
+        name: choice
+        for name, choice in chosen.items()
+        if inventory.generator or name in tuning.OF_THE_PROCESSOR
     }
 
 
@@ -36,7 +38,9 @@ class Changes:
 
     def tuning(self, servers: Sequence[Server]) -> dict[str, dict[str, str]]:
         """Tunes those that have rebooted, and returns what each choice came to, by role."""
-        if rebooted := [s for s in servers if self._tuned.get(s.name, ("",))[0] != s.survey["boot_id"]]:
+        if rebooted := [
+            server for server in servers if self._tuned.get(server.name, ("",))[0] != server.survey["boot_id"]
+        ]:
             self._play("tuning", rebooted)
         return {server.listed.role: self._tuned[server.name][1] for server in servers}
 

@@ -9,7 +9,9 @@ _TOKEN = "iommulab.boot"
 # GRUB adds the first two itself.
 _REPLACED = re.compile(r"BOOT_IMAGE|initrd|iommu|iommu(_lab|lab)?\..*|panic|oops|systemd\.watchdog_sec")
 _MODE_OPTIONS = {
-    name: options for own in ARCHITECTURES.values() for name, options in own.mode_options.items()
+    name: options
+    for architecture in ARCHITECTURES.values()
+    for name, options in architecture.mode_options.items()
 }
 _WATCHDOG_SECONDS = 60
 
@@ -20,15 +22,15 @@ def words(line: str) -> list[str]:
     return [re.sub(r"""\\(["'\\])|\"""", lambda match: match[1] or "", word) for word in found]
 
 
-def kept(own: str) -> list[str]:
+def kept(machine_line: str) -> list[str]:
     """The machine's parameters that every boot keeps. Those after -- are for init."""
-    found = words(own)
+    found = words(machine_line)
     end = found.index("--") if "--" in found else len(found)
     return [*filter(None, map(_without_conflict, found[:end])), *found[end:]]
 
 
-def for_boot(own: str, variant: Sequence[str], token: str, has_watchdog: bool) -> list[str]:
-    found = kept(own)
+def for_boot(machine_line: str, variant: Sequence[str], token: str, has_watchdog: bool) -> list[str]:
+    found = kept(machine_line)
     end = found.index("--") if "--" in found else len(found)
     watchdog = [f"systemd.watchdog_sec={_WATCHDOG_SECONDS}"] if has_watchdog else []
     return [*found[:end], *variant, "panic=10", "oops=panic", *watchdog, f"{_TOKEN}={token}", *found[end:]]

@@ -41,9 +41,9 @@ def of_link(server: Server, link_bps: int | None) -> list[Check]:
     managers = " and ".join(server.survey["network_managers"].split())
     taking = f", which a campaign keeps {managers} away from" if managers else ""
     found = [Check(name, "test NIC", "ok", nic.name + taking)]
-    for interface, own in _addresses(server):
-        if interface != nic.name and ipaddress.IPv4Interface(own).network.overlaps(address.network):
-            finding = f"{interface} has {own}, and could carry the traffic for {address.network}"
+    for interface, assigned in _addresses(server):
+        if interface != nic.name and ipaddress.IPv4Interface(assigned).network.overlaps(address.network):
+            finding = f"{interface} has {assigned}, and could carry the traffic for {address.network}"
             found.append(Check(name, "link", "missing", finding, "give both hosts another iommulab_address"))
     rate = int(nic.speed_mbps) * 10**6
     if nic.carrier == "down":

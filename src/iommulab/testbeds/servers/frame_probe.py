@@ -42,12 +42,12 @@ def main(interface: str, peer_mac: str, *mtus: str) -> None:
     def set_mtu(mtu: int) -> None:
         subprocess.run(["ip", "link", "set", "dev", interface, "mtu", str(mtu)], check=True)
 
-    own, sizes = int(Path("/sys/class/net", interface, "mtu").read_text()), list(map(int, mtus))
+    old_mtu, sizes = int(Path("/sys/class/net", interface, "mtu").read_text()), list(map(int, mtus))
     set_mtu(max(sizes))
     try:
         print(exchange(interface, bytes.fromhex(peer_mac.replace(":", "")), sizes))
     finally:
-        set_mtu(own)
+        set_mtu(old_mtu)
 
 
 if __name__ == "__main__":

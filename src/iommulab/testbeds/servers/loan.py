@@ -64,7 +64,9 @@ class Loan:
         """Puts back every host that can be reached, and returns the names of those that needed it."""
         self._each_that_answers(self._regain)
         self._each_that_answers(Server.look)
-        journals = {s.name: s.survey.journal for s in self._answering() if s.survey.journal}
+        journals = {
+            server.name: server.survey.journal for server in self._answering() if server.survey.journal
+        }
         self._each_that_answers(self._leave_our_boot)
         if changed := [server for server in self._answering() if server.name in journals]:
             _log.info(f"putting back {' and '.join(server.name for server in changed)}")

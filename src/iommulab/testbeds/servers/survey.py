@@ -18,7 +18,11 @@ from iommulab.support.errors import LabError
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LOCK = "/run/iommulab.lock"
-_VENDORS = {files: vendor for own in ARCHITECTURES.values() for files, vendor in own.iommu_vendors.items()}
+_VENDORS = {
+    files: vendor
+    for architecture in ARCHITECTURES.values()
+    for files, vendor in architecture.iommu_vendors.items()
+}
 # As the user who logs in, since sudo drops SSH's variables and may not work at all.
 _AS_USER = {
     "uid": "id -u",
@@ -117,7 +121,9 @@ class Survey:
     def iommu_vendor(self) -> str | None:
         """By the firmware's tables, which are there whether or not the kernel uses them."""
         found = self["iommu_tables"].splitlines()
-        return next((own for files, own in _VENDORS.items() if fnmatch.filter(found, Path(files).name)), None)
+        return next(
+            (vendor for files, vendor in _VENDORS.items() if fnmatch.filter(found, Path(files).name)), None
+        )
 
     @property
     def systemd_version(self) -> int:

@@ -15,7 +15,7 @@ class Placement:
 
     @classmethod
     def of(cls, guest: Sequence[Cpu], poller: Sequence[Cpu] = (), others: Sequence[Cpu] = ()) -> "Placement":
-        return cls(*([cpu.number for cpu in own] for own in (guest, poller, others)))
+        return cls(*([cpu.number for cpu in cpus] for cpus in (guest, poller, others)))
 
 
 def without(cpus: Sequence[Cpu], taken: Sequence[Cpu]) -> list[Cpu]:

@@ -68,10 +68,10 @@ def _carrier(candidates: Sequence[str], inbound: Mapping[str, float], payload_by
 
 
 def _counts(name: str, stacks: Sequence[_Stack], seconds: float) -> dict[str, float]:
-    own = [stack for stack in stacks if _name(stack) == name]
-    if len(own) != 1:
-        raise ToolError(f"a sample of pcm-iio has {name} {len(own)} times")
-    events = own[0]["stack_events_per_s"]
+    matching = [stack for stack in stacks if _name(stack) == name]
+    if len(matching) != 1:
+        raise ToolError(f"a sample of pcm-iio has {name} {len(matching)} times")
+    events = matching[0]["stack_events_per_s"]
     misses = events["IOTLB Miss"]
     # Its events are counted one after another, so a changing load can make this negative.
     hits = events["IOTLB Hit"] if "IOTLB Hit" in events else max(0, events["IOTLB Lookup"] - misses)

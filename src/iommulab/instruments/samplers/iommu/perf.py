@@ -77,9 +77,15 @@ def candidates(program: str, unit: str, pmus: Sequence[str]) -> Iterator[PerfCou
     """For a NIC behind the IOMMU `unit`, best first. Fewer events follow more, for PMUs with few counters."""
     pmu, choices = unit.replace("ivhd", "amd_iommu_"), list[tuple[str, Formulas]]()
     if pmu in pmus:
-        own = _AMD if pmu.startswith("amd") else _DMAR
+        of_pmu = _AMD if pmu.startswith("amd") else _DMAR
         choices.append(
-            (pmu, {kind: {f"{pmu}/{e}/": s for e, s in terms.items()} for kind, terms in own.items()})
+            (
+                pmu,
+                {
+                    kind: {f"{pmu}/{event}/": sign for event, sign in terms.items()}
+                    for kind, terms in of_pmu.items()
+                },
+            )
         )
     if any(name.startswith("uncore_iio") for name in pmus):
         choices += [("uncore_iio", _IIO_SINCE_ICE_LAKE), ("uncore_iio", _IIO_OF_SKYLAKE)]

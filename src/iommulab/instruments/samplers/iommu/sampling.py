@@ -57,13 +57,18 @@ class Sampling:
         samples = [
             Sample("".join(self._lines[first:end]), began, ended)
             for (_, began), (first, ended), (end, _) in zip(
-                *(self._starts[n:] for n in range(3)), strict=False
+                *(self._starts[skipped:] for skipped in range(3)), strict=False
             )
         ]
-        each = self.counter.counts(samples, payload_bytes)
-        growth = {kind: list(itertools.accumulate((c[kind] for c in each), initial=0)) for kind in each[0]}
+        by_sample = self.counter.counts(samples, payload_bytes)
+        growth = {
+            kind: list(itertools.accumulate((counts[kind] for counts in by_sample), initial=0))
+            for kind in by_sample[0]
+        }
         times = [samples[0].began, *(sample.ended for sample in samples)]
-        series = [(when, {kind: round(growth[kind][n]) for kind in growth}) for n, when in enumerate(times)]
+        series = [
+            (when, {kind: round(growth[kind][index]) for kind in growth}) for index, when in enumerate(times)
+        ]
         return IotlbCounts(self.counter.source, series[-1][1], series)
 
     def _await_samples(self, count: int) -> bool:

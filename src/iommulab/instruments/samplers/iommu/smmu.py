@@ -13,10 +13,10 @@ def candidates(
     program: str, unit: str, units: Sequence[str], pmus: Sequence[str], walkers: Collection[str]
 ) -> Iterator[PerfCounter]:
     """For a device behind the SMMU `unit`, best first. `walkers` are the PMUs that have `WALK_EVENT`."""
-    own = [pmu for pmu in pmus if pmu.startswith(PMU_PREFIX) and _owner(pmu, units) == unit]
-    walking = [pmu for pmu in own if pmu in walkers]
+    of_unit = [pmu for pmu in pmus if pmu.startswith(PMU_PREFIX) and _owner(pmu, units) == unit]
+    walking = [pmu for pmu in of_unit if pmu in walkers]
     # Where the TLBs have PMUs of their own, the walker's would count each of their misses once more.
-    tlbs = [pmu for pmu in own if pmu not in walkers] or walking
+    tlbs = [pmu for pmu in of_unit if pmu not in walkers] or walking
     misses = {f"{pmu}/tlb_miss/": 1 for pmu in tlbs}
     formulas = {
         "misses": misses,

@@ -133,13 +133,17 @@ def _cloud() -> Iterator[None]:
 
 def _lease(name: str) -> Any:
     leases = [
-        own for own in chi.blazar().lease.list() if own["name"] == name and own["status"] != "TERMINATED"
+        lease
+        for lease in chi.blazar().lease.list()
+        if lease["name"] == name and lease["status"] != "TERMINATED"
     ]
     return chi.lease.Lease(lease_json=leases[0]) if leases else None
 
 
 def _test_network(name: str) -> str | None:
-    return next((own["id"] for own in chi.network.list_networks() if own["name"] == f"{name}-link"), None)
+    return next(
+        (network["id"] for network in chi.network.list_networks() if network["name"] == f"{name}-link"), None
+    )
 
 
 def _make_test_network(name: str) -> str:

@@ -79,8 +79,8 @@ class Dom0(_Xen):
     has_guest = False
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
-        own = None if config.kernel == "distro" else "dom0 runs the distribution's kernel"
-        return super().obstacle(config, variables) or own
+        reason = None if config.kernel == "distro" else "dom0 runs the distribution's kernel"
+        return super().obstacle(config, variables) or reason
 
     def place(self, config: BootConfig, cpus: Sequence[Cpu], near_nic: Collection[int]) -> Placement:
         """Xen pins dom0 to the first CPUs, and nothing is pinned within it."""
@@ -96,8 +96,8 @@ class DomU(_Xen):
         asked = [
             name for name, nothing in _NOT_THROUGH_DOM0.items() if variables.get(name, nothing) != nothing
         ]
-        own = f"{asked[0]} does not reach through dom0's bridge" if asked else None
-        return super().obstacle(config, variables) or own
+        reason = f"{asked[0]} does not reach through dom0's bridge" if asked else None
+        return super().obstacle(config, variables) or reason
 
     def place(self, config: BootConfig, cpus: Sequence[Cpu], near_nic: Collection[int]) -> Placement:
         """The guest gets the first cores that dom0 leaves."""

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from iommulab.instruments.variables import overrides
-from iommulab.measure.booter import Booter
+from iommulab.measure.dut import Dut
 from iommulab.measure.measurer import Measurer
 from iommulab.npf.client import Npf
 from iommulab.planning import experiments
 from iommulab.planning.plan import PlannedRun
 from iommulab.support import processes
-from iommulab.testbeds.config import boot_config
 from iommulab.testbeds.inventory import loading
 from iommulab.testbeds.qemu.machines import Machines
 from iommulab.testbeds.qemu.running import OpenGuests
@@ -58,9 +57,8 @@ def _count(testbed: OpenGuests, npf: Npf, folder: Path, kernel: str, variant: st
     """With the counters off and, where the variant has them, on."""
     sweep = overrides.parse_overrides([f"KERNEL={kernel}", f"VARIANT={variant}", "THREADS=1"])
     (experiment,) = experiments.load(npf, experiments.find(["map-benchmark"]), "quick", sweep)
-    config, booter = boot_config(experiment.points[0]), Booter(testbed, folder)
-    pair, log, found = booter.boot(config), folder / "executed", {}
-    pair.verify(config.variant, booter.kernel(config))
+    config = experiment.config_of(experiment.points[0])
+    pair, log, found = Dut(testbed, folder).reach(config), folder / "executed", {}
     dut = pair.dut.endpoint
     for counting in ("off", "on") if config.variant.designs else ("off",):
         planned = PlannedRun(experiment, experiment.points[0] | {"COUNT_DMA": counting, "DURATION": 10}, 1)

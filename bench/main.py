@@ -10,6 +10,7 @@ import inputs
 import instructions
 import on_qemu
 import over_loopback
+import plans
 import storage
 from iommulab.support import processes, text
 
@@ -20,6 +21,7 @@ PARTS = {
     "instructions": instructions.lines,
     "counting": counting.lines,
     "pairs": over_loopback.many_pairs,
+    "plans": plans.lines,
     "store": storage.lines,
     "commands": commands.lines,
     "inputs": inputs.lines,

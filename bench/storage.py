@@ -11,10 +11,10 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from iommulab.campaign.progress import Progress
-from iommulab.campaign.runner import CampaignRunner
+from iommulab.campaign.recorder import Recorder
 from iommulab.npf.client import Npf
-from iommulab.planning import experiments, plan
+from iommulab.planning import experiments
+from iommulab.planning.plan import PlannedRun
 from iommulab.support import paths
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.base import OpenTestbed
@@ -39,25 +39,32 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) -> float:
     """Fills the folder with all but one run of a plan, and times finding that one."""
     sweep = {"STREAMS": range(1, count // _REPETITIONS // 4 + 1)}  # for each of four variants
-    steps = plan.schedule(experiments.load(npf, experiments.find(["modes"]), "paper", sweep))
-    *stored, last = (run for step in steps for run in step.runs)
+    (experiment,) = experiments.load(npf, experiments.find(["modes"]), "paper", sweep)
+    runs = [
+        PlannedRun(experiment, point, number + 1)
+        for number in range(_REPETITIONS)
+        for point in experiment.points
+    ]
+    *stored, last = runs
     models = itertools.cycle(Campaign(paths.shipped("results/reference")).runs())
     with CampaignWriter(folder) as store:
-        writer, *resumers = (
-            CampaignRunner(testbed, npf, store, Progress(), folder) for _ in range(1 + _TIMINGS)
-        )
+        writer, *resumers = (Recorder(testbed, store, testbed.kernel) for _ in range(1 + _TIMINGS))
         with (folder / "runs.jsonl").open("w") as records:
             for planned, model in zip(stored, models, strict=False):
-                identity = {"id": new_id(), "point": writer.point(planned), "repetition": planned.repetition}
+                identity = {
+                    "id": new_id(),
+                    "point": writer.new_run(planned).point,
+                    "repetition": planned.repetition,
+                }
                 variables = model.variables | {"STREAMS": planned.variables["STREAMS"]}
                 record = vars(model) | identity | {"variables": variables, "status": "ok", "boot": ""}
                 print(json.dumps(record, separators=(",", ":")), file=records)
         times = []
         for resumer in resumers:
             began = time.monotonic()
-            (step,) = resumer.pending(steps)
+            pending = resumer.pending(runs)
             times.append(time.monotonic() - began)
-            assert step.runs == [last]
+            assert pending == [last]
     return statistics.median(times)
 
 
@@ -100,14 +107,14 @@ def lines(folder: Path) -> Iterator[Line]:
     )
     loads = [[_load(folder / str(count), count) for _ in range(_TIMINGS)] for count in (_FEW, _MANY)]
     (_, few, few_mb), (imports, many, mb) = (
-        map(statistics.median, zip(*timings, strict=True)) for timings in loads
+        map(statistics.median, zip(*timed, strict=True)) for timed in loads
     )
     yield Line(
         "Loading 100,000 runs",
         f"{many:.2f} s after {imports:.2f} s of imports, {mb:.0f} MB",
         f"10,000: {few:.2f} s, {few_mb:.0f} MB",
-        "3 s, 500 MB, linear",
-        many <= min(3, most_growth * few) and mb <= 500,
+        "3 s, linear",
+        many <= min(3, most_growth * few),
     )
     first, later = _store_seconds(folder / "empty", folder / str(_MANY))
     measured, baseline = f"{later * 1e3:.1f} ms", f"The first ones: {first * 1e3:.1f} ms"

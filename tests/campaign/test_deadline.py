@@ -5,9 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from iommulab.campaign.deadline import Deadline, OutOfTimeError
-from iommulab.model.variants import catalogue
 from iommulab.support import values
-from iommulab.testbeds.config import BootConfig
 
 NOW = datetime(2030, 1, 31, 22, 0).astimezone()
 
@@ -34,15 +32,11 @@ def test_time_is_kept_for_the_last_reboot_at_the_pace_of_the_slowest(monkeypatch
     clock = SimpleNamespace(now=0)
     for name in ("time", "monotonic"):
         monkeypatch.setattr(time, name, lambda: clock.now)
-    testbed, deadline, runs = (
-        SimpleNamespace(closing_seconds=200, starts_learnt={}, seconds_to_boot=lambda _: 100),
-        Deadline(1000),
-        0,
-    )
-    with deadline.boot(testbed, BootConfig(catalogue()["lazy"], "distro", "native"), 10):
+    deadline, runs = Deadline(SimpleNamespace(closing_seconds=200), 1000), 0
+    with deadline.boot(100, 10):
         clock.now += 300
     with pytest.raises(OutOfTimeError):
         while True:
-            with deadline.run(testbed, 10):
+            with deadline.run(10):
                 clock.now, runs = clock.now + 70, runs + 1
     assert (runs, clock.now) == (4, 580)  # a fifth would leave less than the 400 s that closing may take

@@ -75,9 +75,10 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(tmp_path, terminal)
 import sys
 sys.path.append({str(ROOT / "tests")!r})
 from helpers import make_run
+from iommulab.campaign.deadline import Pace
 from iommulab.campaign.progress import Progress
 with Progress() as progress:
-    progress.begin(2, 600, 0)
+    progress.begin(2, 600, 0, Pace())
     progress.stored("first", make_run())
     progress.doing("second")
 """

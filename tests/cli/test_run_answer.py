@@ -8,7 +8,7 @@ import pytest
 from helpers import REFERENCE, cli, make_run, store, write
 from loopback import hosts
 
-from iommulab.campaign.runner import Tally
+from iommulab.campaign.recorder import Tally
 from iommulab.cli import run_answer
 from iommulab_analysis.store.campaigns import Campaign
 

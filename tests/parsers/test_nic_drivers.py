@@ -7,6 +7,7 @@ from made_up import role_modules
 from made_up.host import Folder
 
 from iommulab.parsers import nic_drops
+from iommulab.testbeds.config import boot_config
 from iommulab.testbeds.servers import obstacles
 from iommulab.testbeds.servers.survey import Nic
 
@@ -25,7 +26,7 @@ def nic(driver, speed_mbps=100_000):
 )
 def test_huge_pages_need_a_driver_with_page_pool(driver, page_pool, is_measurable):
     point = {"VARIANT": "lazy", "KERNEL": "lab", "PAGE_POOL": page_pool}
-    assert (obstacles.of_nic(point, nic(driver)) is None) == is_measurable
+    assert (obstacles.of_nic(boot_config(point), point, nic(driver)) is None) == is_measurable
 
 
 @pytest.mark.parametrize(

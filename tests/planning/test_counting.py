@@ -36,10 +36,12 @@ def test_a_counted_point_shares_no_boot_with_a_timed_one():
 
 @pytest.mark.parametrize(("may_count", "own_pass"), [(True, ""), (False, "traced")])
 def test_only_a_counted_point_is_traced_in_its_timed_pass(may_count, own_pass):
-    assert IotlbTrace.pass_for(complete(ASKED, "here", may_count)) == "traced"
-    assert (
-        IotlbTrace.pass_for(complete(ASKED | {"TRACE_WHILE_COUNTING": "on"}, "here", may_count)) == own_pass
-    )
+    def pass_for(asked):
+        point = complete(asked, "here", may_count)
+        return IotlbTrace.pass_for(boot_config(point), point)
+
+    assert pass_for(ASKED) == "traced"
+    assert pass_for(ASKED | {"TRACE_WHILE_COUNTING": "on"}) == own_pass
 
 
 def test_counting_changes_no_point_of_a_server(npf):

@@ -3,16 +3,16 @@
 import io
 import json
 import re
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from helpers import FIXTURES, ROOT, cli
+from made_up.testbed import FakeTestbed
 
-from iommulab.campaign.progress import Progress
-from iommulab.campaign.runner import CampaignRunner
-from iommulab.model.kernels import Kernel
-from iommulab.planning import experiments, plan
+from iommulab.campaign.recorder import Recorder
+from iommulab.planning import experiments
+from iommulab.planning.plan import PlannedRun
+from iommulab.testbeds import catalogue as testbeds
 from iommulab_analysis.store.campaigns import Campaign
 
 RELEASE = FIXTURES / "release-0.1"
@@ -44,14 +44,11 @@ def test_its_campaign_opens_whole():
 
 
 @pytest.mark.parametrize(("overrides", "left"), [({}, 0), ({"MTU": [9000]}, 4)])
-def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, tmp_path, overrides, left):
+def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, overrides, left):
     """On a testbed that is as the campaign found it, which this machine's need not be."""
     campaign = Campaign(RELEASE / "campaign")
     boot, run = next(iter(campaign.boots())), next(iter(campaign.runs()))
-    kernel = Kernel(run.kernel_id, "", "")
-    testbed = SimpleNamespace(unopened=None, describe=lambda: boot.testbed, kernel=lambda config: kernel)
-    testbed.obstacle = lambda variables: None
-    files = experiments.find(["mainline/modes"])
-    steps = plan.schedule(experiments.load(npf, files, "smoke", overrides, tags=["qemu"]))
-    pending = CampaignRunner(testbed, npf, campaign, Progress(), tmp_path).pending(steps)
-    assert (plan.count(steps).total(), plan.count(pending).total()) == (4, left)
+    testbed = FakeTestbed(testbeds.listed_in(None)[0], boot.testbed, run.kernel_id)
+    (modes,) = experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", overrides, tags=["qemu"])
+    runs = [PlannedRun(modes, point, 1) for point in modes.points]
+    assert (len(runs), len(Recorder(testbed, campaign, testbed.kernel).pending(runs))) == (4, left)

@@ -1,4 +1,4 @@
-"""A campaign on every pair of an inventory, each from its first connection to its restoration."""
+"""Runs a campaign on every pair of an inventory, each from its first connection to its restoration."""
 
 import itertools
 import logging
@@ -11,25 +11,23 @@ from pathlib import Path
 
 from iommulab.campaign.deadline import Deadline
 from iommulab.campaign.progress import Progress
-from iommulab.campaign.runner import CampaignRunner, Tally
+from iommulab.campaign.recorder import Tally
+from iommulab.campaign.runner import Runner
 from iommulab.campaign.side_builds import SideBuilds
-from iommulab.campaign.timetable import Promise
 from iommulab.model import kernels
 from iommulab.npf.client import Npf
-from iommulab.planning import assignment, plan
-from iommulab.planning.plan import Step
-from iommulab.planning.sweep import name_of
+from iommulab.planning import assignment, goals
+from iommulab.planning.goals import Goal
+from iommulab.planning.plan import PlannedRun
+from iommulab.planning.sweep import Plan, name_of
 from iommulab.support import messages, processes, text
 from iommulab.support.errors import LabError
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds.base import OpenTestbed, Testbed
+from iommulab.testbeds.base import OpenTestbed
+from iommulab.testbeds.config import BootConfig
 from iommulab_analysis.store.campaigns import CampaignWriter
 
 _log = logging.getLogger(__name__)
-
-
-def _needs_no_build(step: Step) -> bool:
-    return not step.config.hypervisor and not kernels.is_built(step.config.kernel)
 
 
 class Pairs:
@@ -37,37 +35,44 @@ class Pairs:
 
     def __init__(
         self,
-        pairs: Sequence[Testbed],
-        steps: Sequence[Step],
+        whole: Plan,
+        wanted: Sequence[Goal],
+        promised: Sequence[Goal],
         store: CampaignWriter,
-        scratch: Path,
-        deadline: float = math.inf,
-        promise: Promise | None = None,
+        deadline: float,
     ) -> None:
-        self._promise = promise
-        self._pairs = {pair.inventory.label: pair for pair in pairs}
-        self._steps, self._store, self._scratch = steps, store, scratch
-        self._name = name_of(pairs)
-        self._deadlines = {label: Deadline(deadline) for label in self._pairs}
-        self._assigner = assignment.Assigner(self._pairs, assignment.seconds_by_group(steps, pairs[0]))
-        self._runners: dict[str, CampaignRunner] = {}
-        self._waiting: dict[str, list[Step]] = {}  # for a build
+        """Of the `wanted` goals, the `promised` go first if the deadline does not allow all."""
+        self._plan, self._goals, self._store = whole, wanted, store
+        self._promised = {run.key for run in goals.runs_of(promised)}
+        self._pairs = {pair.inventory.label: pair for pair in whole.pairs}
+        self._deadlines = {label: Deadline(pair.estimates, deadline) for label, pair in self._pairs.items()}
+        groups = {assignment.group_of(experiment.name): 0.0 for experiment in whole.experiments}
+        self._assigner = assignment.Assigner(
+            self._pairs, groups | assignment.seconds_by_group(whole.steps, whole.testbed)
+        )
+        self._runners: dict[str, Runner] = {}
+        self._waiting: dict[str, list[Goal]] = {}  # for a build
+        self._lost: set[str] = set()
         self.failures: list[Exception] = []
 
     @property
-    def tallies(self) -> list[Tally]:
-        return [runner.tally for runner in self._runners.values()]
+    def tally(self) -> Tally:
+        left = sum(len(self._unfinished(label)) for label in self._runners if label not in self._lost)
+        return sum((runner.recorder.tally for runner in self._runners.values()), Tally(left=left))
 
     @property
     def points(self) -> set[str]:
-        return {point for runner in self._runners.values() for point in runner.points}
+        return {point for runner in self._runners.values() for point in runner.recorder.points}
 
     def begun(self) -> list[str]:
-        """The experiments that have new results. Other pairs' threads go on meanwhile, hence the copies."""
-        return [name for runner in list(self._runners.values()) for name in list(runner.tally.measured)]
+        """Names the experiments that have new results. Other threads go on meanwhile, hence the copies."""
+        return [
+            name for runner in list(self._runners.values()) for name in list(runner.recorder.tally.measured)
+        ]
 
-    def run(self, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
-        """What ends a pair's work is kept in `failures`."""
+    def run(self, progress: Progress, on_new_results: Callable[[], object]) -> None:
+        """Measures on every pair. What ends a pair's work is kept in `failures`."""
+        npf = self._plan.npf
         if len(self._pairs) == 1:
             self._serve("", npf, progress, on_new_results)
             return
@@ -95,7 +100,7 @@ class Pairs:
             raise
 
     def _folder(self, label: str) -> Path:
-        return testbeds.folder_for(self._pairs[label], self._scratch)
+        return testbeds.folder_for(self._pairs[label], self._plan.scratch)
 
     def _serve(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
         try:
@@ -114,94 +119,106 @@ class Pairs:
     def _work(
         self, pair: OpenTestbed, npf: Npf, progress: Progress, on_new_results: Callable[[], object]
     ) -> None:
-        label = pair.inventory.label
-        configs = [step.config for step in self._measurable(pair, self._steps)]
+        label, deadline = pair.inventory.label, self._deadlines[pair.inventory.label]
+        measurable = self._measurable(pair)
+        configs = list(dict.fromkeys(run.config for run in goals.runs_of(measurable)))
         pair.claim(configs)
-        deadline = self._deadlines[label]
-        runner = CampaignRunner(
-            pair, npf, self._store, progress, self._folder(label), deadline, self._promise
+        runner = self._runners[label] = Runner(
+            pair,
+            npf,
+            self._store,
+            progress,
+            self._folder(label),
+            self._plan.scheduler,
+            deadline,
+            on_new_results,
         )
-        self._runners[label] = runner
         builds = SideBuilds(pair.builds, configs)
-        steps = self._steps
-        built = kernels.built_among(config.machine.kernel for config in configs if builds.is_ready(config))
-        if pair.builds.pending(built):
-            self._rehearse(pair)
-            # For a first report before the long build. A deadline's time is for all figures alike.
-            if pair.unopened.measures_before_building and not label and deadline.moment == math.inf:
-                if early := list(itertools.takewhile(_needs_no_build, self._measurable(pair, steps))):
-                    runner.run(early, on_new_results)
-                done = {run.key for step in early for run in step.runs}
-                steps = plan.keep(steps, lambda run: run.key not in done)
-        for kernel in built:
-            pair.builds.kernel(kernel)
-        if pair.unopened.measures_before_building and deadline.moment != math.inf:
-            # Now, or a build would count as a slow boot, and the plan would shrink for nothing.
-            for setting in {config.rules for config in configs}:
-                setting.host_files(self._scratch)
+        self._build(pair, runner, measurable, list(filter(builds.is_ready, configs)))
         # Nothing can be stored for what is not built yet.
-        ready = [step for step in steps if builds.is_ready(step.config)]
-        pending = runner.pending(ready)
-        stored = plan.count(ready) - plan.count(pending)
-        if len(ready) < len(steps) or self._measurable(pair, pending):
+        ready = [run for run in goals.runs_of(measurable) if builds.is_ready(run.config)]
+        pending = {run.key for run in runner.recorder.pending(ready)}
+        if pending or not all(map(builds.is_ready, configs)):
             self._rehearse(pair)
-        self._assigner.join(
-            label, text.digest(pair.hardware()), Counter(map(assignment.group_of, stored.elements()))
-        )
+        stored = Counter(assignment.group_of(run.experiment.name) for run in ready if run.key not in pending)
+        self._assigner.join(label, text.digest(pair.hardware()), stored)
         if label:
             pair.name = self._series_name(label)
         while share := self._assigner.next_share(label):
-            self._run_as_built(label, assignment.steps_of(steps, share), builds, on_new_results)
+            self._run_as_built(label, assignment.goals_of(self._goals, share), builds)
         self.failures += builds.failures
 
-    def _rehearse(self, pair: OpenTestbed) -> None:
-        if self._deadlines[pair.inventory.label].has_room(pair.unopened, pair.unopened.opening_seconds):
-            pair.rehearse(
-                [run.variables for step in self._measurable(pair, self._steps) for run in step.runs]
-            )
-
-    @staticmethod
-    def _measurable(pair: OpenTestbed, steps: Sequence[Step]) -> list[Step]:
-        """Nothing is built or booted for the others, which only get a record of the reason."""
-        return plan.keep(steps, lambda run: not pair.obstacle(run.variables))
-
-    def _run_as_built(
-        self, label: str, steps: list[Step], builds: SideBuilds, on_new_results: Callable[[], object]
+    def _build(
+        self, pair: OpenTestbed, runner: Runner, measurable: list[Goal], configs: list[BootConfig]
     ) -> None:
-        """In the plan's order, but for the steps whose builds have not ended."""
-        pair, runner, deadline = self._pairs[label], self._runners[label], self._deadlines[label]
+        """Builds what these configurations need, and what cannot be built beside a measurement."""
+        label = pair.inventory.label
+        has_deadline = self._deadlines[label].moment != math.inf
+        built = kernels.built_among(config.machine.kernel for config in configs)
+        if pair.builds.pending(built):
+            self._rehearse(pair)
+            # For a first report before the long build. A deadline's time is for all figures alike.
+            early = list(itertools.takewhile(_needs_no_build, measurable))
+            if early and pair.unopened.measures_before_building and not label and not has_deadline:
+                runner.run(early, self._promised)
+        for kernel in built:
+            pair.builds.kernel(kernel)
+        if pair.unopened.measures_before_building and has_deadline:
+            # Now, or a build would count as a slow boot, and the plan would shrink for nothing.
+            for setting in {config.rules for config in configs}:
+                setting.host_files(self._plan.scratch)
+
+    def _rehearse(self, pair: OpenTestbed) -> None:
+        if pair.unopened.estimates.opening_seconds <= self._deadlines[pair.inventory.label].seconds_left():
+            pair.rehearse([run.variables for run in goals.runs_of(self._measurable(pair))])
+
+    def _measurable(self, pair: OpenTestbed) -> list[Goal]:
+        """Leaves out the points that only get a record of their obstacle. Nothing is built for those."""
+        return goals.narrowed(self._goals, lambda run: not pair.obstacle(run.config, run.variables))
+
+    def _run_as_built(self, label: str, share: list[Goal], builds: SideBuilds) -> None:
+        """Measures the goals whose builds have ended, and plans again whenever another ends."""
+        runner, deadline = self._runners[label], self._deadlines[label]
         waiting = self._waiting[label] = []
 
-        def has_news() -> bool:
-            return any(builds.is_ready(step.config) or builds.has_failed(step.config) for step in waiting)
+        def is_ready(goal: Goal) -> bool:
+            return all(builds.is_ready(run.config) for run in goal.runs)
 
-        while steps:
-            ready, waiting[:] = [], []
-            for step in steps:
-                if builds.is_ready(step.config):
-                    ready.append(step)
-                elif not builds.has_failed(step.config):
-                    waiting.append(step)
-            put_off = runner.run(ready, on_new_results, until=has_news) if ready else []
-            processes.poll(lambda: not waiting or has_news() or not deadline.has_room(pair, 0), math.inf, 1)
-            if waiting and not has_news():
-                runner.tally.left += plan.count(waiting).total()
+        def has_news() -> bool:
+            return any(map(is_ready, waiting)) or any(
+                builds.has_failed(run.config) for run in goals.runs_of(waiting)
+            )
+
+        while share := goals.narrowed(share, lambda run: not builds.has_failed(run.config)):
+            ready = list(filter(is_ready, share))
+            waiting[:] = [goal for goal in share if goal not in ready]
+            is_cut_short = ready and runner.run(ready, self._promised, until=has_news)
+            processes.poll(lambda: not waiting or has_news() or deadline.seconds_left() < 0, math.inf, 1)
+            if not has_news():
                 return
-            steps = sorted([*put_off, *waiting], key=lambda step: step.place)
+            share = share if is_cut_short else list(waiting)
+
+    def _unfinished(self, label: str) -> list[PlannedRun]:
+        runner = self._runners[label]
+        waiting = (run for run in goals.runs_of(self._waiting.get(label, ())) if not runner.has_seen(run))
+        return [*runner.unfinished.values(), *waiting]
 
     def _series_name(self, label: str) -> str:
-        """The testbed's name in a pair's runs. Identical pairs share one."""
-        hardware = self._assigner.hardware
+        """Gives the testbed's name in a pair's runs. Identical pairs share one."""
+        hardware, name = self._assigner.hardware, name_of(self._plan.pairs)
         if len(set(hardware.values())) == 1:
-            return self._name
-        return f"{self._name}:{min(peer for peer in hardware if hardware[peer] == hardware[label])}"
+            return name
+        return f"{name}:{min(peer for peer in hardware if hardware[peer] == hardware[label])}"
 
     def _hand_over(self, label: str, error: Exception) -> None:
-        unfinished = plan.count(self._waiting.get(label, ()))
-        if label in self._runners:
-            unfinished += self._runners[label].unfinished
-        heirs = self._assigner.leave(label, map(assignment.group_of, unfinished))
+        self._lost.add(label)
+        unfinished = self._unfinished(label) if label in self._runners else []
+        heirs = self._assigner.leave(label, (assignment.group_of(run.experiment.name) for run in unfinished))
         if label:
             _log.info(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")
         for heir, groups in heirs.items():
             _log.info(f"{heir} takes over {', '.join(sorted(groups))}")
+
+
+def _needs_no_build(goal: Goal) -> bool:
+    return not any(run.config.hypervisor or kernels.is_built(run.config.kernel) for run in goal.runs)

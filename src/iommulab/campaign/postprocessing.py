@@ -18,8 +18,8 @@ from iommulab_analysis.store.records import RunSummary
 def run(
     experiments: Sequence[Experiment], store: CampaignWriter, scratch: Path, say: Callable[[str], object]
 ) -> bool:
-    """Returns whether all of them succeeded."""
-    if not (wanting := [own for own in experiments if own.description.has_pypost]):
+    """Runs them all, and returns whether they succeeded."""
+    if not (wanting := [experiment for experiment in experiments if experiment.description.has_pypost]):
         return True
     (folder := scratch / "pypost").mkdir()
     succeeded = True
@@ -35,7 +35,7 @@ def run(
 
 
 def _by_testbed(experiment: Experiment, store: CampaignWriter) -> Iterator[list[list[RunSummary]]]:
-    """Each point's runs, in the order of their repetitions."""
+    """Gives each point's runs, in the order of their repetitions."""
     found: dict[str, dict[object, dict[int, RunSummary]]] = defaultdict(lambda: defaultdict(dict))
     for run in store.summaries():
         if (run.experiment, run.script, run.status) == (experiment.name, experiment.description.digest, "ok"):
@@ -48,7 +48,7 @@ def _compute(experiment: Experiment, points: list[list[RunSummary]], store: Camp
     measured = [
         _by_name([store.raw(run.id).get("timed", {}).get("results", {}) for run in runs]) for runs in points
     ]
-    given = [(runs[0].variables, own) for runs, own in zip(points, measured, strict=True)]
+    given = [(runs[0].variables, results) for runs, results in zip(points, measured, strict=True)]
     for runs, before, after in zip(
         points, measured, npf.postprocess(Postprocess(experiment.script, given)), strict=True
     ):
@@ -59,9 +59,11 @@ def _compute(experiment: Experiment, points: list[list[RunSummary]], store: Camp
                 for name, values in after.items()
                 if values != before.get(name) and len(values) in (1, len(runs))
             }
-            store.add_computed(run.id, {name: own for name, own in computed.items() if math.isfinite(own)})
+            store.add_computed(
+                run.id, {name: value for name, value in computed.items() if math.isfinite(value)}
+            )
 
 
 def _by_name(results: Sequence[Mapping[str, float]]) -> dict[str, list[float]]:
-    names = dict.fromkeys(name for own in results for name in own)
-    return {name: [own.get(name, math.nan) for own in results] for name in names}
+    names = dict.fromkeys(name for of_run in results for name in of_run)
+    return {name: [of_run.get(name, math.nan) for of_run in results] for name in names}

@@ -1,8 +1,7 @@
-"""Progress on standard error: a bar with the time left on a terminal, plain lines elsewhere."""
+"""Shows progress on standard error: a bar with the time left on a terminal, plain lines elsewhere."""
 
 import os
 import sys
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from rich.progress import BarColumn, TaskID, TextColumn
 from rich.progress import Progress as Bar
 from rich.table import Column
 
+from iommulab.campaign.deadline import Pace
 from iommulab.support import credentials, text
 from iommulab_analysis.catalogue import replay
 from iommulab_analysis.store.records import Run
@@ -38,8 +38,7 @@ class Progress:
         self._reasons_said: set[tuple[str, str]] = set()
         self._task: TaskID | None = None
         self._runs = self._stored = 0
-        self._expected = self._expected_so_far = 0.0
-        self._began = time.monotonic()
+        self._expected, self._pace = 0.0, Pace()
 
     def __enter__(self) -> Self:
         return self
@@ -56,17 +55,16 @@ class Progress:
     def doing(self, activity: str) -> None:
         if self.publish:
             left = None if self._task is None else self._runs - self._stored
-            own = {"doing": activity, "next": self._next, "runs_left": left}
-            self.publish(self._pair, own | {"seconds_left": round(self._seconds_left())})
+            state = {"doing": activity, "next": self._next, "runs_left": left}
+            self.publish(self._pair, state | {"seconds_left": round(self._seconds_left())})
         if self._task is not None:
             position = f"{self._stored}/{self._runs}, {self._time_left()} left"
             self._bar.update(
-                self._task, description=activity, completed=self._expected_so_far, position=position
+                self._task, description=activity, completed=self._pace.estimated_seconds, position=position
             )
 
-    def begin(self, runs: int, expected_seconds: float, kept: int) -> None:
-        self._runs, self._expected, self._began = runs, expected_seconds, time.monotonic()
-        self._stored, self._expected_so_far = 0, 0
+    def begin(self, runs: int, expected_seconds: float, kept: int, pace: Pace) -> None:
+        self._runs, self._stored, self._expected, self._pace = runs, 0, expected_seconds, pace
         if self._task is not None:
             self._bar.remove_task(self._task)
         self._task = self._bar.add_task("", total=expected_seconds or 1, position="")
@@ -75,15 +73,12 @@ class Progress:
         self.say(f"runs: {already}{runs} to do, in about {text.duration(expected_seconds)}")
 
     def revise(self, runs_left: int, expected_seconds: float) -> None:
-        self._runs, self._expected = self._stored + runs_left, self._expected_so_far + expected_seconds
+        self._runs, self._expected = self._stored + runs_left, self._pace.estimated_seconds + expected_seconds
         if self._task is not None:
             self._bar.update(self._task, total=self._expected or 1)
 
     def announce(self, next_steps: Sequence[str]) -> None:
         self._next = list(next_steps)
-
-    def advance(self, expected_seconds: float) -> None:
-        self._expected_so_far += expected_seconds
 
     def stored(self, label: str, run: Run) -> None:
         self._stored += 1
@@ -101,7 +96,7 @@ class Progress:
         self.say(f"{label}: {_outcome(run)}; it will be tried again")
 
     def _repeats_reason(self, run: Run) -> bool:
-        """A DUT alone has a thousand points that need a generator. Each experiment says so once."""
+        """Whether the experiment has given this reason before, which may hold for a thousand points."""
         is_known = (run.experiment, run.reason) in self._reasons_said
         self._reasons_said.add((run.experiment, run.reason))
         return is_known
@@ -110,9 +105,7 @@ class Progress:
         return text.duration(self._seconds_left())
 
     def _seconds_left(self) -> float:
-        # The planner's estimate, corrected by the pace so far. The minute on both sides steadies the start.
-        pace = (time.monotonic() - self._began + 60) / (self._expected_so_far + 60)
-        return max(0, self._expected - self._expected_so_far) * pace
+        return max(0, self._expected - self._pace.estimated_seconds) * self._pace.slowness
 
 
 def _outcome(run: Run) -> str:

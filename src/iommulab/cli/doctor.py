@@ -44,7 +44,8 @@ def _not_measurable(pair: Testbed, examination: Examination, npf: Npf) -> Iterat
         npf, experiments.shipped(), pair.default_scale, {}, usual_device=pair.usual_device
     ):
         total = len(experiment.points)
-        for reason, count in Counter(filter(None, map(examination.obstacle, experiment.points))).items():
+        obstacles = (examination.obstacle(experiment.config_of(point), point) for point in experiment.points)
+        for reason, count in Counter(filter(None, obstacles)).items():
             share = "" if count == total else f" ({count} of {total} points)"
             touched.setdefault(reason, []).append(experiment.name + share)
     for reason, names in touched.items():

@@ -8,18 +8,18 @@ from typing import Any
 from iommulab.cli import output, plan_text
 from iommulab.cli.sweep import prepare, warn_if_long
 from iommulab.model.point import label
-from iommulab.planning import forecast, plan
-from iommulab.planning.forecast import Share
+from iommulab.planning import needs, pair_plans, plan
 from iommulab.planning.needs import Need
-from iommulab.planning.sweep import RankedSweep, name_of
+from iommulab.planning.pair_plans import PairPlan
+from iommulab.planning.sweep import Plan, name_of
 
 
 def main(options: Namespace) -> int:
     seconds = options.deadline.timestamp() - time.time() if options.deadline else math.inf
-    with prepare(options) as sweep:
-        shares = forecast.shares(sweep, seconds)
-        summary = _summarise(sweep, shares)
-        warn_if_long(options, sweep, shares)
+    with prepare(options) as planned:
+        by_pair = pair_plans.of(planned, seconds)
+        summary = _summarise(planned, by_pair)
+        warn_if_long(options, planned, by_pair)
     if options.json:
         output.print_json(summary)
     else:
@@ -27,52 +27,52 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _summarise(sweep: RankedSweep, shares: list[Share]) -> dict[str, Any]:
-    testbed, agenda = sweep.testbed, sweep.agenda
-    steps = [step for share in shares for step in share.steps]
+def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
+    testbed = planned.testbed
+    steps = [step for part in by_pair for step in part.steps]
     settings = dict.fromkeys(step.config.rules for step in steps)
     of_settings = dict.fromkeys(build for setting in settings for build in setting.pending_builds())
-    longest = max(shares, key=lambda share: share.seconds)
+    longest = max(by_pair, key=lambda part: part.seconds)
     return {
-        "testbed": name_of(sweep.pairs),
+        "testbed": name_of(planned.pairs),
         "pairs": [
             {
-                "name": share.pair.inventory.label or testbed.name,
-                "experiments": sorted(plan.count(share.steps)),
+                "name": part.pair.inventory.label or testbed.name,
+                "experiments": sorted(plan.count(part.steps)),
             }
-            for share in shares
+            for part in by_pair
         ],
-        "scale": sweep.scale,
-        "experiments": _experiments(sweep, steps),
-        "boots": [boot for share in shares for boot in _boots(share)],
-        "reboots": max(share.reboots for share in shares),
+        "scale": planned.scale,
+        "experiments": _experiments(planned, steps),
+        "boots": [boot for part in by_pair for boot in _boots(part)],
+        "reboots": max(part.reboots for part in by_pair),
         "not_measurable": [
             {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
-            for e in sweep.experiments
+            for e in planned.experiments
             for point in e.points
-            if (reason := agenda.obstacles[plan.point_key(e.name, point)])
+            if (reason := planned.obstacles[plan.point_key(e.name, point)])
         ],
         "builds": [*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings],
         "runs": plan.count(steps).total(),
-        "runs_left_out": plan.count(sweep.measurable).total() - plan.count(steps).total(),
+        "runs_left_out": plan.count(planned.steps).total() - plan.count(steps).total(),
         "seconds": round(longest.seconds),
         "build_seconds": round(longest.build_seconds),
-        "learnt_from_runs": sweep.learnt_from,
-        "notes": sweep.notes,
+        "learnt_from_runs": max(pair.estimates.learnt_from_runs for pair in planned.pairs),
+        "notes": planned.notes,
         "assumptions": testbed.assumptions,
-        **_results("figures", agenda.figures, sweep, steps),
-        **_results("claims", agenda.claims, sweep, steps),
+        **_results("figures", planned.figures, planned, steps),
+        **_results("claims", planned.claims, planned, steps),
     }
 
 
-def _experiments(sweep: RankedSweep, steps: list[plan.Step]) -> list[dict[str, Any]]:
+def _experiments(planned: Plan, steps: list[plan.Step]) -> list[dict[str, Any]]:
     """An experiment's seconds are those of its runs, and their part of the boots that they share."""
     seconds: dict[str, float] = defaultdict(float)
     last = None
     for step in steps:
-        starting = plan.start_seconds(step, sweep.testbed, last) / len(step.runs)
+        starting = plan.start_seconds(step, planned.testbed, last) / len(step.runs)
         for run in step.runs:
-            seconds[run.experiment.name] += plan.run_seconds(run, sweep.testbed) + starting
+            seconds[run.experiment.name] += plan.run_seconds(run, planned.testbed) + starting
         last = step.config
     runs: Counter[str] = plan.count(steps)
     return [
@@ -84,14 +84,14 @@ def _experiments(sweep: RankedSweep, steps: list[plan.Step]) -> list[dict[str, A
             "runs": runs[e.name],
             "seconds": round(seconds[e.name]),
         }
-        for e in sweep.experiments
+        for e in planned.experiments
     ]
 
 
-def _boots(share: Share) -> list[dict[str, Any]]:
-    boots, last, elapsed = [], None, share.pair.opening_seconds + share.build_seconds
-    for step in share.steps:
-        elapsed += plan.seconds([step], share.pair, last)
+def _boots(part: PairPlan) -> list[dict[str, Any]]:
+    boots, last, elapsed = [], None, part.pair.estimates.opening_seconds + part.build_seconds
+    for step in part.steps:
+        elapsed += plan.seconds([step], part.pair, last)
         boots.append(
             {
                 "round": step.round,
@@ -109,15 +109,15 @@ def _boots(share: Share) -> list[dict[str, Any]]:
     return boots
 
 
-def _results(kind: str, needs: Sequence[Need], sweep: RankedSweep, steps: list[plan.Step]) -> dict[str, Any]:
-    """The figures or claims that will be complete, that the deadline leaves out, and that cannot be had."""
-    needs = [need for need in needs if sweep.names.include(need.id, need.experiments) or _is_a_bonus(need)]
-    complete = sweep.agenda.completed_by(sweep.measurable, needs)
-    in_time = sweep.agenda.completed_by(steps, needs)
+def _results(kind: str, listed: Sequence[Need], planned: Plan, steps: list[plan.Step]) -> dict[str, Any]:
+    """Names the figures or claims that will be complete, be left out, or cannot be had."""
+    asked = [need for need in listed if planned.names.include(need.id, need.experiments) or _is_a_bonus(need)]
+    complete = needs.completed_by(planned.steps, asked)
+    in_time = needs.completed_by(steps, asked)
     return {
         kind: in_time,
         f"{kind}_left_out": [name for name in complete if name not in in_time],
-        f"{kind}_impossible": {need.id: need.obstacle for need in needs if need.obstacle},
+        f"{kind}_impossible": {need.id: need.obstacle for need in asked if need.obstacle},
     }
 
 

@@ -36,10 +36,15 @@ def _say(sentence: str) -> None:
     output.answer(textwrap.fill(sentence, _WIDTH, subsequent_indent="  ", break_on_hyphens=False))
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def _total(summary: dict[str, Any]) -> None:
     _say(
         f"{summary['testbed']}, {summary['scale']} scale: about {text.duration(summary['seconds'])} for "
-        f"{summary['runs']} runs, with {summary['reboots']} reboots of the machine, when none is stored yet."
+        f"{_counted(summary['runs'], 'run')}, with {_counted(summary['reboots'], 'reboot')} of the machine, "
+        "when none is stored yet."
     )
     if summary["runs_left_out"]:
         _say(f"The deadline leaves out {summary['runs_left_out']} runs.")
@@ -77,8 +82,8 @@ def _papers(summary: dict[str, Any]) -> None:
 
     rows = []
     for paper in (*PAPERS, _OTHERS):
-        if own := [e for e in summary["experiments"] if _paper_of(e["name"]) == paper]:
-            seconds, runs = (sum(e[key] for e in own) for key in ("seconds", "runs"))
+        if of_paper := [e for e in summary["experiments"] if _paper_of(e["name"]) == paper]:
+            seconds, runs = (sum(e[key] for e in of_paper) for key in ("seconds", "runs"))
             rows.append(
                 (paper, text.duration(seconds), runs, count(paper, "figures"), count(paper, "claims"))
             )

@@ -7,13 +7,13 @@ from pathlib import Path
 from iommulab.campaign import postprocessing, reporting, status
 from iommulab.campaign.pairs import Pairs
 from iommulab.campaign.progress import Progress
-from iommulab.campaign.runner import Tally
+from iommulab.campaign.recorder import Tally
 from iommulab.campaign.sharing import recording
-from iommulab.campaign.timetable import Promise
 from iommulab.cli import output
 from iommulab.cli.sweep import prepare, request, warn_if_long
-from iommulab.planning import forecast, plan
-from iommulab.planning.sweep import RankedSweep, name_of
+from iommulab.planning import goals, pair_plans, plan
+from iommulab.planning.goals import Goal
+from iommulab.planning.sweep import Plan, name_of
 from iommulab.support import credentials, paths
 from iommulab.support.errors import InputError, LabError
 from iommulab_analysis.store.campaigns import CampaignWriter, StoreError, is_campaign
@@ -29,33 +29,31 @@ def main(options: Namespace) -> int:
 
     deadline = options.deadline.timestamp() if options.deadline else math.inf
     seconds = deadline - time.time()
-    with prepare(options) as sweep, Progress() as progress:
+    with prepare(options) as planned, Progress() as progress:
         credentials.from_environment(options.secret)
-        shares = forecast.shares(sweep, seconds)
-        warn_if_long(options, sweep, shares)
-        promise = Promise(sweep.agenda, [goal for share in shares for goal in share.goals])
-        steps = _affordable(sweep, shares) if options.deadline else sweep.steps
-        name = options.campaign or f"{name_of(sweep.pairs)}-{sweep.scale}"
+        by_pair = pair_plans.of(planned, seconds)
+        warn_if_long(options, planned, by_pair)
+        promised = [goal for part in by_pair for goal in part.goals]
+        wanted = _affordable(planned, promised) if options.deadline else planned.goals
+        name = options.campaign or f"{name_of(planned.pairs)}-{planned.scale}"
         folder = results if is_campaign(results) else results / name
 
         def write_report(on_start: reporting.OnStart | None = None) -> Path | None:
             return None if options.no_report else reporting.write(folder, options.out, on_start)
 
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
-            store.add_command(*recording.command(request(options), sweep))
-            pairs = Pairs(sweep.pairs, steps, store, sweep.scratch, deadline, promise)
+            store.add_command(*recording.command(request(options), planned))
+            pairs = Pairs(planned, wanted, promised, store, deadline)
             with closing(reporting.Refresher(write_report, pairs.begun, progress.say)) as refresher:
                 try:
-                    pairs.run(sweep.npf, progress, refresher)
+                    pairs.run(progress, refresher)
                 finally:
                     for failure in pairs.failures:
                         if not isinstance(failure, LabError | StoreError | OSError):
                             raise failure
                         output.remark(f"iommulab: {failure}")
-            succeeded = postprocessing.run(sweep.experiments, store, sweep.scratch, progress.say)
-            tally = sum(
-                pairs.tallies, Tally(left=plan.count(sweep.steps).total() - plan.count(steps).total())
-            )
+            succeeded = postprocessing.run(planned.experiments, store, planned.scratch, progress.say)
+            tally = pairs.tally + Tally(left=len(goals.runs_of(planned.goals)) - len(goals.runs_of(wanted)))
             if pairs.failures and not tally.statuses:
                 return max(getattr(failure, "exit_code", 1) for failure in pairs.failures)
             index = None
@@ -66,20 +64,20 @@ def main(options: Namespace) -> int:
                 except (LabError, OSError) as error:
                     progress.say(f"could not write the report: {error}")
                     succeeded = False
-    _answer(options, sweep, folder, pairs.points, tally, index)
+    _answer(options, planned, folder, pairs.points, tally, index)
     return 0 if succeeded and not tally.statuses["failed"] and not pairs.failures else 1
 
 
 def _answer(
-    options: Namespace, sweep: RankedSweep, folder: Path, points: set[str], tally: Tally, index: Path | None
+    options: Namespace, planned: Plan, folder: Path, points: set[str], tally: Tally, index: Path | None
 ) -> None:
     from iommulab.cli import run_answer  # pandas takes a second, for which no measurement should wait
 
-    found = run_answer.first_costs(folder, points, plan.count(sweep.steps))
+    found = run_answer.first_costs(folder, points, plan.count(planned.steps))
     counts = {status: tally.statuses[status] for status in ("ok", "not_measurable", "failed")}
     if options.json:
         totals = {name: getattr(tally, name) for name in ("kept", "retried", "boots", "switches", "left")}
-        records = [each.as_record() for each in found]
+        records = [costs.as_record() for costs in found]
         output.print_json({"campaign": str(folder), **counts, **totals, "costs": records})
         return
     parts = [f"{count} {status.replace('_', ' ')}" for status, count in counts.items()]
@@ -87,17 +85,21 @@ def _answer(
     parts += [f"{tally.retried} tried again"] if tally.retried else []
     parts += [f"{tally.left} left at the deadline, which the same command resumes"] if tally.left else []
     output.answer(f"{folder}: {', '.join(parts)}")
-    swept = {experiment.name: experiment.swept for experiment in sweep.experiments}
-    for each in found:
-        run_answer.print_costs(each, swept[each.experiment])
+    swept = {experiment.name: experiment.swept for experiment in planned.experiments}
+    for costs in found:
+        run_answer.print_costs(costs, swept[costs.experiment])
     output.answer(f"\nThe report is {index}." if index else "")
     output.answer(f"Next, {run_answer.next_command(folder, tally, found)}.")
 
 
-def _affordable(sweep: RankedSweep, shares: list[forecast.Share]) -> list[plan.Step]:
-    """The plan without the steps that need a build for which the deadline has no time."""
-    testbed, promised = sweep.testbed, {step.config for share in shares for step in share.steps}
+def _affordable(planned: Plan, promised: list[Goal]) -> list[Goal]:
+    """Leaves out the runs that need a build for which the deadline has no time."""
+    testbed, configs = planned.testbed, {run.config for run in goals.runs_of(promised)}
     if not testbed.measures_before_building:
-        return sweep.steps  # what a server has cached is not known yet
-    allowed = testbed.build_seconds(promised)
-    return [step for step in sweep.steps if testbed.build_seconds({*promised, step.config}) == allowed]
+        return planned.goals  # what a server has cached is not known yet
+    allowed = testbed.build_seconds(configs)
+    others = {run.config for run in goals.runs_of(planned.measurable)} - configs
+    unbuilt = {config for config in others if testbed.build_seconds({*configs, config}) > allowed}
+    return goals.narrowed(
+        planned.goals, lambda run: run.config not in unbuilt or bool(planned.obstacles[run.key[0]])
+    )

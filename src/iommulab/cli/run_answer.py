@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from iommulab.campaign.runner import Tally
+from iommulab.campaign.recorder import Tally
 from iommulab.cli import output
 from iommulab_analysis.advice import costs
 from iommulab_analysis.advice.costs import Costs

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from iommulab.cli import output
-from iommulab.planning import forecast, sweep
+from iommulab.planning import sweep
+from iommulab.planning.pair_plans import PairPlan
 from iommulab.support import paths
 
 _DAY_SECONDS = 24 * 3600
 
 
-def prepare(options: Namespace) -> AbstractContextManager[sweep.RankedSweep]:
+def prepare(options: Namespace) -> AbstractContextManager[sweep.Plan]:
     return sweep.prepare(request(options))
 
 
-def warn_if_long(options: Namespace, planned: sweep.RankedSweep, shares: Sequence[forecast.Share]) -> None:
-    """Of a plan that takes over a day, with the scale that takes less."""
-    seconds = max(share.seconds for share in shares)
+def warn_if_long(options: Namespace, planned: sweep.Plan, by_pair: Sequence[PairPlan]) -> None:
+    """Warns of a plan that takes over a day, and names the scale that takes less."""
+    seconds = max(part.seconds for part in by_pair)
     if seconds <= _DAY_SECONDS or options.deadline:
         return
     remedy = "--deadline measures the most useful part first"

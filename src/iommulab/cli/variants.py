@@ -5,8 +5,7 @@ from iommulab.model import own_variants, variants
 
 
 def main(options: Namespace) -> int:
-    with own_variants.added(options.variants):
-        catalogue = list(variants.catalogue().values())
+    catalogue = own_variants.catalogue_with(options.variants).values()
     if options.json:
         output.print_json([_as_json(variant) for variant in catalogue])
         return 0

@@ -122,7 +122,6 @@ class BootedPair:
 
         Only a NIC's test has a generator.
         """
-        self._is_switched = testbed.unopened.only_switches
         self._beneath, self.hypervisor = beneath, hypervisor
         self.setting_proof = dict(setting_proof or {})  # the DUT's own word on what runs beneath it
         self.has_stopped_guest_nic = False
@@ -171,8 +170,8 @@ class BootedPair:
         is_watched = not self.hypervisor or self.hypervisor.is_watched()
         return is_watched and all(self.on_both(BootedHost.is_on_this_boot).values())
 
-    def verify(self, variant: Variant, kernel: Kernel) -> None:
-        self.dut.verify(variant, kernel, self._is_switched)
+    def verify(self, variant: Variant, kernel: Kernel, is_switched: bool) -> None:
+        self.dut.verify(variant, kernel, is_switched)
         if self.hypervisor:
             self.hypervisor.verify()
             self.hypervisor.new_warnings()  # those of the boot are no run's

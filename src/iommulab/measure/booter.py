@@ -1,4 +1,4 @@
-"""Brings the pair up in a configuration: the machine, and then any hypervisor and guest on it."""
+"""Boots the pair in a configuration: the machine, and then any hypervisor and guest on it."""
 
 import dataclasses
 from pathlib import Path
@@ -35,16 +35,16 @@ class Booter:
         self._guest_kernels: dict[str, tuple[Path, Kernel]] = {}
 
     def kernel(self, config: BootConfig) -> Kernel:
-        """The kernel that the DUT must come up on. Its id also covers whatever runs beneath it."""
+        """Gives the kernel that the DUT must come up on. Its id also covers whatever runs beneath it."""
         testbed = self._testbed
-        own = testbed.kernel(config.machine)
+        kernel = testbed.kernel(config.machine)
         if not config.hypervisor:
-            return own
-        beneath = [own.id, testbed.unopened.guest_memory_mib, *hosted.rules_of(config).identity()]
+            return kernel
+        beneath = [kernel.id, testbed.unopened.guest_memory_mib, *hosted.rules_of(config).identity()]
         if config.has_guest:
-            own = self._guest_kernel(config.kernel)[1]
+            kernel = self._guest_kernel(config.kernel)[1]
             beneath.append(testbed.builds.guest_image().name)
-        return dataclasses.replace(own, id=text.digest(own.id, beneath))
+        return dataclasses.replace(kernel, id=text.digest(kernel.id, beneath))
 
     def boot(self, config: BootConfig) -> BootedPair:
         spare = self._spare_host() if config.rules.keeps_host else None
@@ -67,7 +67,7 @@ class Booter:
             self._launcher.close()
 
     def _spare_host(self) -> _Host | None:
-        """The last boot's host, if it can take another guest."""
+        """Gives the last boot's host, if it can take another guest."""
         is_free = self._kept_host and self._pair and self._pair.has_stopped_guest_nic
         return self._kept_host if is_free and self._testbed.is_steady() else None
 
@@ -91,8 +91,8 @@ class Booter:
         if config.rules.keeps_host:
             self._kept_host = host
         try:
-            endpoints, own_word = {"dut": dut, "generator": host.generator}, proof.of_dut(dut, config)
-            return BootedPair(self._testbed, endpoints, host.tuning, host.booted, hypervisor, own_word)
+            endpoints, setting_proof = {"dut": dut, "generator": host.generator}, proof.of_dut(dut, config)
+            return BootedPair(self._testbed, endpoints, host.tuning, host.booted, hypervisor, setting_proof)
         except BaseException:
             hypervisor.close()
             raise

@@ -22,7 +22,7 @@ from iommulab.planning.plan import PlannedRun
 from iommulab.support.errors import DisturbedError, LabError, NotMeasurableError
 from iommulab.testbeds import counting
 from iommulab.testbeds.base import OpenTestbed
-from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.virt import hosted
 from iommulab_analysis.store import witness
 from iommulab_analysis.store.records import Run
@@ -100,7 +100,12 @@ class Measurer:
         self._verify_after_run(wanted)
         reading.merge(pair.dut.controls.reading(variables, before, self._states()))
         raw[TIMED]["series"] |= reading.series
-        proof = self._proof_of_hosts() | proof_of_controls | passes.proof | self._proof_of_setting(variables)
+        proof = (
+            self._proof_of_hosts(planned)
+            | proof_of_controls
+            | passes.proof
+            | self._proof_of_setting(planned.config)
+        )
         return reading, proof | reading.proof | {"workload_tool": "+".join(reading.tools)}
 
     def _states(self) -> dict[str, State]:
@@ -118,7 +123,9 @@ class Measurer:
             planned=planned,
             request=Execute(planned.experiment.script, for_scripts, targets),
             cpus=wanted["dut"].of(Cores),
-            samplers=[own for own in self._samplers if own.applies(variables, self._testbed.unopened)],
+            samplers=[
+                sampler for sampler in self._samplers if sampler.applies(variables, self._testbed.unopened)
+            ],
             check=lambda reading: dut.controls.check_pass(_share(self._pair, dut, variables), reading),
             raw=raw,
         )
@@ -131,25 +138,27 @@ class Measurer:
             except LabError as error:
                 raise LabError(f"after the run, {error}") from None
 
-    def _proof_of_hosts(self) -> dict[str, Any]:
+    def _proof_of_hosts(self, planned: PlannedRun) -> dict[str, Any]:
         domain = self._pair.dut.controls.state.of(Domain)
         return {
             "kernel": self._pair.dut.facts.release,
             "iommu_group_type": domain.group_type,
-            "iommu_mode": variants.name_found(domain.group_type, domain.lab_report),
+            "iommu_mode": variants.name_found(
+                domain.group_type, domain.lab_report, planned.experiment.variants
+            ),
             "lab_report": domain.lab_report,
             "link_bps": self._link_bps,
             "device_names": self._device_names(),
             **{role: state.proof() for role, state in self._states().items()},
         }
 
-    def _proof_of_setting(self, variables: Variables) -> dict[str, Any]:
+    def _proof_of_setting(self, config: BootConfig) -> dict[str, Any]:
         hypervisor = self._pair.hypervisor
         if not hypervisor:
             return {}
         hypervisor.verify()
         proof: dict[str, Any] = {"setting": {"host": hypervisor.state, "dut": self._pair.setting_proof}}
-        if variant := hosted.rules_of(boot_config(variables)).variant_found(hypervisor.state):
+        if variant := hosted.rules_of(config).variant_found(hypervisor.state):
             proof["iommu_mode"] = variant
         return proof
 
@@ -162,11 +171,11 @@ def apply_controls(pair: BootedPair, variables: Variables) -> dict[str, Wanted]:
 
 
 def _share(pair: BootedPair, host: BootedHost, variables: Variables) -> Variables:
-    """The variables that apply to a host."""
+    """Gives the variables that apply to a host."""
     if host is pair.nic_owner:
         return variables
-    own = [name for name, variable in controls.VARIABLES.items() if host.role in variable.also_for]
-    return {name: variables[name] for name in own if name in variables}
+    names = [name for name, variable in controls.VARIABLES.items() if host.role in variable.also_for]
+    return {name: variables[name] for name in names if name in variables}
 
 
 def _machine(testbed: OpenTestbed, pair: BootedPair) -> Machine:

@@ -40,7 +40,11 @@ class Passes:
 
     def run(self) -> Reading:
         """The metrics of the timed passes, with those of each sampler that has a pass of its own."""
-        always = [sampler for sampler in self.samplers if not sampler.pass_for(self.planned.variables)]
+        always = [
+            sampler
+            for sampler in self.samplers
+            if not sampler.pass_for(self.planned.config, self.planned.variables)
+        ]
         names = itertools.chain([TIMED], (f"{TIMED}-{n}" for n in itertools.count(2)))
 
         def probe(rate: float) -> Reading:
@@ -58,8 +62,8 @@ class Passes:
         holding = [sampler for sampler in always if sampler.follows_edges]
         for sampler in self.samplers:
             if sampler not in always:
-                _, own = self._watch(sampler.own_pass, [sampler], holding)
-                reading.merge(dataclasses.replace(own[sampler], series={}))
+                _, parts = self._watch(sampler.own_pass, [sampler], holding)
+                reading.merge(dataclasses.replace(parts[sampler], series={}))
         return reading
 
     def _offer(self, rate: float) -> None:

@@ -2,8 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +10,7 @@ import msgspec
 import yaml
 
 from iommulab.model import variants
-from iommulab.model.variants import Variant
+from iommulab.model.variants import Catalogue, Variant
 from iommulab.support import text
 from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.catalogue import words
@@ -34,21 +33,15 @@ class _Row(msgspec.Struct, forbid_unknown_fields=True):
     proof: dict[Annotated[str, msgspec.Meta(pattern=r"^/")], str | int] = {}
 
 
-@contextmanager
-def added(files: Sequence[Path]) -> Iterator[None]:
-    """The catalogue has their rows while this lasts."""
-    catalogue = variants.catalogue()
-    shipped = set(catalogue)
-    try:
-        for file in files:
-            for row in _rows(file):
-                if row.name in catalogue:
-                    raise InputError(f"{text.place(file, 'name', row.name)}: the name '{row.name}' is taken")
-                catalogue[row.name] = _variant(row, text.place(file, "mode", row.mode))
-        yield
-    finally:
-        for name in catalogue.keys() - shipped:
-            del catalogue[name]
+def catalogue_with(files: Sequence[Path]) -> Catalogue:
+    """Gives the shipped variants, and the rows of these files."""
+    catalogue = dict(variants.catalogue())
+    for file in files:
+        for row in _rows(file):
+            if row.name in catalogue:
+                raise InputError(f"{text.place(file, 'name', row.name)}: the name '{row.name}' is taken")
+            catalogue[row.name] = _variant(row, catalogue, text.place(file, "mode", row.mode))
+    return catalogue
 
 
 def _rows(file: Path) -> list[_Row]:
@@ -60,8 +53,8 @@ def _rows(file: Path) -> list[_Row]:
         raise InputError(f"{file}: it must be a list of variants: {cause}") from None
 
 
-def _variant(row: _Row, place: str) -> Variant:
-    bases = {name: own for name, own in variants.catalogue().items() if name != variants.CURRENT}
+def _variant(row: _Row, catalogue: Catalogue, place: str) -> Variant:
+    bases = {name: variant for name, variant in catalogue.items() if name != variants.CURRENT}
     if row.mode not in bases:
         raise unknown("mode", row.mode, bases, place)
     base = bases[row.mode]
@@ -74,6 +67,7 @@ def _variant(row: _Row, place: str) -> Variant:
         source=row.source,
         designs=tuple(row.designs or base.designs),
         tunables=() if row.designs else base.tunables,
+        defaults=() if row.designs else base.defaults,
         vendor=row.vendor or base.vendor,
         own_parameters=(*base.own_parameters, *row.parameters),
         kernel=row.kernel or base.kernel,

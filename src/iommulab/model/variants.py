@@ -28,6 +28,7 @@ class Variant:
     group_type: str | None  # None accepts any
     designs: tuple[str, ...] = ()  # one for each layer, with any fallback after a comma
     tunables: tuple[tuple[str, Value], ...] = ()
+    defaults: tuple[tuple[str, Value], ...] = ()  # of those
     vendor: str | None = None
     source: str | None = None
     # Only a user's own has these.
@@ -76,8 +77,12 @@ class Variant:
             )
 
 
+Catalogue = Mapping[str, Variant]
+
+
 @functools.cache
-def catalogue() -> dict[str, Variant]:
+def catalogue() -> Catalogue:
+    """Gives the shipped variants."""
     listed = words.load(paths.shipped("kernels/variants.yml").read_text(encoding="utf-8-sig"))
     rows = {row["name"]: row for row in listed}
     return {name: _variant(row, rows[row.get("mode", name)]) for name, row in rows.items()}
@@ -94,17 +99,18 @@ def _variant(row: dict[str, Any], mode: dict[str, Any]) -> Variant:
         mode["group_type"],
         tuple(row.get("designs", ())),
         tuple(tunables.items()),
+        tuple(tunables.items()),
         row.get("vendor"),
         row.get("source"),
     )
 
 
-def name_found(group_type: str, report: Mapping[str, str]) -> str:
-    """The variant that a domain is in, by its own account."""
+def name_found(group_type: str, report: Mapping[str, str], known: Catalogue | None = None) -> str:
+    """Names the variant that a domain is in, by its own account."""
     if not report:
         return MODE_OF_GROUP_TYPE.get(group_type, group_type)
     designs = tuple(report[layer] for layer in LAYERS if layer in report)
-    for variant in catalogue().values():
+    for variant in (known or catalogue()).values():
         if len(variant.designs) == len(designs) and all(map(is_among, designs, variant.designs)):
             return variant.name
     return "+".join(designs)

@@ -1,22 +1,29 @@
 """Assigns whole experiments to identical pairs, so that no comparison spans two."""
 
+import functools
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from iommulab.planning import plan
+from iommulab.planning.goals import Goal, narrowed
 from iommulab.planning.plan import Step
 from iommulab.testbeds.base import Testbed
+from iommulab_analysis.catalogue import figure_list
 
 
+@functools.cache
 def group_of(experiment: str) -> str:
-    """The name that an experiment shares with its baseline. The two are compared, so one pair gets both."""
-    return experiment.removesuffix("-baseline")
+    """Names the experiments that one figure draws together, and that one pair therefore measures."""
+    drawn_with = (
+        entry.experiments for entry in figure_list.entries().values() if experiment in entry.experiments
+    )
+    return max(drawn_with, key=len, default=[experiment])[0]
 
 
-def steps_of(steps: Iterable[Step], groups: Collection[str]) -> list[Step]:
-    return plan.keep(steps, lambda run: group_of(run.experiment.name) in groups)
+def goals_of(goals: Iterable[Goal], groups: Collection[str]) -> list[Goal]:
+    return narrowed(goals, lambda run: group_of(run.experiment.name) in groups)
 
 
 def seconds_by_group(steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
@@ -25,17 +32,17 @@ def seconds_by_group(steps: Sequence[Step], testbed: Testbed) -> dict[str, float
         runs = defaultdict(list)
         for run in step.runs:
             runs[group_of(run.experiment.name)].append(run)
-        for group, own in runs.items():
-            by_group[group].append(replace(step, runs=own))
-    return {group: plan.seconds(own, testbed) for group, own in by_group.items()}
+        for group, of_group in runs.items():
+            by_group[group].append(replace(step, runs=of_group))
+    return {group: plan.seconds(parts, testbed) for group, parts in by_group.items()}
 
 
 def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> dict[str, set[str]]:
-    """`stored` has each pair's runs by group. A group stays where most of it is; others even the load."""
+    """Gives each group to the pair that has `stored` most of it, or else to the one with the least work."""
     shares: dict[str, set[str]] = {pair: set() for pair in stored}
     begun = {group for runs in stored.values() for group in +runs}
     for group in sorted(seconds, key=lambda group: (group not in begun, -seconds[group], group)):
-        ranks = {pair: (-stored[pair][group], sum(seconds[own] for own in shares[pair])) for pair in shares}
+        ranks = {pair: (-stored[pair][group], sum(seconds[name] for name in shares[pair])) for pair in shares}
         shares[min(ranks, key=ranks.__getitem__)].add(group)
     return shares
 
@@ -59,7 +66,7 @@ class Assigner:
             self._change.wait_for(lambda: not self._awaited)
 
     def next_share(self, pair: str) -> set[str]:
-        """Empty once no pair of its kind has work that it could still hand over."""
+        """Gives a pair its next groups, or none once no pair of its kind has work to hand over."""
         with self._change:
             self._working.discard(pair)
             self._change.notify_all()

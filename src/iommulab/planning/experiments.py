@@ -3,20 +3,22 @@
 import difflib
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from iommulab.instruments.variables.known import APPLIED, OF_A_SETTING, OF_WORKLOADS, VARIABLES
 from iommulab.instruments.variables.points import complete
 from iommulab.model import devices, kernels, variants
 from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.point import Variables
 from iommulab.model.scales import REPETITIONS
+from iommulab.model.variants import Catalogue
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
 from iommulab.testbeds import counting
-from iommulab.testbeds.config import setting_of
+from iommulab.testbeds.config import BootConfig, boot_config, setting_of
 from iommulab_analysis.store.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
@@ -29,6 +31,10 @@ class Experiment:
     description: Description
     points: list[dict[str, Value]]
     repetitions: int
+    variants: Catalogue = field(default_factory=variants.catalogue)  # with the user's own
+
+    def config_of(self, point: Variables) -> BootConfig:
+        return boot_config(point, self.variants)
 
     @functools.cached_property
     def swept(self) -> list[str]:
@@ -49,7 +55,7 @@ def shipped() -> dict[str, Path]:
 
 
 def find(arguments: Sequence[str], other_names: Iterable[str] = ()) -> dict[str, Path]:
-    """Experiments by name. An argument is a file, a shipped name, or either half of one.
+    """Finds experiments by name. An argument is a file, a shipped name, or either half of one.
 
     `other_names` are also offered for a misspelt one.
     """
@@ -85,8 +91,10 @@ def load(
     tags: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     secrets: Sequence[str] = (),
+    catalogue: Catalogue | None = None,
 ) -> list[Experiment]:
-    """`usual_device` is that of a script which names none, and has no use for the link."""
+    """Has NPF expand each script. One that names no device and uses no link gets `usual_device`."""
+    catalogue = catalogue or variants.catalogue()
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
     if may_count:
         tags = (counting.QEMU_TAG, *tags)
@@ -105,8 +113,11 @@ def load(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
             )
         device = {devices.NAME: devices.NIC if description.uses_link else usual_device}
-        own = () if description.has_shipped_parts else OF_WORKLOADS
-        points = [complete(device | point, str(path), may_count, own) for point in description.points]
+        unchecked = () if description.has_shipped_parts else OF_WORKLOADS
+        points = [
+            complete(device | point, str(path), may_count, unchecked, catalogue)
+            for point in description.points
+        ]
         if description.uses_link and (others := {devices.of(point) for point in points} - {devices.NIC}):
             raise InputError(
                 f"{path}: TEST_DEVICE={min(others)} has no generator and no link, and these scripts use one"
@@ -114,7 +125,7 @@ def load(
         if not points:
             raise InputError(f"{path}: the sweep has no points")
         count = repetitions or description.repetitions or REPETITIONS[scale]
-        experiments.append(Experiment(name, script, description, distinct(points), count))
+        experiments.append(Experiment(name, script, description, distinct(points), count, catalogue))
     known = set(APPLIED).union(*(experiment.description.settable for experiment in experiments))
     for name in overrides:
         if name not in known:
@@ -128,28 +139,28 @@ def load(
     return experiments
 
 
-def base_kernel(experiments: Sequence[Experiment], own: Mapping[str, OwnKernel] | None = None) -> str:
-    """What the user's own kernels build on, and are measured beside.
+def base_kernel(experiments: Sequence[Experiment], given: Mapping[str, OwnKernel]) -> str:
+    """Names the kernel that the user's own build on, and are measured beside.
 
     That is `stock` unless a point needs more, and the DUT's own where none of them is built.
     """
     used = {point["KERNEL"] for experiment in experiments for point in experiment.points}
     if variants.CURRENT in used:
         raise InputError("--kernel boots the DUT, so it needs a VARIANT other than current")
-    ready_made = [name for name, kernel in (own or {}).items() if kernel.is_ready_made]
+    ready_made = [name for name, kernel in given.items() if kernel.is_ready_made]
     patched = next((name for name in reversed(kernels.PATCHED) if name in used), None)
     if ready_made and (patched or any(setting_of(p).hypervisor for e in experiments for p in e.points)):
         raise InputError(
             f"--kernel {ready_made[0]} is not built here, so it has only mainline's modes, natively; "
             "choose such an experiment, as mainline/modes is"
         )
-    return patched or ("distro" if own and len(ready_made) == len(own) else "stock")
+    return patched or ("distro" if len(ready_made) == len(given) else "stock")
 
 
 def on_kernels(experiment: Experiment, names: Sequence[str]) -> Experiment:
-    """Each point once on each of these kernels, or on the one that its variant names."""
+    """Puts each point on each of these kernels, or on the one that its variant names."""
     points = [
-        point | {"KERNEL": variants.catalogue()[str(point["VARIANT"])].kernel or name}
+        point | {"KERNEL": experiment.variants[str(point["VARIANT"])].kernel or name}
         for point in experiment.points
         for name in names
     ]

@@ -1,7 +1,7 @@
-"""What a campaign is for, from the most to the least valuable."""
+"""Ranks what a campaign is for, from the most to the least valuable."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from iommulab.planning import plan
@@ -21,53 +21,70 @@ Runs = Mapping[PointKey, Sequence[PlannedRun]]  # each point's, by repetition
 class Goal:
     """Runs that are of use only together: a figure's, a claim's, or all series at one place of an axis."""
 
-    tier: int
+    rank: int
     runs: tuple[PlannedRun, ...]
+
+    def seconds_beyond(self, planned: Container[object], testbed: Testbed) -> float:
+        """Estimates the time of those of its runs whose keys are not among the `planned`."""
+        return sum(plan.run_seconds(run, testbed) for run in self.runs if run.key not in planned)
+
+
+def runs_of(goals: Iterable[Goal]) -> list[PlannedRun]:
+    """Gives each of their runs once."""
+    return list({run.key: run for goal in goals for run in goal.runs}.values())
+
+
+def narrowed(goals: Iterable[Goal], is_wanted: Callable[[PlannedRun], bool]) -> list[Goal]:
+    """Gives the goals with only some of their runs. One that is left with none is dropped."""
+    thinned = (Goal(goal.rank, tuple(filter(is_wanted, goal.runs))) for goal in goals)
+    return [goal for goal in thinned if goal.runs]
 
 
 def ranked(
     experiments: Sequence[Experiment], figures: Iterable[Need], claims: Iterable[Need], testbed: Testbed
 ) -> list[Goal]:
-    """Every run is in at least one."""
+    """Gives the goals in their order. Every run is in at least one."""
     runs = {
-        point_key(e.name, point): [PlannedRun(e, point, number + 1) for number in range(e.repetitions)]
-        for e in experiments
-        for point in e.points
+        point_key(experiment.name, point): [
+            PlannedRun(experiment, point, number + 1) for number in range(experiment.repetitions)
+        ]
+        for experiment in experiments
+        for point in experiment.points
     }
 
-    def goals(tier: int, needs: Iterable[Need]) -> Iterator[Goal]:
+    def goals(rank: int, needs: Iterable[Need]) -> Iterator[Goal]:
         for need in needs:
             if not need.obstacle and all(key in runs for key in need.points):
-                yield Goal(tier, tuple(run for key in need.points for run in runs[key][:FEWEST_RUNS]))
+                yield Goal(rank, tuple(run for key in need.points for run in runs[key][:FEWEST_RUNS]))
 
     leading = sorted((need for need in figures if need.first), key=lambda need: need.first or 0)
     first = [
         *goals(ANSWER, (need for need in leading if need.first == 1)),
         *goals(HEADLINES, (need for need in leading if need.first != 1)),
     ]
-    first += _cheapest_first(list(goals(CLAIMS, claims)), _runs_of(first), testbed)
-    return [*first, *_coarse_to_fine(experiments, runs, _runs_of(first), testbed)]
+    first += _cheapest_first(list(goals(CLAIMS, claims)), _keys_of(first), testbed)
+    return [*first, *_coarse_to_fine(experiments, runs, _keys_of(first), testbed)]
 
 
-def _runs_of(goals: Iterable[Goal]) -> dict[object, PlannedRun]:
-    return {run.key: run for goal in goals for run in goal.runs}
+def _keys_of(goals: Iterable[Goal]) -> set[object]:
+    return {run.key for run in runs_of(goals)}
 
 
-def _seconds(goals: Iterable[Goal], earlier: Mapping[object, PlannedRun], testbed: Testbed) -> float:
-    return sum(plan.run_seconds(run, testbed) for key, run in _runs_of(goals).items() if key not in earlier)
+def _seconds(goals: Iterable[Goal], earlier: Container[object], testbed: Testbed) -> float:
+    return Goal(REST, tuple(runs_of(goals))).seconds_beyond(earlier, testbed)
 
 
-def _cheapest_first(goals: list[Goal], earlier: Mapping[object, PlannedRun], testbed: Testbed) -> list[Goal]:
-    """An experiment's claims stay together, since they share their runs and their variants."""
+def _cheapest_first(goals: list[Goal], earlier: Container[object], testbed: Testbed) -> list[Goal]:
+    """Orders claims by their cost. An experiment's stay together, since they share runs and variants."""
     by_experiment = defaultdict(list)
-    for goal in sorted(goals, key=lambda goal: _seconds([goal], earlier, testbed)):
+    for goal in sorted(goals, key=lambda goal: goal.seconds_beyond(earlier, testbed)):
         by_experiment[goal.runs[0].experiment.name].append(goal)
-    groups = sorted(by_experiment.values(), key=lambda own: _seconds(own, earlier, testbed) / len(own))
-    return [goal for own in groups for goal in own]
+    groups = sorted(by_experiment.values(), key=lambda group: _seconds(group, earlier, testbed) / len(group))
+    return [goal for group in groups for goal in group]
 
 
 def _coarse_to_fine(
-    experiments: Sequence[Experiment], runs: Runs, earlier: Mapping[object, PlannedRun], testbed: Testbed
+    experiments: Sequence[Experiment], runs: Runs, earlier: Container[object], testbed: Testbed
 ) -> list[Goal]:
     by_fineness: dict[tuple[int, str], list[Goal]] = defaultdict(list)
     for experiment in experiments:
@@ -76,14 +93,14 @@ def _coarse_to_fine(
         for point in experiment.points:
             places[point.get(axis)] += runs[point_key(experiment.name, point)]
         fineness = _fineness(len(places))
-        for index, own in enumerate(places.values()):
-            by_fineness[fineness[index], experiment.name].append(Goal(REST, tuple(own)))
+        for index, at_place in enumerate(places.values()):
+            by_fineness[fineness[index], experiment.name].append(Goal(REST, tuple(at_place)))
     order = sorted(by_fineness, key=lambda key: (key[0], _seconds(by_fineness[key], earlier, testbed)))
     return [goal for key in order for goal in by_fineness[key]]
 
 
 def _axis(experiment: Experiment) -> str:
-    """The variable with the most numbers, if every point has it. Without one, an experiment is one goal."""
+    """Names the variable with the most numbers, if every point has it."""
     numeric = [
         name
         for name, listed in experiment.values.items()
@@ -94,7 +111,7 @@ def _axis(experiment: Experiment) -> str:
 
 
 def _fineness(count: int) -> dict[int, int]:
-    """For each place of an axis: 0 for five that span it, 1 for those between them, and so on."""
+    """Gives each place of an axis a level: 0 for five that span it, 1 for those between them, and so on."""
     found: dict[int, int] = {}
     level = 0
     while len(found) < count:

@@ -1,4 +1,4 @@
-"""A figure's or a claim's id in place of an experiment's name."""
+"""Reads a figure's or a claim's id in place of an experiment's name."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ class Names:
         self.files = self._whole | (experiments.find(of_results) if of_results else {})
 
     def widened(self, experiment: Experiment, testbed: Testbed, may_repeat: bool) -> Experiment:
-        """With the points and the repetitions that the named claims need and this scale lacks."""
+        """Adds the points and the repetitions that the named claims need and this scale lacks."""
         for claim in self._claims_on(experiment):
             if not needs.points_of(claim, experiment.points, testbed):
                 absent = [
@@ -46,7 +46,7 @@ class Names:
         return experiment
 
     def narrowed(self, experiment: Experiment, testbed: Testbed) -> Experiment:
-        """With only the points that were asked for."""
+        """Keeps only the points that were asked for."""
         if experiment.name in self._whole:
             return experiment
         figures = [figure for figure in self._figures if experiment.name in figure.experiments]
@@ -55,14 +55,16 @@ class Names:
             for claim in self._claims_on(experiment)
             for point in needs.points_of(claim, experiment.points, testbed)
         ]
-        points = [p for p in experiment.points if p in of_claims or any(own.draws(p) for own in figures)]
+        points = [
+            p for p in experiment.points if p in of_claims or any(figure.draws(p) for figure in figures)
+        ]
         if not points:
             raise InputError(f"{figures[0].id} draws none of the points that {experiment.name} has here")
         return replace(experiment, points=points)
 
     def include(self, identifier: str, experiment_names: Collection[str]) -> bool:
         """Whether the user would expect a figure or claim that draws on these experiments."""
-        if any(own.id == identifier for own in self._results):
+        if any(result.id == identifier for result in self._results):
             return True
         if not experiment_names:
             paper = identifier.partition("-")[0]
@@ -74,8 +76,8 @@ class Names:
 
 
 def _made_for(claim: Claim, experiment: Experiment, testbed: Testbed) -> Iterator[dict[str, Value]]:
-    """The script's point that is most like the claim's, with the values of each side."""
+    """Makes each side from the script's point that is most like the claim's."""
     sides, place = needs.sides_of(claim), str(experiment.script.path)
     base = max(experiment.description.points, key=lambda point: len(point.items() & sides[0].items()))
     for side in sides:
-        yield complete(base | side, place, testbed.counts_instructions)
+        yield complete(base | side, place, testbed.counts_instructions, catalogue=experiment.variants)

@@ -1,11 +1,12 @@
-"""The points that each figure and claim needs, and why some cannot be had on a testbed."""
+"""Finds the points that each figure and claim needs, and why some cannot be had on a testbed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from iommulab.model.point import Variables
 from iommulab.planning.experiments import Experiment
-from iommulab.planning.plan import PointKey, point_key
+from iommulab.planning.plan import PointKey, Step, point_key
 from iommulab.testbeds import counting
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.catalogue import conditions, figure_list, ledger
@@ -27,7 +28,7 @@ class Need:
 def of_figures(
     experiments: Mapping[str, Experiment], obstacles: Mapping[PointKey, str | None], testbed: Testbed
 ) -> Iterator[Need]:
-    """Of those that draw on these experiments. A figure is complete without the points that can't be had."""
+    """Gives the figures that draw on these experiments, each without the points that have an obstacle."""
     papers = {name.partition("/")[0] for name in experiments}
     for entry in figure_list.entries().values():
         absent = [name for name in entry.experiments if name not in experiments]
@@ -63,26 +64,38 @@ def of_claims(
             points = points_of(claim, experiment.points, testbed)
             keys = tuple(dict.fromkeys(point_key(experiment.name, point) for point in points))
             # Without its control's runs, a claim is judged all the same.
-            own = (obstacles[point_key(experiment.name, point)] for point in points[: len(claim.points)])
-            obstacle = next(filter(None, own), None) or _obstacle(claim, experiment, points, testbed)
+            of_sides = (obstacles[point_key(experiment.name, point)] for point in points[: len(claim.points)])
+            obstacle = next(filter(None, of_sides), None) or _obstacle(claim, experiment, points, testbed)
             yield Need(
                 claim.id, [claim.experiment], tuple(key for key in keys if not obstacles[key]), obstacle
             )
 
 
+def completed_by(steps: Iterable[Step], among: Iterable[Need]) -> list[str]:
+    """Names the figures or claims that then have three runs of each point, or all if there are fewer."""
+    runs = [run for step in steps for run in step.runs]
+    counts = Counter(run.key[0] for run in runs)
+    whole = {
+        run.key[0]
+        for run in runs
+        if counts[run.key[0]] >= min(ledger.FEWEST_RUNS, run.experiment.repetitions)
+    }
+    return [need.id for need in among if not need.obstacle and whole.issuperset(need.points)]
+
+
 def sides_of(claim: Claim) -> list[dict[str, Value]]:
-    """The variables of each side, and then of its control's."""
+    """Gives the variables of each side, and then of its control's."""
     sides = (*claim.points, *claim.control)
     return [{name: value for name, value in side.items() if name.isupper()} for side in sides]
 
 
 def points_of(claim: Claim, swept: Sequence[Variables], testbed: Testbed) -> list[Variables]:
-    """One for each of `sides_of`, and as alike as can be. Empty if the sweep lacks one."""
+    """Chooses a point for each of `sides_of`, all as alike as can be, or none if the sweep lacks one."""
     choices = [[point for point in swept if side.items() <= point.items()] for side in sides_of(claim)]
     if not all(choices):
         return []
     first = min(choices[0], key=lambda point: len(_lacking(claim, [point], testbed)))
-    return [max(own, key=lambda point: len(point.items() & first.items())) for own in choices]
+    return [max(choice, key=lambda point: len(point.items() & first.items())) for choice in choices]
 
 
 def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables], testbed: Testbed) -> str:

@@ -1,26 +1,22 @@
-"""Orders the runs: as few boots as the rounds allow, with repetitions interleaved."""
+"""The runs and steps of a plan, and estimates of their time."""
 
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from iommulab.instruments.samplers.catalogue import untimed_passes
-from iommulab.model import kernels, scales, variants
+from iommulab.model import kernels
 from iommulab.model.point import Variables, label
-from iommulab.model.variants import CURRENT, Variant
+from iommulab.model.variants import CURRENT
 from iommulab.planning.experiments import Experiment
 from iommulab.testbeds.base import Testbed
-from iommulab.testbeds.config import BootConfig, boot_config
+from iommulab.testbeds.config import BootConfig
 from iommulab_analysis.store.records import Value
 
 KNEE_PROBES = 8  # the most passes of a search
 _UNKNOWN_DURATION_SECONDS = 10
-# On servers, so many boots take ten hours.
-_MANY_BOOTS, _FEW_ROUNDS = 200, 3
 
-# A configuration, the repetitions that it measures in one go, and whether a switch may lead to it.
-_Turn = tuple[BootConfig, Sequence[int], bool]
 PointKey = tuple[str, frozenset[tuple[str, Value]]]
 
 
@@ -41,16 +37,10 @@ class PlannedRun:
 
     @functools.cached_property
     def config(self) -> BootConfig:
-        return _config_of(self.key[0][1], variants.catalogue()[str(self.variables["VARIANT"])])
+        return self.experiment.config_of(self.variables)
 
     def __str__(self) -> str:
         return f"{self.experiment.name} {label(self.variables, self.experiment.swept)} #{self.repetition}"
-
-
-@functools.lru_cache(maxsize=4096)
-def _config_of(variables: frozenset[tuple[str, Value]], variant: Variant) -> BootConfig:
-    """The variant is a part of the key, since a user's own may be defined anew."""
-    return boot_config(dict(variables))
 
 
 @dataclass(frozen=True)
@@ -61,90 +51,16 @@ class Step:
     config: BootConfig
     runs: list[PlannedRun]
     may_switch: bool = False  # in place of a boot, where the step before allows that
-    place: int = 0  # in the whole plan
 
     def __str__(self) -> str:
         return f"{self.config}: " + ", ".join(f"{runs} of {name}" for name, runs in count([self]).items())
 
 
-def schedule(
-    experiments: Sequence[Experiment], rounds: int | None = None, boot_each_variant: bool = False
-) -> list[Step]:
-    """A round takes up each configuration. By default it holds one repetition of every point.
-
-    Drift over the night then spreads over all variants, instead of looking like a difference between them.
-    A plan of very many boots has fewer rounds, which keeps nine tenths of a `paper` campaign for measuring.
-    """
-    check_size(experiments)
-    points: dict[BootConfig, list[tuple[Experiment, dict[str, Value]]]] = defaultdict(list)
-    for experiment in experiments:
-        for point in experiment.points:
-            points[boot_config(point)].append((experiment, point))
-    # The busiest configurations go first, so that most figures have data early. Guests that can share a host
-    # go together, so that it boots once.
-    configs = sorted(points, key=lambda config: (config.rules.keeps_host, -len(points[config])))
-    repetitions = max(experiment.repetitions for experiment in experiments)
-    rounds = min(rounds or _usual_rounds(len(configs), repetitions), repetitions)
-    steps: list[Step] = []
-    for index in range(rounds):
-        own = range(index * repetitions // rounds + 1, (index + 1) * repetitions // rounds + 1)
-        turns = _boots if boot_each_variant else _boots_and_switches
-        for config, numbers, may_switch in turns(rotated(configs, index), own):
-            runs = [
-                PlannedRun(e, point, n) for n in numbers for e, point in points[config] if n <= e.repetitions
-            ]
-            if runs:
-                steps.append(Step(index + 1, config, in_order_for_a_boot(runs), may_switch, len(steps)))
-    return steps
-
-
-def check_size(experiments: Sequence[Experiment]) -> None:
-    scales.check_runs(sum(len(e.points) * e.repetitions for e in experiments))
-
-
-def usual_rounds(runs: Iterable[PlannedRun]) -> int:
-    listed = list(runs)
-    return _usual_rounds(len({run.config for run in listed}), max(run.repetition for run in listed))
-
-
-def _usual_rounds(configs: int, repetitions: int) -> int:
-    return _FEW_ROUNDS if configs * repetitions > _MANY_BOOTS else repetitions
-
-
 def in_order_for_a_boot(runs: Iterable[PlannedRun]) -> list[PlannedRun]:
-    """VFIO comes last, since a driver that gets its NIC back may set it up differently than at the boot."""
-    return sorted(runs, key=lambda r: (not needs_fresh_boot(r), r.variables.get("NIC_DRIVER") == "vfio-pci"))
-
-
-def rotated(configs: list[BootConfig], turns: int) -> list[BootConfig]:
-    """So that no variant is always the first."""
-    shift = turns % len(configs)
-    return configs[shift:] + configs[:shift]
-
-
-def _boots(configs: list[BootConfig], repetitions: Sequence[int]) -> Iterator[_Turn]:
-    for config in configs:
-        yield config, repetitions, False
-
-
-def _boots_and_switches(configs: list[BootConfig], repetitions: Sequence[int]) -> Iterator[_Turn]:
-    """Configurations that can share a boot take turns on it, and each repetition gets a new domain."""
-    by_boot: dict[object, list[BootConfig]] = defaultdict(list)
-    for config in configs:
-        by_boot[config.switch_group or config].append(config)
-    for sharing in by_boot.values():
-        if not sharing[0].switch_group:
-            yield from _boots(sharing, repetitions)
-            continue
-        for turn, repetition in enumerate(repetitions):
-            for config in rotated(sharing, turn):
-                yield config, [repetition], True
-
-
-def keep(steps: Iterable[Step], wanted: Callable[[PlannedRun], bool]) -> list[Step]:
-    """The plan with only some of its runs. A boot that is left with none is dropped."""
-    thinned = (replace(step, runs=[run for run in step.runs if wanted(run)]) for step in steps)
-    return [step for step in thinned if step.runs]
+    """Puts VFIO last, since a driver that gets its NIC back may set it up differently than at the boot."""
+    return sorted(
+        runs, key=lambda run: (not needs_fresh_boot(run), run.variables.get("NIC_DRIVER") == "vfio-pci")
+    )
 
 
 def count(steps: Iterable[Step]) -> Counter[str]:
@@ -164,22 +80,22 @@ def needs_fresh_boot(run: PlannedRun) -> bool:
     return run.variables.get("FRESH_BOOT") == "on"
 
 
-def passes(variables: Variables, testbed: Testbed) -> int:
-    """At most."""
+def passes(variables: Variables, testbed: Testbed, config: BootConfig) -> int:
+    """Gives the most passes that a run of this point can have."""
     timed = KNEE_PROBES if "FIND_KNEE" in variables else int(variables.get("WORKLOAD_ITERATIONS", 1))
-    return timed + len(untimed_passes(variables, testbed))
+    return timed + len(untimed_passes(config, variables, testbed))
 
 
 def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
     duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
-    in_guest = bool(run.config.hypervisor)
-    usual = testbed.guest_run_overhead_seconds if in_guest else testbed.run_overhead_seconds
-    overhead = testbed.overheads_learnt.get((run.experiment.name, in_guest), usual)
-    return (duration + overhead) * passes(run.variables, testbed)
+    estimates, in_guest = testbed.estimates, bool(run.config.hypervisor)
+    usual = estimates.guest_pass_overhead_seconds if in_guest else estimates.pass_overhead_seconds
+    overhead = estimates.overheads.get((run.experiment.name, in_guest), usual)
+    return (duration + overhead) * passes(run.variables, testbed, run.config)
 
 
 def seconds(steps: Iterable[Step], testbed: Testbed, last: BootConfig | None = None) -> float:
-    """An estimate, without building and provisioning. `last` is the configuration before the first step."""
+    """Estimates their time, without builds and provisioning. The DUT starts in the configuration `last`."""
     total = 0.0
     for step in steps:
         total += start_seconds(step, testbed, last) + sum(run_seconds(run, testbed) for run in step.runs)
@@ -188,11 +104,11 @@ def seconds(steps: Iterable[Step], testbed: Testbed, last: BootConfig | None = N
 
 
 def start_seconds(step: Step, testbed: Testbed, last: BootConfig | None) -> float:
-    """Of its boot or switch, and of the boots that its later runs ask for."""
+    """Estimates a step's boot or switch, and the boots that its later runs ask for."""
     switches = is_switch(step, last)
     boots = sum(map(needs_fresh_boot, step.runs[1:])) + (0 if switches else 1)
     booting = boots * boot_seconds(step.config, testbed, last) if boots else 0
-    return booting + (testbed.switch_seconds if switches else 0)
+    return booting + (testbed.estimates.switch_seconds if switches else 0)
 
 
 def reboots(steps: Iterable[Step]) -> int:
@@ -215,15 +131,16 @@ def is_switch(step: Step, last: BootConfig | None) -> bool:
 
 
 def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None = None) -> float:
-    keeps_host = _keeps_host(config, last)
-    if learnt := testbed.starts_learnt.get(kind_of_start(config.setting, config.kernel, keeps_host)):
+    estimates, keeps_host = testbed.estimates, _keeps_host(config, last)
+    if learnt := estimates.starts.get(kind_of_start(config.setting, config.kernel, keeps_host)):
         return learnt
-    own = 0 if keeps_host else testbed.seconds_to_boot(config.machine)
-    return own + (testbed.guest_boot_seconds if config.hypervisor else 0)
+    reboot = 0 if config.variant.name == CURRENT else estimates.reboot_seconds
+    machine = 0 if keeps_host else estimates.preparing_seconds + reboot
+    return machine + (estimates.guest_boot_seconds if config.hypervisor else 0)
 
 
 def kind_of_start(setting: str, kernel: str, keeps_host: bool) -> str:
-    """Boots of one kind take about as long as each other."""
+    """Names a kind of boot. Those of one kind take about as long as each other."""
     return f"{setting} {kernel}" + (" on a running host" if keeps_host else "")
 
 

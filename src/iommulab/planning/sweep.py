@@ -1,19 +1,24 @@
-"""From a request to a checked plan, before any host is touched."""
+"""Turns a request into a checked plan, before any host is touched."""
 
 import functools
 import itertools
 import logging
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from iommulab.instruments.variables.overrides import parse_overrides, parse_roles, parse_secrets, parse_tags
-from iommulab.model import own_kernels, own_variants, variants
+from iommulab.model import own_kernels, own_variants, scales
+from iommulab.model.own_kernels import OwnKernel
 from iommulab.npf.client import Npf
-from iommulab.planning import experiments, learning, plan
-from iommulab.planning.agenda import Agenda
+from iommulab.planning import estimates, experiments, goals, needs
+from iommulab.planning.experiments import Experiment
+from iommulab.planning.goals import Goal
 from iommulab.planning.naming import Names
+from iommulab.planning.needs import Need
+from iommulab.planning.plan import PointKey, Step, point_key
+from iommulab.planning.scheduler import Scheduler
 from iommulab.support import processes, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
@@ -44,13 +49,17 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """A plan, with the pairs that it is for and the NPF worker that has read its scripts."""
+class Plan:
+    """What a campaign is to measure, with its pairs and the NPF worker that has read its scripts."""
 
     pairs: list[Testbed]
-    scale: str
-    experiments: list[experiments.Experiment]
-    steps: list[plan.Step]
+    experiments: list[Experiment]
+    goals: list[Goal]  # the most valuable first
+    figures: list[Need]
+    claims: list[Need]
+    obstacles: Mapping[PointKey, str | None]  # as far as they are known without asking a host
+    scheduler: Scheduler
+    names: Names
     npf: Npf
     scratch: Path
 
@@ -59,69 +68,73 @@ class Sweep:
         return self.pairs[0]
 
     @property
-    def kernels(self) -> list[str]:
-        """The kernels that iommulab has to build for it."""
-        return plan.kernels_to_build(self.steps)
+    def scale(self) -> str:
+        return self.experiments[0].script.scale
 
+    @functools.cached_property
+    def measurable(self) -> list[Goal]:
+        """The goals, without the points that have an obstacle."""
+        return goals.narrowed(self.goals, lambda run: not self.obstacles[run.key[0]])
 
-@dataclass(frozen=True)
-class RankedSweep(Sweep):
-    """A sweep that also knows what its runs are for."""
-
-    agenda: Agenda
-    names: Names
-    learnt_from: int = 0  # runs
+    @functools.cached_property
+    def steps(self) -> list[Step]:
+        return self.scheduler.steps(self.measurable)
 
     @property
     def notes(self) -> list[str]:
-        """What its scripts may not mean."""
-        found = [note for own in self.experiments for note in (*_overruled(own), *own.description.notes)]
-        known = {counting.TAG, counting.QEMU_TAG}.union(*(own.description.tags for own in self.experiments))
+        """Sentences on what its scripts may not mean."""
+        notes, known = list[str](), {counting.TAG, counting.QEMU_TAG}
+        for experiment in self.experiments:
+            notes += [*_overruled(experiment), *experiment.description.notes]
+            known.update(experiment.description.tags)
         unused = [tag for tag in self.experiments[0].script.tags if tag not in known]
-        return [*found, *(f"--tags: no sweep or section has the tag {tag}" for tag in unused)]
-
-    @functools.cached_property
-    def measurable(self) -> list[plan.Step]:
-        """The steps, without the points that are known not to be measurable."""
-        return plan.keep(self.steps, lambda run: not self.agenda.obstacles[run.key[0]])
+        return [*notes, *(f"--tags: no sweep or section has the tag {tag}" for tag in unused)]
 
 
 @contextmanager
-def prepare(request: Request) -> Iterator[RankedSweep]:
-    """Raises InputError where the request cannot be carried out."""
-    with own_variants.added(request.variants), _prepared(request) as sweep:
-        yield sweep
-
-
-@contextmanager
-def _prepared(request: Request) -> Iterator[RankedSweep]:
-    names = Names(request.experiments)
-    parse_overrides(request.overrides, own_kernels.parse(request.kernels))  # refuses before the slow part
+def prepare(request: Request) -> Iterator[Plan]:
+    """Reads a request and plans it. Raises InputError where it cannot be carried out."""
+    names, kernels = Names(request.experiments), own_kernels.parse(request.kernels)
+    variants = own_variants.catalogue_with(request.variants)
+    overrides = parse_overrides(request.overrides, kernels, variants)
+    tags, roles = parse_tags(request.tags), parse_roles(request.roles)
+    secrets = parse_secrets(request.secrets)
     # NPF starts first, so that it loads while Ansible reads the inventory.
     with processes.scratch_folder() as scratch, closing(Npf(scratch)) as npf:
-        pairs = testbeds.listed_in(request.inventory)
-        loaded = _load(request, names, pairs[0], npf)
-        if packages := {name for experiment in loaded for name in experiment.description.packages}:
-            pairs = [
-                testbeds.for_inventory(provision.with_packages(pair.inventory, packages)) for pair in pairs
-            ]
-        if own := own_kernels.parse(request.kernels):
-            base = experiments.base_kernel(loaded, own)
-            own = {name: replace(kernel, base=base) for name, kernel in own.items()}
-            pairs = [testbeds.for_inventory(replace(pair.inventory, own_kernels=own)) for pair in pairs]
-        results = request.results
-        learnt_from = max(learning.learn(pair, results, name_of(pairs)) for pair in pairs) if results else 0
-        sweep = replace(_planned(request, names, loaded, pairs, npf, scratch), learnt_from=learnt_from)
-        for note in sweep.notes:
+        listed = testbeds.listed_in(request.inventory)
+        first, scale = listed[0], request.scale or listed[0].default_scale
+        loaded = experiments.load(
+            npf,
+            names.files,
+            scale,
+            overrides,
+            request.repetitions,
+            first.counts_instructions,
+            first.usual_device,
+            tags,
+            roles,
+            secrets,
+            variants,
+        )
+        may_repeat = not request.repetitions and scale != "smoke"
+        whole = [names.widened(experiment, first, may_repeat) for experiment in loaded]
+        _check_kernels_of_variants(whole, kernels)
+        chosen = [names.narrowed(experiment, first) for experiment in whole]
+        if kernels:
+            base = experiments.base_kernel(whole, kernels)
+            kernels = {name: replace(kernel, base=base) for name, kernel in kernels.items()}
+            whole = [experiments.on_kernels(experiment, [base, *kernels]) for experiment in whole]
+            chosen = [experiments.on_kernels(experiment, [base, *kernels]) for experiment in chosen]
+        pairs = [_equipped(pair, whole, kernels, request.results, name_of(listed)) for pair in listed]
+        planned = _planned(request, names, whole, chosen, pairs, npf, scratch)
+        for note in planned.notes:
             _log.warning(note)
         # A whole campaign goes on without what a testbed lacks.
-        configs = dict.fromkeys(
-            step.config for step in (sweep.steps if request.experiments else sweep.measurable)
-        )
-        for pair, config in itertools.product(pairs, configs):
+        runs = goals.runs_of(planned.goals if request.experiments else planned.measurable)
+        for pair, config in itertools.product(pairs, dict.fromkeys(run.config for run in runs)):
             if config.device in pair.devices:
                 pair.check_bootable(config)
-        yield sweep
+        yield planned
 
 
 def name_of(pairs: Sequence[Testbed]) -> str:
@@ -129,52 +142,54 @@ def name_of(pairs: Sequence[Testbed]) -> str:
     return names.pop() if len(names) == 1 else pairs[0].inventory.path.resolve().stem
 
 
-def _load(request: Request, names: Names, testbed: Testbed, npf: Npf) -> list[experiments.Experiment]:
-    overrides = parse_overrides(request.overrides, own_kernels.parse(request.kernels))
-    scale = request.scale or testbed.default_scale
-    loaded = experiments.load(
-        npf,
-        names.files,
-        scale,
-        overrides,
-        request.repetitions,
-        testbed.counts_instructions,
-        testbed.usual_device,
-        parse_tags(request.tags),
-        parse_roles(request.roles),
-        parse_secrets(request.secrets),
-    )
-    may_repeat = not request.repetitions and scale != "smoke"
-    return [names.widened(experiment, testbed, may_repeat) for experiment in loaded]
+def _equipped(
+    pair: Testbed,
+    loaded: Sequence[Experiment],
+    kernels: Mapping[str, OwnKernel],
+    results: Path | None,
+    name: str,
+) -> Testbed:
+    """Gives a pair the scripts' packages, the user's kernels, and what its stored runs say of its speed."""
+    inventory = replace(pair.inventory, own_kernels=kernels)
+    if packages := {package for experiment in loaded for package in experiment.description.packages}:
+        inventory = provision.with_packages(inventory, packages)
+    return testbeds.for_inventory(inventory, estimates.learnt(pair, results, name) if results else None)
 
 
 def _planned(
     request: Request,
     names: Names,
-    whole: list[experiments.Experiment],
+    whole: list[Experiment],
+    chosen: list[Experiment],
     pairs: list[Testbed],
     npf: Npf,
     scratch: Path,
-) -> RankedSweep:
-    testbed = pairs[0]
-    _check_kernels_of_variants(whole, testbed.inventory.own_kernels)
-    chosen = [names.narrowed(experiment, testbed) for experiment in whole]
-    if own := testbed.inventory.own_kernels:
-        on = [experiments.base_kernel(whole, own), *own]
-        whole, chosen = ([experiments.on_kernels(e, on) for e in listed] for listed in (whole, chosen))
-    agenda = Agenda(chosen, testbed, request.rounds, request.boot_each_variant, whole)
-    return RankedSweep(
-        pairs, whole[0].script.scale, chosen, agenda.steps(agenda.goals), npf, scratch, agenda, names
-    )
+) -> Plan:
+    """Plans the `chosen` points. `whole` has the same experiments with all of theirs."""
+    scales.check_runs(sum(len(experiment.points) * experiment.repetitions for experiment in chosen))
+    testbed, by_name = pairs[0], {experiment.name: experiment for experiment in whole}
+    obstacles = {
+        point_key(experiment.name, point): testbed.obstacle(experiment.config_of(point), point)
+        for experiment in whole
+        for point in experiment.points
+    }
+    figures = list(needs.of_figures(by_name, obstacles, testbed))
+    claims = list(needs.of_claims(by_name, obstacles, testbed))
+    ranked = goals.ranked(chosen, figures, claims, testbed)
+    if request.rounds or len(chosen) == 1:
+        ranked = [replace(goal, rank=goals.REST) for goal in ranked]  # all are then one batch
+    scheduler = Scheduler(testbed, request.rounds, request.boot_each_variant)
+    return Plan(pairs, chosen, ranked, figures, claims, obstacles, scheduler, names, npf, scratch)
 
 
-def _check_kernels_of_variants(loaded: Sequence[experiments.Experiment], given: Container[str]) -> None:
-    for name in {str(name) for experiment in loaded for name in experiment.values["VARIANT"]}:
-        if (kernel := variants.catalogue()[name].kernel) and kernel not in given:
-            raise InputError(f"VARIANT={name} needs its kernel: --kernel {kernel}=PATH")
+def _check_kernels_of_variants(loaded: Sequence[Experiment], given: Container[str]) -> None:
+    for experiment in loaded:
+        for name in experiment.values["VARIANT"]:
+            if (kernel := experiment.variants[str(name)].kernel) and kernel not in given:
+                raise InputError(f"VARIANT={name} needs its kernel: --kernel {kernel}=PATH")
 
 
-def _overruled(experiment: experiments.Experiment) -> Iterator[str]:
+def _overruled(experiment: Experiment) -> Iterator[str]:
     for name in sorted(experiment.description.overruled):
         yield (
             f"{text.place(experiment.script.path, name)}: {name} has no effect, since an include sets it; "

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +23,32 @@ CheckCounters = Callable[[Endpoint, str, str], Check]
 Tracer = Callable[[str, int, int], AbstractContextManager[IotlbCounts]]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Estimates:
+    """How long things take on a testbed."""
+
+    preparing_seconds: float  # of hosts that have just booted, or are taken as they are
+    reboot_seconds: float = 0
+    switch_seconds: float
+    guest_boot_seconds: float
+    pass_overhead_seconds: float  # beside a pass's DURATION
+    guest_pass_overhead_seconds: float
+    # Of taking the hosts and putting them back.
+    opening_seconds: float = 0
+    closing_seconds: float = 0
+    reboots_around: int = 0
+    # What stored runs have shown: by experiment and whether that ran in a guest, and by kind of boot.
+    overheads: Mapping[tuple[str, bool], float] = field(default_factory=dict)
+    starts: Mapping[str, float] = field(default_factory=dict)
+    learnt_from_runs: int = 0
+
+
 @dataclass(frozen=True)
 class Examination:
     """What a testbed has and lacks."""
 
     checks: list[Check]
-    obstacle: Callable[[Variables], str | None]  # as `Testbed.obstacle`, by what was found
+    obstacle: Callable[[BootConfig, Variables], str | None]  # as `Testbed.obstacle`, by what was found
 
 
 class Testbed(ABC):
@@ -40,18 +60,6 @@ class Testbed(ABC):
     default_scale: str
     devices: Mapping[str, str]  # the DUT's, by kind, each with its address
     only_switches = False  # whether its DUT changes its mode, but never reboots
-    # For the planner's estimate.
-    boot_seconds: float
-    run_overhead_seconds: float
-    switch_seconds: float = 20
-    own_reboots = 0  # those of opening and closing
-    opening_seconds: float = 0
-    closing_seconds: float = 0
-    guest_boot_seconds: float = 15
-    guest_run_overhead_seconds: float = 1.5
-    # What its stored runs have shown: by experiment and whether that ran in a guest, and by kind of boot.
-    overheads_learnt: Mapping[tuple[str, bool], float] = {}
-    starts_learnt: Mapping[str, float] = {}
     # What its runs will show, in the columns of the claims' conditions, and a sentence on what is guessed.
     expected: Mapping[str, object] = {}
     assumptions = ""
@@ -65,7 +73,9 @@ class Testbed(ABC):
     measures_before_building = False
     programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
 
-    def __init__(self, inventory: Inventory) -> None:
+    def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
+        """Without `estimates`, it has those of its kind."""
+        self.estimates = estimates or self.usual_estimates(inventory)
         self.inventory, self.architecture = inventory, inventory.architecture
 
     @property
@@ -74,18 +84,20 @@ class Testbed(ABC):
         return next(iter(self.devices))
 
     def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
-        ready_made = [name for name, own in self.inventory.own_kernels.items() if own.is_ready_made]
+        ready_made = [name for name, kernel in self.inventory.own_kernels.items() if kernel.is_ready_made]
         return [name for name in kernels.built_among(names) if name not in ready_made]
+
+    @staticmethod
+    @abstractmethod
+    def usual_estimates(inventory: Inventory) -> Estimates:
+        """Says how long things take on such a testbed, until its stored runs show better."""
 
     @abstractmethod
     def check_bootable(self, config: BootConfig) -> None:
         """Raises InputError if this testbed cannot provide the configuration."""
 
-    def seconds_to_boot(self, config: BootConfig) -> float:
-        return self.boot_seconds
-
     @abstractmethod
-    def obstacle(self, variables: Variables) -> str | None:
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
         """Why a point cannot be measured here, if that is known without asking a host."""
 
     @abstractmethod
@@ -137,7 +149,7 @@ class Builds(ABC):
         """The image that such a guest boots."""
 
     def beside_measurements(self, config: BootConfig) -> Callable[[], None] | None:
-        """A function that builds what a configuration lacks, if that may run while the pair measures."""
+        """Gives a function that builds what a configuration lacks, if it may run while the pair measures."""
         return None
 
 
@@ -152,19 +164,15 @@ class OpenTestbed(ABC):
         self.name = unopened.name  # as its runs are stored
         self.architecture = unopened.architecture
 
-    def obstacle(self, variables: Variables) -> str | None:
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
         """Why a point cannot be measured here, by all that is known of the hosts before a boot."""
-        return self.unopened.obstacle(variables)
+        return self.unopened.obstacle(config, variables)
 
     def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
         """Takes the hosts for a campaign of these boots, or refuses before anything is changed."""
 
     def rehearse(self, points: Sequence[Variables]) -> None:  # noqa: B027
         """Proves what a night of these points depends on, unless that is done."""
-
-    def fault(self, variables: Variables) -> str | None:
-        """Why a point would fail, as `rehearse` found. Unlike an obstacle, the user can mend it."""
-        return None
 
     @abstractmethod
     def hardware(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from iommulab.testbeds.base import Testbed
+from iommulab.testbeds.base import Estimates, Testbed
 from iommulab.testbeds.inventory import loading
 from iommulab.testbeds.inventory.loading import Inventory
 from iommulab.testbeds.qemu.testbed import QemuTestbed
@@ -11,12 +11,12 @@ from iommulab.testbeds.servers.testbed import ServersTestbed
 KINDS: dict[str, type[Testbed]] = {"qemu": QemuTestbed, "servers": ServersTestbed}
 
 
-def for_inventory(inventory: Inventory) -> Testbed:
-    return KINDS[inventory.get("testbed", "servers")](inventory)
+def for_inventory(inventory: Inventory, estimates: Estimates | None = None) -> Testbed:
+    return KINDS[inventory.get("testbed", "servers")](inventory, estimates)
 
 
 def listed_in(path: Path | None) -> list[Testbed]:
-    """One for each pair of an inventory."""
+    """Gives a testbed for each pair of an inventory."""
     return [for_inventory(pair) for pair in loading.load_pairs(path)]
 
 

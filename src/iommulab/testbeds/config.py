@@ -9,7 +9,7 @@ from pathlib import Path
 
 from iommulab.model import devices, variants
 from iommulab.model.point import Variable, Variables
-from iommulab.model.variants import CURRENT, Variant
+from iommulab.model.variants import CURRENT, Catalogue, Variant
 from iommulab_analysis.store.records import Value
 
 NATIVE = "native"
@@ -53,10 +53,8 @@ class BootConfig:
     def switch_group(self) -> str | None:
         """Configurations that share this can follow each other with no reboot. None if it needs its own."""
         has_iommu = self.variant.group_type not in (None, "none")
-        is_read_at_boot = (
-            "DEFER_IN_CACHING_MODE",
-            "on",
-        ) in self.variant.tunables or self.variant.own_parameters
+        defers_in_caching_mode = ("DEFER_IN_CACHING_MODE", "on") in self.variant.tunables
+        is_read_at_boot = defers_in_caching_mode or self.variant.own_parameters
         if not has_iommu or self.hypervisor or is_read_at_boot:
             return None
         of_device = [self.device] if self.device != devices.NIC else []
@@ -69,11 +67,10 @@ class BootConfig:
     @property
     def label(self) -> str:
         """The variant, and whatever differs from the defaults."""
-        usual_tunables = variants.catalogue()[self.variant.name].tunables
-        changed = [tunable for tunable in self.variant.tunables if tunable not in usual_tunables]
+        changed = [tunable for tunable in self.variant.tunables if tunable not in self.variant.defaults]
         usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
-        own = ((name, value) for name, value in vars(self).items() if value != usual[name])
-        changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in own]
+        differing = ((name, value) for name, value in vars(self).items() if value != usual[name])
+        changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in differing]
         return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
 
     def __str__(self) -> str:
@@ -137,8 +134,9 @@ def setting_of(variables: Variables) -> Setting:
     return catalogue()[str(variables.get("SETTING", NATIVE))]
 
 
-def boot_config(variables: Variables) -> BootConfig:
-    variant = variants.catalogue()[str(variables["VARIANT"])].tuned(variables)
+def boot_config(variables: Variables, known: Catalogue | None = None) -> BootConfig:
+    """Gives a point's configuration. `known` has its variant, unless that is a shipped one."""
+    variant = (known or variants.catalogue())[str(variables["VARIANT"])].tuned(variables)
     setting = setting_of(variables)
     is_counted = variables.get("COUNT_INSTRUCTIONS") == "on"
     config = BootConfig(

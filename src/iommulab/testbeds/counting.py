@@ -15,7 +15,7 @@ def is_asked(variables: Variables) -> bool:
     return variables.get(NAME) == "on"
 
 
-def obstacle(variables: Variables) -> str | None:
+def why_not_countable(variables: Variables) -> str | None:
     # The map benchmark has a thread for each core that it uses.
     if variables.get("CORES", variables.get("THREADS")) != 1:
         return "counting takes CORES=1, since counted cores take turns and never contend"
@@ -32,4 +32,4 @@ def obstacle(variables: Variables) -> str | None:
 
 def why_not(variables: Variables) -> str:
     """For a point that is not counted."""
-    return obstacle(variables) or f"{NAME} is off, or its workload does not declare it"
+    return why_not_countable(variables) or f"{NAME} is off, or its workload does not declare it"

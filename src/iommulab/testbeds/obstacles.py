@@ -7,14 +7,14 @@ from iommulab.model.architecture import Architecture
 from iommulab.model.cpus import Cpu
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError, NotMeasurableError
-from iommulab.testbeds.config import BootConfig, boot_config
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.virt import hosted
 
 
 def of_machine(
     config: BootConfig, present: Container[str], architecture: Architecture, vendor: str | None
 ) -> str | None:
-    """`present` has the kinds of its devices, and `vendor` is that of its IOMMU, if known."""
+    """Goes by the kinds of device that are `present`, and the IOMMU's `vendor` if that is known."""
     if config.device not in present:
         return devices.WHY_ABSENT[config.device]
     if config.device != devices.NIC and config.hypervisor:
@@ -35,9 +35,8 @@ def of_machine(
     return None
 
 
-def of_setting(variables: Variables, cpus: Sequence[Cpu]) -> str | None:
-    """`cpus` is empty while the machine is unknown."""
-    config = boot_config(variables)
+def of_setting(config: BootConfig, variables: Variables, cpus: Sequence[Cpu]) -> str | None:
+    """Goes by the setting, and by the machine's `cpus` once those are known."""
     reason = config.rules.obstacle(config, variables)
     if not reason and config.hypervisor and cpus:
         try:

@@ -54,7 +54,7 @@ def test_the_guest_is_near_the_nic_and_the_poller_where_it_was_asked():
     ],
 )
 def test_what_a_setting_rules_out_has_its_reason(given, reason):
-    assert reason in obstacles.of_setting(point(**given), cpus.plain(2))
+    assert reason in obstacles.of_setting(boot_config(point(**given)), point(**given), cpus.plain(2))
 
 
 def test_plan_says_what_the_qemu_pair_cannot_measure():

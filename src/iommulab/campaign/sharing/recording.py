@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from iommulab.planning.sweep import Request, Sweep
+from iommulab.planning.sweep import Plan, Request
 from iommulab.support import credentials, paths, text
 from iommulab.testbeds.inventory.loading import Inventory
 from iommulab_analysis.store.records import Command, now
@@ -15,7 +15,7 @@ from iommulab_analysis.store.records import Command, now
 _OF_ANSIBLE = re.compile(r"ansible_(ssh_)?(host|port|user|connection)")
 
 
-def command(request: Request, sweep: Sweep) -> tuple[Command, dict[str, bytes]]:
+def command(request: Request, sweep: Plan) -> tuple[Command, dict[str, bytes]]:
     """The record, and the files that it names."""
     read = [*(file for own in sweep.experiments for file in own.description.files), *request.variants]
     contents = {file.resolve(): file.read_bytes() for file in read}

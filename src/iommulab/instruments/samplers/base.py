@@ -10,6 +10,7 @@ from iommulab.hosts.ssh import Endpoint
 from iommulab.model.execution import Edge, Execution, Output
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Effort, IotlbCounts, Reading
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.virt.hypervisor import Hypervisor
 
 Taken = TypeVar("Taken")
@@ -62,7 +63,7 @@ class Sampler(ABC, Generic[Taken]):
         """Whether it watches this point."""
 
     @classmethod
-    def pass_for(cls, variables: Variables) -> str:
+    def pass_for(cls, config: BootConfig, variables: Variables) -> str:
         """Its own pass for this point. With none, it watches the timed ones."""
         return cls.own_pass
 

@@ -5,6 +5,7 @@ from typing import Any
 from iommulab.instruments.samplers import hardware_counter, hypervisor, instructions, profile, scripts, trace
 from iommulab.instruments.samplers.base import Abilities, Sampler, ScriptSampler
 from iommulab.model.point import Variables
+from iommulab.testbeds.config import BootConfig
 
 SAMPLERS: tuple[type[Sampler[Any]], ...] = (
     instructions.Instructions,
@@ -23,7 +24,7 @@ SCRIPT_SAMPLERS: tuple[ScriptSampler, ...] = (
 VARIABLES = {name: variable for sampler in SAMPLERS for name, variable in sampler.variables.items()}
 
 
-def untimed_passes(variables: Variables, testbed: Abilities) -> list[str]:
+def untimed_passes(config: BootConfig, variables: Variables, testbed: Abilities) -> list[str]:
     """The names of the passes that a point has beside those that are timed."""
     kinds = (kind for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed))
-    return list(filter(None, (kind.pass_for(variables) for kind in kinds)))
+    return list(filter(None, (kind.pass_for(config, variables) for kind in kinds)))

@@ -8,7 +8,7 @@ from iommulab.instruments.samplers.base import Abilities, Pass, Sampler
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import IotlbCounts, Reading
 from iommulab.support import values
-from iommulab.testbeds.config import boot_config
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.qemu import iotlb_replay, walk_replay
 
 _ENTRIES = Variable(values.whole_number(1, 65536))
@@ -28,9 +28,8 @@ class IotlbTrace(Sampler[tuple[IotlbCounts, dict[str, int]]]):
         return iotlb.is_asked(variables) and testbed.traces_iotlb
 
     @classmethod
-    def pass_for(cls, variables: Variables) -> str:
+    def pass_for(cls, config: BootConfig, variables: Variables) -> str:
         """A trace with no line in it slows nothing, and a count of instructions hardly minds a slow DUT."""
-        config = boot_config(variables)
         is_silent = config.variant.group_type in ("none", "identity") and not config.hypervisor
         is_shared = config.is_counted and variables.get("TRACE_WHILE_COUNTING") == "on"
         return "" if is_silent or is_shared else cls.own_pass

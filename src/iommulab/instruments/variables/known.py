@@ -7,6 +7,7 @@ from iommulab.instruments.controls import catalogue as controls
 from iommulab.instruments.samplers import catalogue as samplers
 from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variable, Variables
+from iommulab.model.variants import Catalogue
 from iommulab.support import text, values
 from iommulab.support.errors import InputError
 from iommulab.testbeds import config as settings
@@ -33,7 +34,7 @@ TUNABLES: dict[str, Callable[[object], Value]] = {
 OF_A_SETTING = {name: setting for setting in settings.catalogue().values() for name in setting.variables}
 
 VARIABLES = {
-    "VARIANT": Variable(lambda name: values.one_of(*variants.catalogue())(name)),
+    "VARIANT": Variable(values.one_of(*variants.catalogue())),
     "KERNEL": Variable(values.one_of("distro", *kernels.BUILT, variants.CURRENT)),
     "SETTING": Variable(values.one_of(*settings.catalogue())),
     devices.NAME: Variable(values.one_of(*devices.KINDS), neutral=devices.NIC),
@@ -54,14 +55,15 @@ APPLIED = tuple(name for name, variable in VARIABLES.items() if not variable.nee
 OF_WORKLOADS = ("RATE", "STREAMS")
 
 
-def checked(variables: Variables, place: str, unchecked: Container[str] = ()) -> dict[str, Value]:
-    """Each value in its one spelling. A script's own variables stay as they are."""
+def checked(
+    variables: Variables, place: str, unchecked: Container[str] = (), catalogue: Catalogue | None = None
+) -> dict[str, Value]:
+    """Gives each value its one spelling. A script's own variables stay as they are."""
+    readers = VARIABLES | {"VARIANT": Variable(values.one_of(*catalogue))} if catalogue else VARIABLES
     found = {}
     for name, value in variables.items():
         try:
-            found[name] = (
-                VARIABLES[name].read(value) if name in VARIABLES and name not in unchecked else value
-            )
+            found[name] = readers[name].read(value) if name in readers and name not in unchecked else value
         except ValueError as error:
             raise InputError(
                 f"{text.place(Path(place), name, value)}: {name} is '{value}': {error}"

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from iommulab.instruments.variables import known
 from iommulab.model import scales
 from iommulab.model.roles import ROLES
+from iommulab.model.variants import Catalogue
 from iommulab.support import credentials, values
 from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.store.records import Value
@@ -13,7 +14,9 @@ from iommulab_analysis.store.records import Value
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) -> dict[str, list[Value]]:
+def parse_overrides(
+    options: Iterable[str], own_kernels: Container[str] = (), catalogue: Catalogue | None = None
+) -> dict[str, list[Value]]:
     """Read `--set NAME=V1,V2`. NPF treats values as code, so only plain words pass."""
     overrides: dict[str, list[Value]] = {}
     for option in options:
@@ -34,7 +37,7 @@ def parse_overrides(options: Iterable[str], own_kernels: Container[str] = ()) ->
                 continue  # every point runs on it anyway
             # Whether RATE is ours or the script's own is known only once the script is read.
             overrides.setdefault(name, []).append(
-                known.checked({name: word}, "--set", known.OF_WORKLOADS)[name]
+                known.checked({name: word}, "--set", known.OF_WORKLOADS, catalogue)[name]
             )
     return overrides
 

@@ -7,7 +7,7 @@ from iommulab.instruments.controls.catalogue import OF_NICS
 from iommulab.instruments.variables import known
 from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variables
-from iommulab.model.variants import CURRENT, Variant
+from iommulab.model.variants import CURRENT, Catalogue, Variant
 from iommulab.support.errors import InputError
 from iommulab.testbeds import counting
 from iommulab.testbeds.config import NATIVE, Setting, setting_of
@@ -20,19 +20,23 @@ _OF_PATCHED_DRIVERS = {"RX_REMAP": "off", "RX_LAYOUT": "own"}
 
 
 def complete(
-    variables: Variables, place: str, may_count: bool = False, unchecked: Container[str] = ()
+    variables: Variables,
+    place: str,
+    may_count: bool = False,
+    unchecked: Container[str] = (),
+    catalogue: Catalogue | None = None,
 ) -> dict[str, Value]:
-    """One point's variables, checked, in one spelling, and with the boot variables filled in.
+    """Checks a point's variables, gives them one spelling, and fills in the boot variables.
 
     `may_count` says whether its testbed counts instructions.
     """
     for name in variables:
         if name != name.upper() and name.upper() in known.APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
-    given = known.checked(variables, place, unchecked)
+    given = known.checked(variables, place, unchecked, catalogue)
     setting = setting_of(given)
     with_defaults = {**setting.defaults, **given}
-    variant = variants.catalogue()[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
+    variant = (catalogue or variants.catalogue())[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
     if variant.has_huge_pages:
         given["PAGE_POOL"] = "on"
     if devices.of(given) != devices.NIC:
@@ -61,7 +65,7 @@ def complete(
         point["KERNEL"] = CURRENT
     if point["KERNEL"] not in kernels.PATCHED:
         point = {name: value for name, value in point.items() if name not in _OF_PATCHED_DRIVERS}
-    if not may_count or counting.obstacle(point):
+    if not may_count or counting.why_not_countable(point):
         point.pop(counting.NAME, None)
     if contradiction := _contradiction(point, variant, setting):
         raise InputError(f"{place}: {contradiction}")

@@ -11,10 +11,10 @@ from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError
 from iommulab.testbeds import obstacles
-from iommulab.testbeds.base import CheckCounters, Examination, Testbed
+from iommulab.testbeds.base import CheckCounters, Estimates, Examination, Testbed
 from iommulab.testbeds.builds.guest_image import Image
 from iommulab.testbeds.builds.kernel import KernelBuild
-from iommulab.testbeds.config import BootConfig, boot_config, catalogue
+from iommulab.testbeds.config import BootConfig, catalogue
 from iommulab.testbeds.inventory.loading import Inventory
 from iommulab.testbeds.qemu import building, checks, link
 from iommulab.testbeds.qemu.machines import DISK_SERIAL, MACS, Machines
@@ -26,17 +26,12 @@ _KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 24 * 60, 6 * 60
 
 class QemuTestbed(Testbed):
     default_scale = "quick"
-    boot_seconds = 10
-    switch_seconds = 2
-    run_overhead_seconds = 1.6
-    guest_boot_seconds = 20
-    guest_run_overhead_seconds = 2
     guest_disk = "/dev/vdb"
     measures_before_building = True
     counts_instructions = True
 
-    def __init__(self, inventory: Inventory) -> None:
-        super().__init__(inventory)
+    def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
+        super().__init__(inventory, estimates)
         self.machines = Machines.of(inventory, self.architecture)
         self.traces_iotlb = self.machines.iommu_vendor in self.architecture.traces
         self.guest_memory_mib = inventory.get("guest_memory_mib", 512)
@@ -57,6 +52,16 @@ class QemuTestbed(Testbed):
             "cpu_percent": 100,  # an emulated core has none to spare
         }
 
+    @staticmethod
+    def usual_estimates(inventory: Inventory) -> Estimates:
+        return Estimates(
+            preparing_seconds=10,
+            switch_seconds=2,
+            guest_boot_seconds=20,
+            pass_overhead_seconds=1.6,
+            guest_pass_overhead_seconds=2,
+        )
+
     def check_bootable(self, config: BootConfig) -> None:
         if not config.hypervisor:
             config.variant.check_vendor(self.machines.iommu_vendor)
@@ -65,8 +70,8 @@ class QemuTestbed(Testbed):
                 f"--kernel {config.kernel}: {release} is no file; a guest needs the kernel's .deb"
             )
 
-    def obstacle(self, variables: Variables) -> str | None:
-        config, vendor = boot_config(variables), self.machines.iommu_vendor
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
+        vendor = self.machines.iommu_vendor
         if reason := obstacles.of_machine(config, self.devices, self.architecture, vendor):
             return reason
         asked, emulated, real = int(variables.get("CORES", 1)), self.machines.cpus["dut"], _real_cores()
@@ -76,7 +81,7 @@ class QemuTestbed(Testbed):
             return f"the DUT's cores are emulated on {real} real ones"
         if config.hypervisor and vendor == "amd":
             return "QEMU's AMD IOMMU cannot serve a hypervisor"
-        if reason := obstacles.of_setting(variables, cpus.plain(emulated)):
+        if reason := obstacles.of_setting(config, variables, cpus.plain(emulated)):
             return reason
         offloads = [name for name in ("LRO", "TSO") if variables.get(name) == "on"]
         if offloads and self._why_no_tap:
@@ -89,7 +94,7 @@ class QemuTestbed(Testbed):
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
         names = self.kernels_to_compile(config.kernel for config in configs)
         of_settings = {
-            build for setting in {own.setting for own in configs} for build in self._lacks(setting)
+            build for setting in {config.setting for config in configs} for build in self._lacks(setting)
         }
         cpu_seconds = _KERNEL_CPU_SECONDS * sum(map(self._is_unbuilt, names))
         cpu_seconds += _HYPERVISOR_CPU_SECONDS * len(of_settings)

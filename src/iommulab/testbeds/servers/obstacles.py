@@ -1,4 +1,4 @@
-"""What a server rules out, known before any boot."""
+"""Says why a point cannot be measured on a server, before any boot."""
 
 from iommulab.model import cpus, kernels
 from iommulab.model.architectures import ARCHITECTURES
@@ -7,16 +7,16 @@ from iommulab.model.variants import CURRENT
 from iommulab.support.checks import Check
 from iommulab.testbeds import obstacles
 from iommulab.testbeds.base import Testbed
-from iommulab.testbeds.config import BootConfig, boot_config
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.servers.survey import Disk, Nic, Survey
 from iommulab_analysis.catalogue import drivers
 
 _PEERJ_WALL_BPS = 130 * 10**9
 
 
-def obstacle(testbed: Testbed, dut: Survey, variables: Variables) -> str | None:
+def obstacle(testbed: Testbed, dut: Survey, config: BootConfig, variables: Variables) -> str | None:
     """Why a point cannot be measured on this DUT. An empty survey leaves what the inventory rules out."""
-    config, architecture = boot_config(variables), ARCHITECTURES.get(dut["machine"], testbed.architecture)
+    architecture = ARCHITECTURES.get(dut["machine"], testbed.architecture)
     if reason := obstacles.of_machine(config, testbed.devices, architecture, dut.iommu_vendor):
         return reason
     if config.variant.group_type == "none" and architecture.why_never_off:
@@ -24,8 +24,8 @@ def obstacle(testbed: Testbed, dut: Survey, variables: Variables) -> str | None:
     device = dut.device(config.device, testbed.devices[config.device])
     if testbed.only_switches and (reason := _needs_reboot(config, variables, device)):
         return reason
-    of_setting = obstacles.of_setting(variables, cpus.parse(dut["topology"]))
-    return of_setting or (of_nic(variables, device) if isinstance(device, Nic) else None)
+    of_setting = obstacles.of_setting(config, variables, cpus.parse(dut["topology"]))
+    return of_setting or (of_nic(config, variables, device) if isinstance(device, Nic) else None)
 
 
 def _needs_reboot(config: BootConfig, variables: Variables, device: Nic | Disk | None) -> str | None:
@@ -38,11 +38,11 @@ def _needs_reboot(config: BootConfig, variables: Variables, device: Nic | Disk |
     return None
 
 
-def of_nic(variables: Variables, nic: Nic) -> str | None:
+def of_nic(config: BootConfig, variables: Variables, nic: Nic) -> str | None:
     wants_page_pool = variables.get("PAGE_POOL") == "on" and variables["KERNEL"] in kernels.PATCHED
     if wants_page_pool and not drivers.named(nic.driver).may_use_page_pool:
         return f"{nic.driver} does not receive through page_pool in Linux 6.12"
-    is_batched = boot_config(variables).variant.buffers == "batched"
+    is_batched = config.variant.buffers == "batched"
     return drivers.why_not_batched(nic.driver, variables) if is_batched else None
 
 

@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from iommulab.hosts import domains
 from iommulab.hosts.ssh import Endpoint
-from iommulab.model import kernels, variants
+from iommulab.model import kernels
 from iommulab.model.architectures import ARCHITECTURES
 from iommulab.model.kernels import Kernel
 from iommulab.model.own_kernels import OwnKernel
@@ -16,7 +15,7 @@ from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.support import credentials, text
 from iommulab.support.checks import require
-from iommulab.support.errors import LabError, NotMeasurableError, PairLostError
+from iommulab.support.errors import LabError, PairLostError
 from iommulab.testbeds.base import OpenTestbed, Testbed
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory import provision
@@ -41,18 +40,14 @@ class OpenServers(OpenTestbed):
         self._loan: Loan | None = None  # from `claim` on
         self._unpacked: set[str] = set()
         self._lost_mtus: list[int] | None = None  # until they are tried
-        self._is_provisioned = self._has_tried_booting = self._has_switched = False
+        self._is_provisioned = self._has_tried_booting = False
         self._found = pair.dut.survey  # the DUT on its own kernel
         self._identity = self._describe()  # from before the tuning, which can change the cores
 
-    def obstacle(self, variables: Variables) -> str | None:
-        return obstacles.obstacle(self.unopened, self._found, variables)
-
-    def fault(self, variables: Variables) -> str | None:
-        mtu = variables.get("MTU")
-        if mtu in (self._lost_mtus or ()):
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
+        if (mtu := variables.get("MTU")) in (self._lost_mtus or ()):
             return f"frames of MTU {mtu} do not cross the test link; allow jumbo frames on its switch"
-        return None
+        return obstacles.obstacle(self.unopened, self._found, config, variables)
 
     def claim(self, configs: Sequence[BootConfig]) -> None:
         self._claim(configs)
@@ -63,8 +58,6 @@ class OpenServers(OpenTestbed):
         if self._lost_mtus is None and self._pair.generator:
             mtus = {int(point["MTU"]) for point in points if "MTU" in point}
             self._lost_mtus = cable.too_large(self._pair.dut, self._pair.generator, mtus)
-            if self._lost_mtus:
-                _log.info(f"{self.fault({'MTU': self._lost_mtus[0]})}. The points that need them will fail")
         if not self.unopened.only_switches and any(point["VARIANT"] != CURRENT for point in points):
             self._try_booting_once(loan)
 
@@ -93,15 +86,15 @@ class OpenServers(OpenTestbed):
         }
 
     def kernel(self, config: BootConfig) -> Kernel:
-        own, line = self._found, self._found["command_line"]
+        found, line = self._found, self._found["command_line"]
         shown = credentials.hide(line)  # a hash of a password would confirm a guess of it
         if config.kernel == CURRENT:
             # With the mode, or runs from before and after a change of mode would be one point.
             digest = text.digest(
-                own["release"], own["build"], shown, self._as_found(config.device).group_type
+                found["release"], found["build"], shown, self._as_found(config.device).group_type
             )
-            return Kernel(digest, own["release"], own["build"], line)
-        base = Kernel("", own["release"], own["build"])
+            return Kernel(digest, found["release"], found["build"], line)
+        base = Kernel("", found["release"], found["build"])
         if kernels.is_built(config.kernel):
             base = self._identify(self.builds.kernel(config.kernel) / "vmlinuz")
         digest = text.digest(base.id, base.release, base.build, command_line.kept(shown))
@@ -111,9 +104,6 @@ class OpenServers(OpenTestbed):
         loan, dut = self._loan or self._claim([config]), self._pair.dut
         loan.regain()
         self._provision_once()
-        if self.unopened.only_switches:
-            self._switch(config)
-            return self._endpoints()
         if config.variant.name == CURRENT:
             loan.boot_own_kernel()
             return self._endpoints()
@@ -189,19 +179,6 @@ class OpenServers(OpenTestbed):
 
     def _needs_installing(self, kernel: str) -> bool:
         return kernels.is_built(kernel) and not self.inventory.own_kernels.get(kernel, OwnKernel()).release
-
-    def _switch(self, config: BootConfig) -> None:
-        """In place of a boot."""
-        dut, device, variant = self._pair.dut, self._as_found(config.device), config.variant
-        if variant.name == CURRENT:
-            if not self._has_switched:
-                return
-            variant = variants.catalogue()[variants.MODE_OF_GROUP_TYPE[device.group_type]]
-        if reasons := domains.obstacles(dut.endpoint, device.pci):
-            raise NotMeasurableError(f"its mode cannot be switched, since {reasons[0]}")
-        self._has_switched = True
-        self._changes.forget_tuning(dut)
-        domains.switch(dut.endpoint, device.pci, variant)
 
     def _provision_once(self) -> None:
         if not self._is_provisioned:

@@ -12,7 +12,7 @@ from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.support.checks import Check, require
 from iommulab.support.errors import InputError
-from iommulab.testbeds.base import CheckCounters, Examination, Testbed
+from iommulab.testbeds.base import CheckCounters, Estimates, Examination, Testbed
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory.loading import CONTROLLER, Inventory
 from iommulab.testbeds.servers import boot_checks, host_checks, obstacles
@@ -33,14 +33,11 @@ _ASSUMED_LINK_BPS = 200 * 10**9
 
 class ServersTestbed(Testbed):
     default_scale = "night"
-    boot_seconds = 5
-    # With a hardware counter's first and last samples, or a restart of the NIC.
-    run_overhead_seconds = guest_run_overhead_seconds = 3
     samples_iotlb = True
     opens_as = OpenServers
 
-    def __init__(self, inventory: Inventory) -> None:
-        super().__init__(inventory)
+    def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
+        super().__init__(inventory, estimates)
         usual_name = "-".join(host.name for host in inventory.hosts).replace("/", "-")
         self.name = inventory.get("name", usual_name)
         kinds = (
@@ -51,10 +48,6 @@ class ServersTestbed(Testbed):
         self.devices = {kind: inventory.dut.get(key) for kind, key in kinds.items() if inventory.dut.get(key)}
         self._may_reboot = inventory.dut.get("reboot", False)
         self.only_switches = not self._may_reboot and inventory.dut.get("switch", False)
-        self._reboot_seconds = inventory.dut.get("reboot_seconds", 180) if self._may_reboot else 0
-        self.own_reboots = 2 if self._may_reboot else 0
-        self.opening_seconds = self._reboot_seconds
-        self.closing_seconds = self._reboot_seconds + _RESTORE_SECONDS
         self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)
         self.expected = {"link_bps": inventory.get("link_rate", _ASSUMED_LINK_BPS)}
         link = (
@@ -78,6 +71,23 @@ class ServersTestbed(Testbed):
                 )
             ssh_options(host)
 
+    @staticmethod
+    def usual_estimates(inventory: Inventory) -> Estimates:
+        may_reboot = inventory.dut.get("reboot", False)
+        reboot_seconds = inventory.dut.get("reboot_seconds", 180) if may_reboot else 0
+        return Estimates(
+            preparing_seconds=5,
+            reboot_seconds=reboot_seconds,
+            switch_seconds=20,
+            guest_boot_seconds=15,
+            # With a hardware counter's first and last samples, or a restart of the NIC.
+            pass_overhead_seconds=3,
+            guest_pass_overhead_seconds=3,
+            opening_seconds=reboot_seconds,
+            closing_seconds=reboot_seconds + _RESTORE_SECONDS,
+            reboots_around=2 if may_reboot else 0,
+        )
+
     def check_bootable(self, config: BootConfig) -> None:
         if config.variant.name != CURRENT and not self._may_reboot and not self.only_switches:
             raise InputError(
@@ -86,11 +96,8 @@ class ServersTestbed(Testbed):
                 "or add --set VARIANT=current to measure the mode that it is in"
             )
 
-    def seconds_to_boot(self, config: BootConfig) -> float:
-        return self.boot_seconds + (self._reboot_seconds if config.variant.name != CURRENT else 0)
-
-    def obstacle(self, variables: Variables) -> str | None:
-        return obstacles.obstacle(self, Survey({}), variables)
+    def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
+        return obstacles.obstacle(self, Survey({}), config, variables)
 
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         return [
@@ -113,7 +120,7 @@ class ServersTestbed(Testbed):
             found = pair.examine()
             found += [host_checks.campaign(server) for server in pair.both if server.survey["sudo"]]
             is_supported = not any(
-                own.subject in ("architecture", "system") and own.status == "missing" for own in found
+                check.subject in ("architecture", "system") and check.status == "missing" for check in found
             )
             if pair.dut.survey["sudo"] and is_supported and (pair.dut.nic or pair.dut.disk):
                 found += self._examine_dut(pair, scratch, check_counters)
@@ -147,10 +154,10 @@ class ServersTestbed(Testbed):
         dut = pair.dut
         if dut.nic and pair.generator:
             yield from obstacles.link_checks(dut.name, dut.nic, self.inventory.get("link_rate"))
-        found = [own for own in (dut.nic, dut.disk) if own]
+        found = [device for device in (dut.nic, dut.disk) if device]
         yield check_counters(dut.endpoint, found[0].pci, self.inventory.get("counter", "auto"))
         if self.only_switches:
-            reasons = [reason for own in found for reason in domains.obstacles(dut.endpoint, own.pci)]
+            reasons = [reason for device in found for reason in domains.obstacles(dut.endpoint, device.pci)]
             finding = (
                 f"none, since {reasons[0]}" if reasons else "passthrough, strict and lazy, with no reboot"
             )

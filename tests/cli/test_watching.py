@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-import threading
+from contextlib import closing
 
 import pytest
 from helpers import REFERENCE, cli, make_run, store, write
@@ -88,7 +88,7 @@ def test_the_report_gives_the_id_of_each_failure(tmp_path):
 
 
 def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
-    monkeypatch.setattr(reporting, "_FIRST_AFTER_SECONDS", 0)
+    monkeypatch.setattr(reporting, "_FIRST_PAUSE_SECONDS", 0.01)
     started, said = [], []
 
     def never_ending(on_start):
@@ -97,27 +97,23 @@ def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
         started[-1].wait()
         raise LabError("the report failed")
 
-    refresher = reporting.Refresher(never_ending, tuple, said.append)
-    for _ in range(5):
-        refresher()
+    refresher = reporting.Refresher(never_ending, lambda: 1, said.append)
     assert processes.poll(lambda: started, 60)
     refresher.close()
     assert ([process.wait(60) for process in started], said) == ([-9], [])
 
 
-def test_another_paper_s_first_run_refreshes_the_report(monkeypatch):
-    monkeypatch.setattr(reporting, "_FIRST_AFTER_SECONDS", 0)
-    monkeypatch.setattr(reporting, "_PAUSE_FOR_EACH_SECOND", 10**9)
-    begun, drawn = [], []
-    refresher = reporting.Refresher(lambda _: drawn.append(begun[-1]), lambda: begun, print)
-    for experiment in ("mainline/modes", "mainline/cores", "ols07/native", "ols07/dom0"):
-        begun.append(experiment)
-        for _ in range(3):
-            others = set(threading.enumerate())
-            refresher()
-            for thread in set(threading.enumerate()) - others:
-                thread.join()
-    assert drawn == ["mainline/modes", "ols07/native"]
+def test_the_report_is_refreshed_only_when_there_are_new_runs(monkeypatch):
+    monkeypatch.setattr(reporting, "_FIRST_PAUSE_SECONDS", 0.01)
+    counts, asked, drawn = iter([0, 1, 1, 1, 4]), [], []
+
+    def count_runs():
+        asked.append(next(counts, 4))
+        return asked[-1]
+
+    with closing(reporting.Refresher(lambda _: drawn.append(asked[-1]), count_runs, print)):
+        assert processes.poll(lambda: len(asked) > 7, 60)
+    assert drawn == [1, 4]
 
 
 def test_claims_are_filtered():

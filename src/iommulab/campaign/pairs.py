@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -64,17 +64,15 @@ class Pairs:
     def points(self) -> set[str]:
         return {point for runner in self._runners.values() for point in runner.recorder.points}
 
-    def begun(self) -> list[str]:
-        """Names the experiments that have new results. Other threads go on meanwhile, hence the copies."""
-        return [
-            name for runner in list(self._runners.values()) for name in list(runner.recorder.tally.measured)
-        ]
+    def good_runs(self) -> int:
+        """Counts the runs that have succeeded so far. Other threads go on meanwhile, hence the copy."""
+        return sum(runner.recorder.tally.statuses["ok"] for runner in list(self._runners.values()))
 
-    def run(self, progress: Progress, on_new_results: Callable[[], object]) -> None:
+    def run(self, progress: Progress) -> None:
         """Measures on every pair. What ends a pair's work is kept in `failures`."""
         npf = self._plan.npf
         if len(self._pairs) == 1:
-            self._serve("", npf, progress, on_new_results)
+            self._serve("", npf, progress)
             return
         ended = {label: threading.Event() for label in self._pairs}
         workers = {label: Npf(self._folder(label), origin=npf) for label in self._pairs}
@@ -82,7 +80,7 @@ class Pairs:
         # All of a pair's life is in one thread, since its processes end with the thread that started them.
         def serve(label: str) -> None:
             try:
-                self._serve(label, workers[label], Progress(label, progress.publish), on_new_results)
+                self._serve(label, workers[label], Progress(label, progress.publish))
             finally:
                 ended[label].set()
 
@@ -102,13 +100,13 @@ class Pairs:
     def _folder(self, label: str) -> Path:
         return testbeds.folder_for(self._pairs[label], self._plan.scratch)
 
-    def _serve(self, label: str, npf: Npf, progress: Progress, on_new_results: Callable[[], object]) -> None:
+    def _serve(self, label: str, npf: Npf, progress: Progress) -> None:
         try:
             with messages.shown_by(progress.say), ExitStack() as stack:
                 try:
                     with closing(npf):
                         pair = stack.enter_context(closing(self._pairs[label].open(self._folder(label))))
-                        self._work(pair, npf, progress, on_new_results)
+                        self._work(pair, npf, progress)
                 except Exception as error:
                     self.failures.append(error)
                     self._hand_over(label, error)
@@ -116,9 +114,7 @@ class Pairs:
             if error not in self.failures:  # closing repeats the loss of a host
                 self.failures.append(error)
 
-    def _work(
-        self, pair: OpenTestbed, npf: Npf, progress: Progress, on_new_results: Callable[[], object]
-    ) -> None:
+    def _work(self, pair: OpenTestbed, npf: Npf, progress: Progress) -> None:
         label, deadline = pair.inventory.label, self._deadlines[pair.inventory.label]
         measurable = self._measurable(pair)
         configs = list(dict.fromkeys(run.config for run in goals.runs_of(measurable)))
@@ -131,7 +127,6 @@ class Pairs:
             self._folder(label),
             self._plan.scheduler,
             deadline,
-            on_new_results,
         )
         builds = SideBuilds(pair.builds, configs)
         self._build(pair, runner, measurable, list(filter(builds.is_ready, configs)))

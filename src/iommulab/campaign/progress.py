@@ -21,7 +21,7 @@ Publish = Callable[[str, dict[str, Any]], None]
 
 class Progress:
     def __init__(self, pair: str = "", publish: Publish | None = None) -> None:
-        """One of several pairs has its name before each line, and no bar."""
+        """`pair` names one of several pairs. That name then stands before each line, and there is no bar."""
         self.publish, self._pair, self._next = publish, pair, list[str]()
         self._prefix = f"{pair}: " if pair else ""
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)

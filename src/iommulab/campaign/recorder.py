@@ -23,7 +23,6 @@ class Tally:
     switches: int = 0
     retried: int = 0  # failed attempts that were not a run's last
     statuses: Counter[str] = field(default_factory=Counter)  # of each run's last attempt
-    measured: Counter[str] = field(default_factory=Counter)  # successful runs, by experiment
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
@@ -81,12 +80,10 @@ class Recorder:
             or self._unmeasurable.get((run.point, run.repetition)) != run.reason
         ):
             self._store.add_run(run, credentials.hide_known_in(raw))
-        if not is_last_attempt:
+        if is_last_attempt:
+            self.tally.statuses[run.status] += 1
+        else:
             self.tally.retried += 1
-            return run
-        self.tally.statuses[run.status] += 1
-        if run.status == "ok":
-            self.tally.measured[run.experiment] += 1
         return run
 
     @functools.cached_property

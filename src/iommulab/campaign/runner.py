@@ -41,11 +41,9 @@ class Runner:
         scratch: Path,
         scheduler: Scheduler,
         deadline: Deadline,
-        on_new_results: Callable[[], object],
     ) -> None:
-        """`on_new_results` is called between two runs."""
         self._testbed, self._npf, self._progress = testbed, npf, progress
-        self._scheduler, self._deadline, self._on_new_results = scheduler, deadline, on_new_results
+        self._scheduler, self._deadline = scheduler, deadline
         self._dut = Dut(testbed, scratch, self._note_boot)
         self.recorder = Recorder(testbed, store, self._dut.kernel)
         self._pace = Pace()
@@ -192,8 +190,6 @@ class Runner:
             else:
                 self._conclude(planned, run, attempt.raw)
             self._count_death(planned, has_died)
-            if not has_died and self.unfinished:
-                self._on_new_results()
             if is_lost or (queue and plan.needs_fresh_boot(queue[0])):
                 return
 

@@ -17,7 +17,7 @@ _NICENESS = 19
 
 
 def _parts_of(config: BootConfig) -> tuple[object, ...]:
-    """Alike for configurations that need the same builds."""
+    """Gives a key that is the same for configurations that need the same builds."""
     return config.kernel, config.hypervisor, config.has_guest
 
 

@@ -19,7 +19,7 @@ _FILE, _LOCK = "status.json", "status.lock"
 
 @contextmanager
 def published_in(folder: Path) -> Iterator[Publish]:
-    """For the campaign's one writer. Gives a function that takes a pair's name and its progress."""
+    """Gives the campaign's one writer a function that publishes a pair's name and its progress."""
     state: dict[str, Any] = {"host": socket.gethostname(), "pid": os.getpid(), "started": now(), "pairs": {}}
     writing = threading.Lock()  # each pair has a thread
 
@@ -49,7 +49,7 @@ def published_in(folder: Path) -> Iterator[Publish]:
 
 
 def read(folder: Path) -> dict[str, Any]:
-    """`state` is running, ended or killed. A campaign that has no such file counts as ended."""
+    """Reads a campaign's status. Its `state` is running, killed or ended, which it also is with no file."""
     try:
         with (folder / _LOCK).open() as lock:
             try:

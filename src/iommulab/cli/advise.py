@@ -36,9 +36,13 @@ def main(options: Namespace) -> int:
 
 
 def _why_none(found: Advice) -> str:
-    windows = ", ".join(f"{own.label}: {own.window} and {own.reach.level}" for own in found.excluded)
-    modes = (own.window for own in found.excluded if not own.needs_patches)
-    cause = next((f"{own.source}; " for own in modes if own.stays_mapped or math.isnan(own.seconds)), "")
+    windows = ", ".join(
+        f"{candidate.label}: {candidate.window} and {candidate.reach.level}" for candidate in found.excluded
+    )
+    modes = (candidate.window for candidate in found.excluded if not candidate.needs_patches)
+    cause = next(
+        (f"{window.source}; " for window in modes if window.stays_mapped or math.isnan(window.seconds)), ""
+    )
     return (
         f"no measured variant is known to be within that limit ({windows}); {cause}"
         "'iommulab run exposure' also measures shadow, which protects a driver that never unmaps"
@@ -94,29 +98,35 @@ def _within(limit: Limit) -> str:
 
 
 def _costs(field: Field) -> dict[str, str]:
-    """Each metric that is set against the base, by its heading."""
+    """Gives each metric that is set against the baseline, by its heading."""
     rate, cpu = ("Work", "Instructions") if field.is_counted else ("Rate", "CPU")
     return {f"{rate} against {field.base}": field.metric, f"{cpu} against {field.base}": field.cpu_metric}
 
 
-def _ratio(field: Field, own: Candidate, metric: str) -> str:
-    return str(field.against(field.base, own, metric) or "not measured")
+def _ratio(field: Field, candidate: Candidate, metric: str) -> str:
+    return str(field.against(field.base, candidate, metric) or "not measured")
 
 
-def _facts(field: Field, own: Candidate) -> list[tuple[str, str]]:
-    factor, unit = labels.unit(field.metric, own.runs[field.metric])
+def _facts(field: Field, candidate: Candidate) -> list[tuple[str, str]]:
+    factor, unit = labels.unit(field.metric, candidate.runs[field.metric])
     return [
-        (unit, f"{table.rounded(own.median(field.metric) / factor)}, the median of {len(own.runs)} runs"),
-        *((heading, _ratio(field, own, metric)) for heading, metric in _costs(field).items()),
-        *(
-            (labels.AXES[name], "; ".join([table.rounded(own.median(name)), *replay.notes(own.runs, [name])]))
-            for name in counted.BESIDE
-            if field.is_counted and own.runs[name].notna().any()
+        (
+            unit,
+            f"{table.rounded(candidate.median(field.metric) / factor)}, the median of {len(candidate.runs)} runs",
         ),
-        ("Window", f"{own.window} ({own.window.source})"),
-        ("Reach", f"{own.reach} ({own.reach.source})"),
-        ("Kernel", own.kernel),
-        ("Boot parameters", own.command_line),
+        *((heading, _ratio(field, candidate, metric)) for heading, metric in _costs(field).items()),
+        *(
+            (
+                labels.AXES[name],
+                "; ".join([table.rounded(candidate.median(name)), *replay.notes(candidate.runs, [name])]),
+            )
+            for name in counted.BESIDE
+            if field.is_counted and candidate.runs[name].notna().any()
+        ),
+        ("Window", f"{candidate.window} ({candidate.window.source})"),
+        ("Reach", f"{candidate.reach} ({candidate.reach.source})"),
+        ("Kernel", candidate.kernel),
+        ("Boot parameters", candidate.command_line),
     ]
 
 
@@ -126,13 +136,13 @@ def _print_others(field: Field, heading: str, candidates: list[Candidate]) -> No
     costs = _costs(field)
     rows = [
         (
-            own.label,
-            *(_ratio(field, own, metric) for metric in costs.values()),
-            own.window,
-            own.reach,
-            "needed" if own.needs_patches else "none",
+            candidate.label,
+            *(_ratio(field, candidate, metric) for metric in costs.values()),
+            candidate.window,
+            candidate.reach,
+            "needed" if candidate.needs_patches else "none",
         )
-        for own in candidates
+        for candidate in candidates
     ]
     output.answer(f"\n{heading}\n")
     output.print_table([("Variant", *costs, "Window", "Reach", "Patches"), *rows])

@@ -92,7 +92,7 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         "--rounds",
         type=count,
         metavar="N",
-        help="times that each kernel and setting is booted (default: as repetitions, or 3)",
+        help="times that each kernel and setting is booted (default: as repetitions)",
     )
     add("--boot-each-variant", action="store_true", help="reboot for each variant, and never switch")
     add(

@@ -36,7 +36,7 @@ def main(options: Namespace) -> int:
 
 
 def _shells(inventory: Path, scratch: Path) -> dict[str, list[str]]:
-    """The command that starts a shell on each host."""
+    """Gives the command that starts a shell on each host."""
     from iommulab.testbeds.inventory import loading  # an audit of this machine needs no Ansible
     from iommulab.testbeds.servers.server import Server
 

@@ -29,8 +29,8 @@ def main(options: Namespace) -> int:
         packer.explain(not options.no_report)
         if not options.no_report:
             # From the copies, so that it holds no more than they do.
-            reporting.write([own.folder for own in packer.campaigns], folder / "report")
-        runs = {own.name: sum(1 for _ in own.timings()) for own in packer.campaigns}
+            reporting.write([copy.folder for copy in packer.campaigns], folder / "report")
+        runs = {copy.name: sum(1 for _ in copy.timings()) for copy in packer.campaigns}
         with files.replacing(out) as partial:
             shutil.copyfile(shutil.make_archive(str(folder), "zip", folder), partial)
     if options.json:

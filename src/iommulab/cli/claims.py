@@ -15,12 +15,12 @@ def main(options: Namespace) -> int:
     verdicts = _checked("verdict", [re.sub("[-_]", " ", word) for word in options.verdict], rules.VERDICTS)
     stored = Results(results.locate_all(options.results))
     chosen = (claim for claim in ledger.claims() if claim.paper in papers and claim.figure in figures)
-    found = [own for claim in chosen if (own := findings.judge(stored, claim)).verdict in verdicts]
+    found = [finding for claim in chosen if (finding := findings.judge(stored, claim)).verdict in verdicts]
     if options.json:
         output.print_json(
             [
-                own.as_record() | {"other_testbeds": [other.as_record() for other in own.others]}
-                for own in found
+                finding.as_record() | {"other_testbeds": [other.as_record() for other in finding.others]}
+                for finding in found
             ]
         )
         return 0
@@ -55,7 +55,7 @@ def main(options: Namespace) -> int:
 
 
 def _checked(kind: str, given: list[str], choices: Collection[str]) -> Collection[str]:
-    """All of the choices, where none is given."""
+    """Checks the given words, and returns them. With none, it returns all of the choices."""
     words = [word.strip().lower() for listed in given for word in listed.split(",")]
     for word in words:
         if word not in choices:

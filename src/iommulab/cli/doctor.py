@@ -38,7 +38,7 @@ def main(options: Namespace) -> int:
 
 
 def _not_measurable(pair: Testbed, examination: Examination, npf: Npf) -> Iterator[Check]:
-    """One for each reason, with the shipped experiments that it touches."""
+    """Gives a note for each obstacle, with the shipped experiments that it touches."""
     touched: dict[str, list[str]] = {}
     for experiment in experiments.load(
         npf, experiments.shipped(), pair.default_scale, {}, usual_device=pair.usual_device

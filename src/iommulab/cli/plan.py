@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from iommulab.cli import output, plan_text
-from iommulab.cli.sweep import prepare, warn_if_long
+from iommulab.cli.sweep import request, warn_if_long
 from iommulab.model.point import label
 from iommulab.planning import needs, pair_plans, plan
 from iommulab.planning.needs import Need
 from iommulab.planning.pair_plans import PairPlan
-from iommulab.planning.sweep import Plan, name_of
+from iommulab.planning.sweep import Plan, name_of, prepare
 
 
 def main(options: Namespace) -> int:
     seconds = options.deadline.timestamp() - time.time() if options.deadline else math.inf
-    with prepare(options) as planned:
+    with prepare(request(options)) as planned:
         by_pair = pair_plans.of(planned, seconds)
         summary = _summarise(planned, by_pair)
         warn_if_long(options, planned, by_pair)
@@ -47,10 +47,10 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
         "boots": [boot for part in by_pair for boot in _boots(part)],
         "reboots": max(part.reboots for part in by_pair),
         "not_measurable": [
-            {"experiment": e.name, "point": label(point, e.swept), "reason": reason}
-            for e in planned.experiments
-            for point in e.points
-            if (reason := planned.obstacles[plan.point_key(e.name, point)])
+            {"experiment": experiment.name, "point": label(point, experiment.swept), "reason": reason}
+            for experiment in planned.experiments
+            for point in experiment.points
+            if (reason := planned.obstacles[plan.point_key(experiment.name, point)])
         ],
         "builds": [*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings],
         "runs": plan.count(steps).total(),
@@ -66,7 +66,7 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
 
 
 def _experiments(planned: Plan, steps: list[plan.Step]) -> list[dict[str, Any]]:
-    """An experiment's seconds are those of its runs, and their part of the boots that they share."""
+    """Describes each experiment. Its seconds are those of its runs, with their part of each shared boot."""
     seconds: dict[str, float] = defaultdict(float)
     last = None
     for step in steps:
@@ -77,14 +77,14 @@ def _experiments(planned: Plan, steps: list[plan.Step]) -> list[dict[str, Any]]:
     runs: Counter[str] = plan.count(steps)
     return [
         {
-            "name": e.name,
-            "points": len(e.points),
-            "repetitions": e.repetitions,
-            "sweep": {name: e.values[name] for name in e.swept},
-            "runs": runs[e.name],
-            "seconds": round(seconds[e.name]),
+            "name": experiment.name,
+            "points": len(experiment.points),
+            "repetitions": experiment.repetitions,
+            "sweep": {name: experiment.values[name] for name in experiment.swept},
+            "runs": runs[experiment.name],
+            "seconds": round(seconds[experiment.name]),
         }
-        for e in planned.experiments
+        for experiment in planned.experiments
     ]
 
 
@@ -122,5 +122,5 @@ def _results(kind: str, listed: Sequence[Need], planned: Plan, steps: list[plan.
 
 
 def _is_a_bonus(need: Need) -> bool:
-    """The runs for one result may complete others that were not asked for."""
+    """Whether the runs for one result may complete this one too, though it was not asked for."""
     return bool(need.points) and not need.obstacle

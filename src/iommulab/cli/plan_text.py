@@ -58,19 +58,19 @@ def _total(summary: dict[str, Any]) -> None:
 def _experiments(summary: dict[str, Any]) -> None:
     rows = [
         (
-            e["name"],
-            e["points"],
-            e["repetitions"],
-            text.duration(e["seconds"]),
-            " ".join(f"{name}={','.join(map(str, values))}" for name, values in e["sweep"].items()),
+            experiment["name"],
+            experiment["points"],
+            experiment["repetitions"],
+            text.duration(experiment["seconds"]),
+            " ".join(f"{name}={','.join(map(str, values))}" for name, values in experiment["sweep"].items()),
         )
-        for e in summary["experiments"]
+        for experiment in summary["experiments"]
     ]
     output.print_table([("experiment", "points", "repetitions", "time", "sweep"), *rows])
 
 
 def _paper_of(name: str) -> str:
-    """Of an experiment, a figure or a claim."""
+    """Names the paper of an experiment, a figure or a claim."""
     return next((paper for paper in PAPERS if name.startswith((f"{paper}/", f"{paper}-"))), _OTHERS)
 
 
@@ -82,8 +82,10 @@ def _papers(summary: dict[str, Any]) -> None:
 
     rows = []
     for paper in (*PAPERS, _OTHERS):
-        if of_paper := [e for e in summary["experiments"] if _paper_of(e["name"]) == paper]:
-            seconds, runs = (sum(e[key] for e in of_paper) for key in ("seconds", "runs"))
+        if of_paper := [
+            experiment for experiment in summary["experiments"] if _paper_of(experiment["name"]) == paper
+        ]:
+            seconds, runs = (sum(experiment[key] for experiment in of_paper) for key in ("seconds", "runs"))
             rows.append(
                 (paper, text.duration(seconds), runs, count(paper, "figures"), count(paper, "claims"))
             )

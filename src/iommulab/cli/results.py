@@ -10,32 +10,26 @@ from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import REFERENCE, campaigns_in
 from iommulab_analysis.tables import table
 
-DEFAULT_FOLDER = paths.DEFAULT_RESULTS
 
-
-def locate(given: Path | None) -> Path:
-    if given is not None:
-        if not campaigns_in(given):
-            raise InputError(f"there is no campaign in {given}")
-        return given
-    if has_own_runs(DEFAULT_FOLDER):
-        return DEFAULT_FOLDER
+def locate_all(given: Sequence[Path]) -> list[Path]:
+    """Gives the folders that were named, or else the user's results, or else the shipped reference."""
+    for folder in given:
+        if not campaigns_in(folder):
+            raise InputError(f"there is no campaign in {folder}")
+    if given or has_own_runs(paths.DEFAULT_RESULTS):
+        return list(given) or [paths.DEFAULT_RESULTS]
     output.remark(
-        f"./{DEFAULT_FOLDER} holds no runs of yours; reading the shipped reference campaign (emulated)"
+        f"./{paths.DEFAULT_RESULTS} holds no runs of yours; reading the shipped reference campaign (emulated)"
     )
-    return paths.shipped(f"results/{REFERENCE}")
+    return [paths.shipped(f"results/{REFERENCE}")]
 
 
 def has_own_runs(folder: Path) -> bool:
     return any(campaign.name != REFERENCE and any(campaign.runs()) for campaign in campaigns_in(folder))
 
 
-def locate_all(given: Sequence[Path]) -> list[Path]:
-    return list(map(locate, given)) or [locate(None)]
-
-
 def stored_value(results: Results, name: str, word: str) -> object:
-    """The value of a variable that the user means by a word."""
+    """Gives the value of a variable that the user means by a word."""
     if name not in results.table.attrs["variables"]:
         raise unknown("variable", name, results.table.attrs["variables"])
     by_word = {table.plain(value): value for value in results.table[name].dropna().unique()}

@@ -1,7 +1,8 @@
+import functools
 import math
 import time
 from argparse import Namespace
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from iommulab.campaign import postprocessing, reporting, status
@@ -10,10 +11,10 @@ from iommulab.campaign.progress import Progress
 from iommulab.campaign.recorder import Tally
 from iommulab.campaign.sharing import recording
 from iommulab.cli import output
-from iommulab.cli.sweep import prepare, request, warn_if_long
+from iommulab.cli.sweep import request, warn_if_long
 from iommulab.planning import goals, pair_plans, plan
 from iommulab.planning.goals import Goal
-from iommulab.planning.sweep import Plan, name_of
+from iommulab.planning.sweep import Plan, name_of, prepare
 from iommulab.support import credentials, paths
 from iommulab.support.errors import InputError, LabError
 from iommulab_analysis.store.campaigns import CampaignWriter, StoreError, is_campaign
@@ -29,7 +30,8 @@ def main(options: Namespace) -> int:
 
     deadline = options.deadline.timestamp() if options.deadline else math.inf
     seconds = deadline - time.time()
-    with prepare(options) as planned, Progress() as progress:
+    asked = request(options)
+    with prepare(asked) as planned, Progress() as progress:
         credentials.from_environment(options.secret)
         by_pair = pair_plans.of(planned, seconds)
         warn_if_long(options, planned, by_pair)
@@ -38,20 +40,15 @@ def main(options: Namespace) -> int:
         name = options.campaign or f"{name_of(planned.pairs)}-{planned.scale}"
         folder = results if is_campaign(results) else results / name
 
-        def write_report(on_start: reporting.OnStart | None = None) -> Path | None:
-            return None if options.no_report else reporting.write(folder, options.out, on_start)
-
+        write_report = functools.partial(reporting.write, folder, options.out)
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
-            store.add_command(*recording.command(request(options), planned))
+            store.add_command(*recording.command(asked, planned))
             pairs = Pairs(planned, wanted, promised, store, deadline)
-            with closing(reporting.Refresher(write_report, pairs.begun, progress.say)) as refresher:
-                try:
-                    pairs.run(progress, refresher)
-                finally:
-                    for failure in pairs.failures:
-                        if not isinstance(failure, LabError | StoreError | OSError):
-                            raise failure
-                        output.remark(f"iommulab: {failure}")
+            with ExitStack() as stack:
+                if not options.no_report:
+                    stack.callback(reporting.Refresher(write_report, pairs.good_runs, progress.say).close)
+                stack.callback(_tell, pairs.failures)
+                pairs.run(progress)
             succeeded = postprocessing.run(planned.experiments, store, planned.scratch, progress.say)
             tally = pairs.tally + Tally(left=len(goals.runs_of(planned.goals)) - len(goals.runs_of(wanted)))
             if pairs.failures and not tally.statuses:
@@ -66,6 +63,14 @@ def main(options: Namespace) -> int:
                     succeeded = False
     _answer(options, planned, folder, pairs.points, tally, index)
     return 0 if succeeded and not tally.statuses["failed"] and not pairs.failures else 1
+
+
+def _tell(failures: list[Exception]) -> None:
+    """Shows what ended a pair's work, and raises what is a fault of iommulab itself."""
+    for failure in failures:
+        if not isinstance(failure, LabError | StoreError | OSError):
+            raise failure
+        output.remark(f"iommulab: {failure}")
 
 
 def _answer(

@@ -20,7 +20,7 @@ _MOST_ROWS = 8
 
 
 def first_costs(folder: Path, points: Collection[str], experiments: Iterable[str]) -> list[Costs]:
-    """Of these points alone, since the campaign may hold other sweeps too."""
+    """Gives the costs in the first experiments. The campaign may hold other sweeps than these points'."""
     results, found = Results(folder).with_points(points), list[Costs]()
     # A tool's or a script's own result comes first in a record.
     own_metrics = {
@@ -67,8 +67,8 @@ def next_command(folder: Path, tally: Tally, found: list[Costs]) -> str:
     ours, theirs = baseline.first, others[-1].first
     if not (name := next((name for name in ("VARIANT", "KERNEL") if ours[name] != theirs[name]), None)):
         return f"{_command(folder, 'export')} gives every run"
-    own = [f"--metric={metric}" for metric in found[0].metrics if metric not in metrics.DECLARED]
-    return f"{_command(folder, 'compare', ours[name], theirs[name], *own)} compares them at every point"
+    flags = [f"--metric={metric}" for metric in found[0].metrics if metric not in metrics.DECLARED]
+    return f"{_command(folder, 'compare', ours[name], theirs[name], *flags)} compares them at every point"
 
 
 def _command(folder: Path, *words: str) -> str:

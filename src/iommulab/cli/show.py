@@ -36,7 +36,12 @@ def main(options: Namespace) -> int:
 
 
 def _find(campaigns: list[Campaign], start: str) -> tuple[Campaign, Run]:
-    found = {run.id: (own, run) for own in campaigns for run in own.runs() if run.id.startswith(start)}
+    found = {
+        run.id: (campaign, run)
+        for campaign in campaigns
+        for run in campaign.runs()
+        if run.id.startswith(start)
+    }
     if not found:
         names = ", ".join(str(campaign.folder) for campaign in campaigns)
         raise InputError(f"no run in {names} has an id that begins with '{start}'")
@@ -61,11 +66,11 @@ def _sections(
         yield "boot", _as_yaml(boot.asked | dut | ({"failure": boot.failure} if boot.failure else {}))
         yield "console", boot.log
     yield "console", raw.get("console", "")
-    for name, own in raw.items():
-        if not isinstance(own, dict) or "scripts" not in own:
+    for name, of_pass in raw.items():
+        if not isinstance(of_pass, dict) or "scripts" not in of_pass:
             continue
-        yield f"{name}: events, in seconds", _as_yaml(own["events"])
-        for script in own["scripts"]:
+        yield f"{name}: events, in seconds", _as_yaml(of_pass["events"])
+        for script in of_pass["scripts"]:
             ending = "ended by iommulab" if script["exit_status"] is None else f"exit {script['exit_status']}"
             place = f"{name}: {script['name']} on {script['role']}"
             yield f"{place} ({ending})", script["command"]

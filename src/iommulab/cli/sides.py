@@ -13,10 +13,9 @@ from iommulab_analysis.store import bundles
 from iommulab_analysis.store.campaigns import REFERENCE, campaigns_in, is_campaign
 
 
-def resolve(words: Sequence[str], folder: Path | Sequence[Path] | None, is_gate: bool = False) -> list[Side]:
-    """A gate judges the shipped reference only where it is named."""
-    given = [folder] if isinstance(folder, Path) else list(folder or ())
-    places = given or [folders.DEFAULT_FOLDER]
+def resolve(words: Sequence[str], given: Sequence[Path], is_gate: bool) -> list[Side]:
+    """Finds the runs that each word means. A gate judges the shipped reference only where it is named."""
+    places = given or [paths.DEFAULT_RESULTS]
 
     @functools.cache
     def load(campaign: Path | None) -> Results:
@@ -52,7 +51,7 @@ def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Resul
         if part in campaigns:
             continue
         if not meanings and "=" not in part:
-            names = {own.name for own in results.campaigns}.union(*stored.values())
+            names = {campaign.name for campaign in results.campaigns}.union(*stored.values())
             raise unknown("stored kernel, variant or campaign", part, names)
         name, value = (meanings[0], part) if meanings else part.split("=", 1)
         fixed[name] = folders.stored_value(results, name, value)
@@ -60,7 +59,7 @@ def _side(word: str, places: Sequence[Path], load: Callable[[Path | None], Resul
 
 
 def _campaign(part: str, given: Sequence[Path]) -> Path | None:
-    """By its path or its name. One in a bundle has the path BUNDLE/NAME."""
+    """Finds a campaign by its path or its name. One in a bundle has the path BUNDLE/NAME."""
     if not part:
         return None
     paths_given = [Path(part), *(folder / part for folder in given)]
@@ -74,7 +73,9 @@ def _campaign(part: str, given: Sequence[Path]) -> Path | None:
 
 def _folder_of(path: Path) -> Path | None:
     if bundles.is_bundle(path.parent):
-        return next((own.folder for own in campaigns_in(path.parent) if own.name == path.name), None)
+        return next(
+            (campaign.folder for campaign in campaigns_in(path.parent) if campaign.name == path.name), None
+        )
     return path.resolve() if _holds_a_campaign(path) else None
 
 

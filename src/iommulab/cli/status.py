@@ -18,7 +18,9 @@ _STATES = {
 
 def main(options: Namespace) -> int:
     folders = options.results or [paths.DEFAULT_RESULTS]
-    campaigns = [own for own in campaigns_in_all(folders) if options.results or own.name != REFERENCE]
+    campaigns = [
+        campaign for campaign in campaigns_in_all(folders) if options.results or campaign.name != REFERENCE
+    ]
     if not campaigns:
         raise InputError(f"there is no campaign in {' or '.join(map(str, folders))}")
     found = list(map(_summarise, campaigns))
@@ -36,13 +38,13 @@ def _summarise(campaign: Campaign) -> dict[str, Any]:
     }.values()
     counts, published = Counter(run.status for run in latest), status.read(campaign.folder)
     is_running, pairs = published["state"] == "running", published["pairs"].values()
-    times = [own["seconds_left"] for own in pairs if own["runs_left"] is not None]
+    times = [pair["seconds_left"] for pair in pairs if pair["runs_left"] is not None]
     return {
         "campaign": str(campaign.folder),
         "alive": is_running,
         **published,
         **{name: counts[name] for name in ("ok", "not_measurable", "failed", "withdrawn")},
-        "runs_left": sum(own["runs_left"] or 0 for own in pairs) if times else None,
+        "runs_left": sum(pair["runs_left"] or 0 for pair in pairs) if times else None,
         "seconds_left": max(times) if is_running and times else None,
         "failures": [
             {"id": run.id, "experiment": run.experiment, "reason": run.reason}

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 
 from iommulab.cli import output
 from iommulab.planning import sweep
@@ -10,10 +9,6 @@ from iommulab.planning.pair_plans import PairPlan
 from iommulab.support import paths
 
 _DAY_SECONDS = 24 * 3600
-
-
-def prepare(options: Namespace) -> AbstractContextManager[sweep.Plan]:
-    return sweep.prepare(request(options))
 
 
 def warn_if_long(options: Namespace, planned: sweep.Plan, by_pair: Sequence[PairPlan]) -> None:
@@ -41,5 +36,5 @@ def request(options: Namespace) -> sweep.Request:
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,
-        results=getattr(options, "results", None) or paths.DEFAULT_RESULTS,
+        results=options.results or paths.DEFAULT_RESULTS,
     )

@@ -52,7 +52,7 @@ class BootedHost:
         return self.controls.at_boot.of(Domain)
 
     def take_as_found(self) -> None:
-        """What a point leaves unset is to be as the host has it now."""
+        """Notes the host's present settings, which then hold wherever a point sets nothing."""
         self.controls = HostControls(
             self.shell, self.facts, stays_near="numa" in self._tuning, role=self.role
         )
@@ -67,7 +67,7 @@ class BootedHost:
         }
 
     def new_kernel_warnings(self) -> list[str]:
-        """Those of the last read-back that no earlier call has returned. DMAR faults are among them."""
+        """Gives the last read-back's warnings and DMAR faults that no earlier call has returned."""
         new = [
             line for line in self.controls.state.of(Domain).kernel_warnings if line not in self._warnings_seen
         ]
@@ -75,7 +75,7 @@ class BootedHost:
         return [f"{self.role}: {line}" for line in new]
 
     def target(self, settings: Wanted) -> Target:
-        """The host as NPF is to see it for a point."""
+        """Describes the host as NPF is to see it for a point."""
         nic = self.facts.device.for_scripts() | {
             "ip": str(self.address.ip),
             "mask": str(self.address.netmask),

@@ -77,7 +77,7 @@ class Launcher:
         return hypervisor, self._access.endpoint if kernel else endpoint
 
     def last_words(self, host: Endpoint) -> str:
-        """What a guest that has crashed left on its console."""
+        """Gives what a guest that has crashed left on its console."""
         return "; ".join(guest_access.crash_lines(_guest_log(host) or ""))
 
     def close(self) -> None:
@@ -109,12 +109,12 @@ class Launcher:
         host.run("sync")
 
     def _play(self, name: str, host: Endpoint, variables: Mapping[str, object]) -> None:
-        own = provision.host_variables(self._listed, host, self._testbed.nic_address("dut"))
-        provision.play(name, self._testbed.inventory, [(self._listed, own)], self._scratch, variables)
+        of_host = provision.host_variables(self._listed, host, self._testbed.nic_address("dut"))
+        provision.play(name, self._testbed.inventory, [(self._listed, of_host)], self._scratch, variables)
 
 
 def _guest_log(host: Endpoint) -> str | None:
-    """What a KVM guest and its QEMU printed. None if the host does not answer."""
+    """Gives what a KVM guest and its QEMU printed, or None if the host does not answer."""
     try:
         return host.run(f"cd {_FOLDER} && tail -n 100 console log || true", root=True, timeout=20)
     except LabError:

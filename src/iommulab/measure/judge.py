@@ -21,7 +21,7 @@ def read(
     summed_results: Container[str] | bool,
     duration: object = None,
 ) -> Reading:
-    """`duration` is the point's DURATION. The events gain the steady part of the interval."""
+    """Reads a pass's metrics, and adds its steady part to its events. `duration` is the point's DURATION."""
     if execution.failure:
         raise LabError(execution.failure)
     printed = execution.printed()

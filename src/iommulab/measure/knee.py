@@ -15,7 +15,7 @@ _FIRST_STEP_UP = 1.1
 
 
 def search(probe: Callable[[float], Reading], most_rate: float, link_bps: float) -> Reading:
-    """`probe` runs a pass at a RATE. Returns the pass at the knee, with `knee_bps` and each probe's rates."""
+    """Finds the knee, and returns its pass with `knee_bps` and each probe's rates. `probe` runs a pass."""
     lossless: dict[float, Reading] = {}
     lossy: dict[float, float] = {}  # the RATE that arrived
     probes: dict[str, list[float]] = {"offered_bps": [], "throughput_bps": []}
@@ -42,7 +42,7 @@ def search(probe: Callable[[float], Reading], most_rate: float, link_bps: float)
 
 
 def _next_rate(lossless: list[float], lossy: dict[float, float]) -> float | None:
-    """None once the knee is known."""
+    """Chooses the next RATE to probe, or None once the knee is known."""
     if not lossy:
         return None
     high = min(lossy)

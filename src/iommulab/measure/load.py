@@ -14,7 +14,7 @@ _IDLE_SHARE = 0.02
 
 
 def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
-    """The start and the stop that the scripts announced, once they are found to fit what was asked."""
+    """Gives the start and the stop that the scripts announced, if they fit what was asked."""
     for name in ("measure_start", "measure_stop"):
         if name not in events:
             raise ToolError(f"the load never reached EVENT {name}")
@@ -27,7 +27,7 @@ def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
 
 
 def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]:
-    """The tool's own rate would count the rest before the start, and any step of its host's clock."""
+    """Gives the rate over our interval. The tool's own would count the pause before it, and clock steps."""
     if asked.payload_bytes:
         if payload_bytes < asked.payload_bytes:
             raise DisturbedError(f"{payload_bytes:,.0f} of {asked.payload_bytes:,} bytes arrived")
@@ -48,7 +48,7 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
 
 
 def by_our_clock(reading: Reading, seconds: float) -> None:
-    """fio runs on the DUT, whose clock follows its instructions while they are counted."""
+    """Replaces fio's rate and drops its latencies, since a counted DUT's clock follows its instructions."""
     if "ios" in reading.metrics:
         reading.metrics["iops"] = reading.metrics["ios"] / seconds
         for name in reading.metrics.keys() & {"latency_p50_s", "latency_p99_s"}:
@@ -57,14 +57,14 @@ def by_our_clock(reading: Reading, seconds: float) -> None:
 
 
 def own_stop(metrics: Mapping[str, float], start: float, stop: float) -> float:
-    """By the tool's own time. netperf reports only once the DUT's timer has run out, which counting slows."""
+    """Gives the load's end by the tool's own time. netperf reports late where counting slows a timer."""
     if not (throughput := metrics.get("throughput_bps")) or "payload_bytes" not in metrics:
         return stop
     return min(stop, round(start + 8 * metrics["payload_bytes"] / throughput, 4))
 
 
 def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:
-    """Events that cut idle ends off the interval. Raises ToolError where too little of it is left."""
+    """Gives events that cut idle ends off the interval. Raises ToolError where too little is left."""
     samples = [
         (time, received + sent)
         for time, received, sent in zip(host["time_s"], host["rx_packets"], host["tx_packets"], strict=True)

@@ -39,13 +39,13 @@ class Passes:
             raise LabError(f"%init failed: {execution.failure}")
 
     def run(self) -> Reading:
-        """The metrics of the timed passes, with those of each sampler that has a pass of its own."""
+        """Runs the timed passes, and then one for each sampler that needs its own. Returns their metrics."""
         always = [
             sampler
             for sampler in self.samplers
             if not sampler.pass_for(self.planned.config, self.planned.variables)
         ]
-        names = itertools.chain([TIMED], (f"{TIMED}-{n}" for n in itertools.count(2)))
+        names = itertools.chain([TIMED], (f"{TIMED}-{number}" for number in itertools.count(2)))
 
         def probe(rate: float) -> Reading:
             self._offer(rate)
@@ -79,7 +79,10 @@ class Passes:
         watching = [*holding, *samplers]
         with ExitStack() as stack:
             # The first sampler is the innermost, and so watches least besides the workload.
-            taken = {s: stack.enter_context(s.watch(self.planned.variables)) for s in reversed(watching)}
+            taken = {
+                sampler: stack.enter_context(sampler.watch(self.planned.variables))
+                for sampler in reversed(watching)
+            }
             followers = [sampler for sampler in watching if sampler.follows_edges]
 
             def at_edge(edge: Edge) -> None:

@@ -20,7 +20,7 @@ def verify(
     kernel: Kernel,
     is_switched: bool = False,
 ) -> None:
-    """Raise MismatchError unless the DUT runs this kernel in this variant.
+    """Raises MismatchError unless the DUT runs this kernel in this variant.
 
     After a switch, the command line still names the variant that the machine booted.
     """
@@ -35,7 +35,7 @@ def verify(
 
 
 def verify_file(path: str, asked: str, content: str) -> None:
-    """The file must hold those words, with nothing joined to either end."""
+    """Raises MismatchError unless the file holds those words, with nothing joined to either end."""
     if f" {' '.join(asked.split())} " not in f" {' '.join(content.split())} ":
         raise MismatchError(path, asked, content.strip()[:200] or "nothing")
 

@@ -45,7 +45,9 @@ class Experiment:
     def values(self) -> dict[str, list[Value]]:
         """Each variable's values. A tunable is only in the points whose variant takes it."""
         names = dict.fromkeys(name for point in self.points for name in point)
-        return {name: list(dict.fromkeys(p[name] for p in self.points if name in p)) for name in names}
+        return {
+            name: list(dict.fromkeys(point[name] for point in self.points if name in point)) for name in names
+        }
 
 
 def shipped() -> dict[str, Path]:
@@ -105,9 +107,8 @@ def load(
         script = Script(
             path, scale, frozen_overrides, tuple(tags), tuple((roles or {}).items()), tuple(secrets)
         )
-        description = npf.describe(
-            script, repetitions, sum(len(e.points) * e.repetitions for e in experiments)
-        )
+        runs_before = sum(len(earlier.points) * earlier.repetitions for earlier in experiments)
+        description = npf.describe(script, repetitions, runs_before)
         if taken := description.declared.intersection(RUN_COLUMNS):
             raise InputError(
                 f"{path}: the variable {min(taken)} has the name of a result column; use capitals"
@@ -144,12 +145,13 @@ def base_kernel(experiments: Sequence[Experiment], given: Mapping[str, OwnKernel
 
     That is `stock` unless a point needs more, and the DUT's own where none of them is built.
     """
-    used = {point["KERNEL"] for experiment in experiments for point in experiment.points}
+    points = [point for experiment in experiments for point in experiment.points]
+    used = {point["KERNEL"] for point in points}
     if variants.CURRENT in used:
         raise InputError("--kernel boots the DUT, so it needs a VARIANT other than current")
     ready_made = [name for name, kernel in given.items() if kernel.is_ready_made]
     patched = next((name for name in reversed(kernels.PATCHED) if name in used), None)
-    if ready_made and (patched or any(setting_of(p).hypervisor for e in experiments for p in e.points)):
+    if ready_made and (patched or any(setting_of(point).hypervisor for point in points)):
         raise InputError(
             f"--kernel {ready_made[0]} is not built here, so it has only mainline's modes, natively; "
             "choose such an experiment, as mainline/modes is"

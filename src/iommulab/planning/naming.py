@@ -56,7 +56,9 @@ class Names:
             for point in needs.points_of(claim, experiment.points, testbed)
         ]
         points = [
-            p for p in experiment.points if p in of_claims or any(figure.draws(p) for figure in figures)
+            point
+            for point in experiment.points
+            if point in of_claims or any(figure.draws(point) for figure in figures)
         ]
         if not points:
             raise InputError(f"{figures[0].id} draws none of the points that {experiment.name} has here")

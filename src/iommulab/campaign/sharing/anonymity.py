@@ -33,7 +33,9 @@ class Anonymiser:
         # With the domain that may follow it.
         hosts = rf"(?<![a-z0-9])(?:{listed})(?![a-z0-9])(?:\.(?!npf\b|ya?ml\b)[a-z][a-z0-9-]*)*"
         patterns = _PATTERNS | {"host": hosts}
-        self._pattern = re.compile("|".join(f"(?P<{kind}>{own})" for kind, own in patterns.items()), re.I)
+        self._pattern = re.compile(
+            "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in patterns.items()), re.I
+        )
         self._stand_ins: dict[str, dict[str, str]] = {}
         # The first of a hash's stand-ins counts, so a later bundle of the same campaign has the same.
         self._hashes = dict(reversed([pair for campaign in campaigns for pair in _hashes_in(campaign)]))
@@ -42,18 +44,18 @@ class Anonymiser:
         return self._pattern.sub(self._replace, text)
 
     def value(self, value: Any, key: str = "") -> Any:
-        """Any value of JSON."""
+        """Replaces the names in any value of JSON."""
         if key in _KEPT:
             return value
         if key == "inventory" and isinstance(value, dict):
             return {
-                group: {self.text(name): self.value(own) for name, own in hosts.items()}
+                group: {self.text(name): self.value(variables) for name, variables in hosts.items()}
                 for group, hosts in value.items()
             }
         if isinstance(value, dict):
-            return {self._key(name): self.value(own, name) for name, own in value.items()}
+            return {self._key(name): self.value(part, name) for name, part in value.items()}
         if isinstance(value, list):
-            return [self.value(own) for own in value]
+            return [self.value(part) for part in value]
         if not isinstance(value, str):
             return value
         if value in self._hashes:
@@ -66,7 +68,7 @@ class Anonymiser:
         return known.setdefault(name.lower(), f"{kind}-{len(known) + 1}")
 
     def _key(self, name: str) -> str:
-        """Plain words are the format's own."""
+        """Replaces the names in a key, unless it is a plain word and so the format's own."""
         return name if re.fullmatch("[a-z_]+", name) else self.text(name)
 
     def _replace(self, found: re.Match[str]) -> str:
@@ -77,7 +79,7 @@ class Anonymiser:
 
 
 def _hashes_in(campaign: Campaign) -> Iterator[tuple[str, str]]:
-    """Each hash of something that may name a host, with a stand-in that confirms no guess of the name."""
+    """Gives each hash that may cover a host's name, with a stand-in that confirms no guess of it."""
     for run in campaign.summaries():
         is_shipped = "/" in run.experiment
         for field in ("point", "testbed_id", "kernel_id", *([] if is_shipped else ["script"])):

@@ -71,7 +71,7 @@ class Packer:
     def _free_name(self, name: str) -> str:
         name = self._anonymiser.stand_in("campaign", name) if self._anonymiser else name
         name = re.sub(r"[^\w.+@-]+", "-", name, flags=re.ASCII).lstrip(".+@-")[:150] or "campaign"
-        while name in {own.name for own in self.campaigns}:
+        while name in {campaign.name for campaign in self.campaigns}:
             name += "+"
         return name
 

@@ -16,15 +16,18 @@ _OF_ANSIBLE = re.compile(r"ansible_(ssh_)?(host|port|user|connection)")
 
 
 def command(request: Request, sweep: Plan) -> tuple[Command, dict[str, bytes]]:
-    """The record, and the files that it names."""
-    read = [*(file for own in sweep.experiments for file in own.description.files), *request.variants]
+    """Gives the record of a command, and the files that it names."""
+    read = [
+        *(file for experiment in sweep.experiments for file in experiment.description.files),
+        *request.variants,
+    ]
     contents = {file.resolve(): file.read_bytes() for file in read}
     names = {file: _stored_name(file, content) for file, content in contents.items()}
     library = paths.shipped("npf-scripts").resolve()
     shipped = {str(file.relative_to(library)): names[file] for file in names if file.is_relative_to(library)}
-    own = [file for file in names if not file.is_relative_to(library)]
-    above = os.path.commonpath([file.parent for file in own]) if own else ""
-    places = {file: os.path.relpath(file, above) for file in own}
+    users_files = [file for file in names if not file.is_relative_to(library)]
+    above = os.path.commonpath([file.parent for file in users_files]) if users_files else ""
+    places = {file: os.path.relpath(file, above) for file in users_files}
     parts = (
         list(_arguments(request, sweep.scale, places)),
         _inventory([pair.inventory for pair in sweep.pairs]),

@@ -3,7 +3,7 @@
 import pytest
 from made_up.host import Folder
 
-from iommulab.measure import switcher
+from iommulab.hosts import domains
 
 PCI, MATE = "0000:17:00.0", "0000:17:00.1"
 DEVICES = "sys/bus/pci/devices"
@@ -51,7 +51,7 @@ def host(tmp_path):
 def test_a_nic_that_nobody_needs_may_be_switched_with_its_idle_port_and_its_bridge(host):
     add_member(host, MATE, ETHERNET, "ens2")
     add_member(host, "0000:16:00.0", BRIDGE)
-    assert switcher.obstacles(host, PCI) == []
+    assert domains.obstacles(host, PCI) == []
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_nic_that_nobody_needs_may_be_switched_with_its_idle_port_and_its_brid
 )
 def test_a_nic_that_carries_ssh_in_either_direction_may_not(host, here, there):
     connect(host, here, there)
-    assert switcher.obstacles(host, PCI) == ["ens1 carries a connection or a file system"]
+    assert domains.obstacles(host, PCI) == ["ens1 carries a connection or a file system"]
 
 
 @pytest.mark.parametrize(
@@ -82,16 +82,16 @@ def test_a_nic_that_carries_ssh_in_either_direction_may_not(host, here, there):
 )
 def test_nor_may_one_that_something_else_rests_on(host, path, content, reason):
     host.put(path, content)
-    (found,) = switcher.obstacles(host, PCI)
+    (found,) = domains.obstacles(host, PCI)
     assert reason in found
 
 
 def test_nor_one_that_shares_its_group_with_a_disk(host):
     add_member(host, MATE, NVME)
-    assert switcher.obstacles(host, PCI) == [f"{MATE} shares the test device's IOMMU group"]
+    assert domains.obstacles(host, PCI) == [f"{MATE} shares the test device's IOMMU group"]
 
 
 def test_nor_one_whose_other_port_has_an_address(host):
     add_member(host, MATE, ETHERNET, "ens2")
     host.put("addresses", "4: ens2 inet 198.51.100.1/24")
-    assert switcher.obstacles(host, PCI) == ["ens2 shares the test device's IOMMU group, and has an address"]
+    assert domains.obstacles(host, PCI) == ["ens2 shares the test device's IOMMU group, and has an address"]

@@ -8,7 +8,7 @@ from typing import Any
 import npf.globals
 from npf.tests.sections import SectionRequire
 
-from iommulab.npf import parts
+from iommulab.npf import parts, patches
 from iommulab.support import text
 
 # NPF's name for it, with the program and its package in Debian and Ubuntu.
@@ -50,7 +50,7 @@ def take_over(test: Any, folder: Path) -> list[Dependency]:
             requirement, role = SectionRequire(), script.get_role() or "default"
             refusal = f'echo "deps={name}: {dependency.remedy}"; exit 1'
             requirement.content = f"hash {dependency.program} 2>/dev/null || {{ {refusal}; }}"
-            requirement.role = lambda role=role: role
+            patches.set_requirement_role(requirement, role)
             test.requirements.append(requirement)
     return list(found.values())
 

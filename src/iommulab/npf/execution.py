@@ -8,15 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import npf.globals
-import npf.tests.test
-from npf.cluster.nic import NIC
-from npf.cluster.node import Node
 from npf.repo.repository import Repository
 from npf.tests.build import Build
 
 from iommulab.model.execution import Edge, Execution
-from iommulab.npf import loading, parts, python_sections, sending
+from iommulab.npf import loading, parts, patches, python_sections, sending
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Target
 from iommulab.npf.point_run import PointRun
@@ -30,11 +26,7 @@ def _build() -> Any:
 
 
 def _node(role: str, target: Target, run: PointRun, file_targets: list[Target]) -> Any:
-    node = Node(role, OpenSshExecutor(role, target, run, file_targets), [])
-    node.ip = node.addr = target.nic["ip"]
-    node.active_nics = [0]
-    node._nics = [NIC(ip6="", **target.nic)]
-    return node
+    return patches.host_with_executor(role, OpenSshExecutor(role, target, run, file_targets), target.nic)
 
 
 def _deadline_seconds(test: Any, request: Execute) -> float | None:
@@ -50,13 +42,7 @@ def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
     """As under NPF, the scripts then run one folder below those."""
     if request.init:
         sending.send(loaded.sent, loaded.hosts, request.targets)
-    test = loaded.test
-
-    def name_folders(variables: dict[str, Any], *arguments: Any, **options: Any) -> None:
-        type(test).update_constants(test, variables, *arguments, **options)
-        variables |= dict.fromkeys(sending.FOLDER_NAMES, "../")
-
-    test.update_constants = name_folders
+    patches.point_at_parent_folder(loaded.test, sending.FOLDER_NAMES)
     below = {
         role: replace(target, folder=f"{target.folder}/{TEST_FOLDER}")
         for role, target in request.targets.items()
@@ -78,11 +64,11 @@ def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Ex
     secrets = credentials.from_environment(request.script.secrets)
     run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None, secrets)
     try:
-        roles = {role: [_node(role, target, run, [target])] for role, target in request.targets.items()}
+        roles = {role: _node(role, target, run, [target]) for role, target in request.targets.items()}
         # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.
-        roles["default"] = [_node("dut", request.targets["dut"], run, list(request.targets.values()))]
-        npf.globals.roles.update(roles | {theirs: roles[ours] for theirs, ours in loaded.hosts.items()})
-        npf.tests.test.EventBus = lambda manager: run
+        roles["default"] = _node("dut", request.targets["dut"], run, list(request.targets.values()))
+        patches.set_hosts(roles | {theirs: roles[ours] for theirs, ours in loaded.hosts.items()})
+        patches.replace_event_bus(run)
 
         variables = loading.with_late_variables(test, request.variables)
         if not request.init and not test.test_require(_of_imports(test) | variables, _build())[0]:

@@ -1,4 +1,4 @@
-"""An NPF executor over OpenSSH. NPF's own checks no host key and hides exit codes."""
+"""Runs NPF's scripts on a host over OpenSSH, and records their output and exit status."""
 
 import os
 import selectors

@@ -20,7 +20,8 @@ from iommulab.model.scales import tags
 from iommulab.npf import (
     dependencies,
     nic_references,
-    python_sections,
+    parts,
+    patches,
     refusals,
     roles,
     sending,
@@ -74,8 +75,8 @@ def options() -> argparse.Namespace:
     folders = ["--experiment-folder", here, "--build-folder", here]
     parsed = parser.parse_args(["--quiet", "--no-conntest", "--rand-env", "0", *folders])
     npf.parsing.initialize(parsed)
-    sizes.guard_expansion()
-    spelling.keep()
+    patches.check_before_expanding(sizes.points)
+    patches.keep_spelling(spelling.Word, spelling.read_one, spelling.read_list)
     return parsed
 
 
@@ -87,11 +88,6 @@ def work_in(folder: Path) -> None:
     """NPF writes a point's files there, so two workers cannot share one."""
     options().experiment_folder = options().cwd = str(folder)
     os.chdir(folder)
-
-
-def load(script: Script) -> Any:
-    """NPF's Test for a script."""
-    return read(script).test
 
 
 @functools.cache
@@ -114,7 +110,7 @@ def read(script: Script) -> Loaded:
         hosts,
         dependencies.take_over(test, script.path.parent),
         sending.find(test, sources, script.user_folder),
-        python_sections.take_pyexits(test),
+        patches.take_pyexits(parts.parts(test)),
         nic_references.take_lacking(test, sources),
     )
 

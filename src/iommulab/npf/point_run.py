@@ -12,7 +12,7 @@ from iommulab.npf.stamps import Stream
 
 
 class PointRun:
-    """Stands in for NPF's EventBus, whose waits ignore timeouts and can miss the end of a run."""
+    """Passes events between a point's scripts, and ends them at its deadline. NPF uses it as its EventBus."""
 
     def __init__(
         self, seconds: float | None, pause: Callable[[Edge], None] | None, secrets: Mapping[str, str]

@@ -12,18 +12,9 @@ import numpy as np
 from npf.models.dataset import Run
 
 from iommulab.model.execution import Execution, NamedResults, Output
-from iommulab.npf import parts
 from iommulab.npf.messages import Postprocess
 from iommulab.parsers import result_lines
 from iommulab.support.errors import LabError
-
-
-def take_pyexits(test: Any) -> list[str]:
-    """NPF would run them on no results, since it is given no output."""
-    found = [section.content for part in parts.parts(test) for section in part.get_pyexits()]
-    for part in parts.parts(test):
-        part.pyexits = []
-    return found
 
 
 def pyexit(

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import npf.globals
-
 from iommulab.model.roles import ROLES
-from iommulab.npf import parts
+from iommulab.npf import parts, patches
 from iommulab.npf.sources import Sources
 from iommulab.support.errors import InputError, is_misspelt, unknown
 
@@ -33,7 +31,7 @@ class _Unknown:
 def leave_references(sources: Sources) -> None:
     """EXPAND reads them while the script is parsed."""
     named = {role for _, line in sources.lines for role in re.findall(r"\$\{([a-z0-9]+):", line)}
-    npf.globals.roles.update({role: [_Unknown(role)] for role in (*named, "default")})
+    patches.set_hosts({role: _Unknown(role) for role in (*named, "default")})
 
 
 def resolve(test: Any, given: Mapping[str, str], sources: Sources) -> dict[str, str]:
@@ -66,10 +64,10 @@ def _give_roles(test: Any) -> None:
         for requirement in part.requirements:
             named = re.match(r"\s*#@(\S+)", requirement.content)
             if role := named[1] if named else imported_as:
-                requirement.role = lambda role=role: role
+                patches.set_requirement_role(requirement, role)
         for section in (*part.scripts, *part.files, *part.init_files):
             if "${self:" in section.content and not section.get_role():
-                section._role = imported_as or "dut"
+                patches.set_section_role(section, imported_as or "dut")
 
 
 def _of_sections(test: Any) -> Iterable[str]:

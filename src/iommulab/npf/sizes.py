@@ -5,7 +5,6 @@ from typing import Any
 
 from npf.models.variables.HeadVariable import HeadVariable
 from npf.models.variables.RangeVariable import RangeVariable
-from npf.tests.sections import SectionVariable
 
 MOST_POINTS = 100_000
 
@@ -53,14 +52,3 @@ def _check_range(variable: Any) -> None:
             variable.name,
             f"the sweep has {steps + 1:,.0f} values of {variable.name}; the limit is {MOST_POINTS:,}",
         )
-
-
-def guard_expansion() -> None:
-    """EXPAND and its like expand the sweep while the script is still being read."""
-    expand = SectionVariable.expand
-
-    def guarded(section: Any, *arguments: Any, **options: Any) -> Any:
-        points(section)
-        return expand(section, *arguments, **options)
-
-    SectionVariable.expand = guarded

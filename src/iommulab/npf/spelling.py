@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from npf.models.units import get_numeric, is_integer, is_numeric
-from npf.models.variables import SimpleVariable
-from npf.models.variables.ListVariable import ListVariable
-from npf.models.variables.VariableFactory import VariableFactory
 
 from iommulab.instruments.variables.known import VARIABLES
 from iommulab.npf import parts
@@ -34,29 +31,18 @@ class _SpeltFraction(_Spelt, float):
     pass
 
 
-class _Word(str):
+class Word(str):
     """Text that was typed, as opposed to computed."""
 
 
-def keep() -> None:
-    """Has NPF read values so from now on."""
-    make_list, build = ListVariable.__init__, VariableFactory.build
-
-    def make_typed_list(variable: Any, name: str, listed: list[Any]) -> None:
-        make_list(variable, name, listed)
-        if variable.all_num:
-            variable.lvalues = [_number(value) if isinstance(value, str) else value for value in listed]
-            typed = set(map(str, listed))
-            for value in variable.lvalues:
-                if isinstance(value, _SpeltWhole) and str(int(value)) in typed:
-                    value.stored = value.typed  # or 1 and 1.0 would be one point
-
-    def build_typed(name: str, value: str, section: Any = None) -> Any:
-        return build(name, _Word(value), section)
-
-    ListVariable.__init__ = make_typed_list
-    VariableFactory.build = staticmethod(build_typed)
-    SimpleVariable.get_numeric = _single
+def read_list(listed: list[Any]) -> list[Any]:
+    """Reads a list of numbers, each of which keeps its spelling."""
+    numbers = [_number(value) if isinstance(value, str) else value for value in listed]
+    typed = set(map(str, listed))
+    for number in numbers:
+        if isinstance(number, _SpeltWhole) and str(int(number)) in typed:
+            number.stored = number.typed  # or 1 and 1.0 would be one point
+    return numbers
 
 
 def stored(name: str, value: Any) -> Any:
@@ -65,7 +51,7 @@ def stored(name: str, value: Any) -> Any:
         value = value[0]
     if isinstance(value, _Spelt):
         return get_numeric(value.typed) if name in VARIABLES else value.stored
-    return str(value) if isinstance(value, _Word) else value
+    return str(value) if isinstance(value, Word) else value
 
 
 def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,15 +62,13 @@ def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
             declared = vars(variable)
             for value in declared.get("lvalues") or declared.get("vdict") or [declared.get("value")]:
                 if stored(name, value) == point[name]:
-                    found[name] = _Word(value) if isinstance(value, str) else value
+                    found[name] = Word(value) if isinstance(value, str) else value
     return found
 
 
-def _single(value: Any) -> Any:
+def read_one(value: Any) -> Any:
     """Each %late_variables reads all values again, and scripts rely on it to make 5 of a computed 5.0."""
-    if isinstance(value, _Spelt):
-        return value
-    if not is_numeric(value):
+    if isinstance(value, _Spelt) or not is_numeric(value):
         return value
     is_computed = not isinstance(value, str) or (type(value) is str and str(float(value)) == value)
     return get_numeric(value) if is_computed and math.isfinite(float(value)) else _number(str(value))

@@ -6,7 +6,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
 from iommulab.model.execution import Edge
-from iommulab.npf import unused
+from iommulab.npf import patches
 from iommulab.npf.messages import Describe, Fork, Postprocess
 from iommulab.support import processes
 from iommulab.support.errors import LabError
@@ -18,7 +18,7 @@ def _pause(pipe: Connection, edge: Edge) -> None:
 
 
 def serve(pipe: Connection) -> None:
-    unused.leave_out()
+    patches.leave_out_unused()
     from iommulab.npf import describing, execution, loading, python_sections
 
     while True:
@@ -30,7 +30,7 @@ def serve(pipe: Connection) -> None:
             if isinstance(request, Describe):
                 pipe.send(describing.describe(request))
             elif isinstance(request, Postprocess):
-                pipe.send(python_sections.pypost(loading.load(request.script).pypost.content, request))
+                pipe.send(python_sections.pypost(loading.read(request.script).test.pypost.content, request))
             elif isinstance(request, Fork):
                 forked_pipe = Connection(recv_handle(pipe))
                 if processes.fork_tethered(request.log):

@@ -9,6 +9,7 @@ from iommulab.model import variants
 from iommulab.parsers import exposure as trials
 from iommulab.support.errors import ToolError
 from iommulab_analysis.advice import exposure, ranking
+from iommulab_analysis.catalogue.variants import DESIGNS
 from iommulab_analysis.figures import listed
 from iommulab_analysis.figures.exposure import on_front
 from iommulab_analysis.report import headlines
@@ -344,3 +345,15 @@ def test_the_front_draws_a_user_s_design_whose_reach_is_unknown(tmp_path):
         add(writer, exposure.COUNTED, "spare-strict", {"stale_window_s": 0}, proof, kernel="spare")
     drawn = listed.draw("exposure-front", Results(tmp_path)).data
     assert drawn[drawn.series == "spare-strict"][["x", "reach"]].to_numpy().tolist() == [[0, "unknown"]]
+
+
+def test_each_variant_that_translates_is_made_of_designs_whose_exposure_is_listed():
+    translating = [row for row in variants.catalogue().values() if row.group_type in ("DMA", "DMA-FQ")]
+    used = {
+        (layer, name)
+        for row in translating
+        for layer, choices in zip(variants.LAYERS, row.designs, strict=False)
+        for name in choices.split(",")
+    }
+    described = {(layer, name) for layer, names in DESIGNS.items() for name in names}
+    assert used == described - {("buffers", "mainline")}

@@ -53,7 +53,7 @@ class Candidate:
 
     def with_buffers_kept_mapped(self) -> "Candidate":
         """As it would be with a driver that never unmaps them."""
-        if self.mechanism.buffers == "shadow":
+        if self.mechanism.buffer_design.copies == "all":
             return self
         window = exposure.Window(math.inf, "the driver keeps its receive buffers mapped", stays_mapped=True)
         return replace(self, window=window, reach=self.reach.with_buffers_kept_mapped(), is_remapped=False)

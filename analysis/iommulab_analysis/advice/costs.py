@@ -9,6 +9,7 @@ import pandas as pd
 from iommulab_analysis import stats
 from iommulab_analysis.advice import ranking
 from iommulab_analysis.advice.candidates import Candidate
+from iommulab_analysis.catalogue import variants
 from iommulab_analysis.results import Results
 from iommulab_analysis.tables import caveats, counted, in_force, table
 
@@ -18,7 +19,7 @@ _CPU_FOR = {
     "transactions_per_s": "cpu_percent_per_ktps",
     "iops": "cpu_percent_per_kiops",
 }
-_BASELINES, _BASE_KERNELS = ("off", "passthrough"), ("distro", "stock", "lab")
+_BASE_KERNELS = ("distro", "stock", "lab")
 
 
 @dataclass(frozen=True)
@@ -72,4 +73,5 @@ def of(results: Results, experiment: str, own_metric: str) -> Costs | None:
 def _rank_as_baseline(row: Candidate) -> tuple[object, ...]:
     """The least protection on a kernel that is not the user's own, or else what was measured first."""
     first = row.first
-    return *(name != first.VARIANT for name in _BASELINES), first.KERNEL not in _BASE_KERNELS, first.started
+    modes = (name != first.VARIANT for name in variants.BASELINES)
+    return *modes, first.KERNEL not in _BASE_KERNELS, first.started

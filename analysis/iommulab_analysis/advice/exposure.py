@@ -7,6 +7,7 @@ import pandas as pd
 
 from iommulab_analysis.advice import mechanisms, receive_buffers
 from iommulab_analysis.advice.mechanisms import Mechanism
+from iommulab_analysis.catalogue import variants
 from iommulab_analysis.results import Results
 from iommulab_analysis.tables import table
 
@@ -37,7 +38,7 @@ def window(results: Results, run: pd.Series) -> Window:
     fate = receive_buffers.fate(run, runs[runs.testbed_label == run.testbed_label])
     if fate.stay_mapped:
         return Window(math.inf, fate.why, stays_mapped=True)
-    if mechanism.reuse == "persistent" or mechanism.invalidation == "wrap":
+    if mechanism.is_unbounded:
         return Window(math.inf, "by design: a mapping lasts until the addresses run out")
     if fate.stay_mapped is None:
         return Window(math.nan, fate.why)
@@ -62,7 +63,9 @@ def _by_design(mechanism: Mechanism, run: pd.Series) -> Window:
     if mechanism.is_known and mechanism.waits:
         return Window(0, "not measured: the mode waits for each invalidation")
     if mechanism.is_known and not mechanisms.has_lab_design(run):
-        return Window(0.03, "not measured: three times Linux's timer of 10 ms, which can fire late")
+        timer_ms = variants.MODES[mechanism.group_type]["timer_ms"]
+        source = f"not measured: three times Linux's timer of {timer_ms} ms, which can fire late"
+        return Window(3 * timer_ms / 1e3, source)
     return Window(math.nan, "not measured")
 
 

@@ -4,20 +4,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from iommulab_analysis.catalogue.drivers import HUGE_BUFFERS
+from iommulab_analysis.catalogue import variants
 from iommulab_analysis.store.records import DESIGNS
 
 MAINLINE = "mainline"
-_UNTRANSLATED, _TRANSLATED = ("none", "identity"), ("DMA", "DMA-FQ")
-# Mainline's layers, under the names of the lab's designs that do the same and have counters.
-_OF_MAINLINE = {"allocator": "magazine", "reuse": "none", "buffers": MAINLINE}
-_INVALIDATION_OF_GROUP = {"DMA": "strict", "DMA-FQ": "percpu"}
-_SHIPPED = {
-    "allocator": ("magazine", "rbtree", "eiovar", "nextfit", "kmalloc", "identity"),
-    "invalidation": ("strict", "percpu", "global", "wrap", "async"),
-    "reuse": ("none", "shared", "optimistic", "persistent"),
-    "buffers": (MAINLINE, *HUGE_BUFFERS, "shadow", "batched", "untrusted"),
-}
 _OUR_KERNELS = ("distro", "stock", "lab", "lab-debug")
 
 
@@ -31,20 +21,31 @@ class Mechanism(NamedTuple):
 
     @property
     def is_untranslated(self) -> bool:
-        return self.group_type in _UNTRANSLATED
+        return self.group_type in variants.MODES and not variants.MODES[self.group_type]["translates"]
 
     @property
     def is_known(self) -> bool:
         """Whether it translates, by code that is ours or Linux's, so that its design can be relied on."""
-        is_shipped = all(getattr(self, layer) in names for layer, names in _SHIPPED.items())
-        return self.group_type in _TRANSLATED and is_shipped and not self.own_kernel
+        is_shipped = all(getattr(self, layer) in names for layer, names in variants.DESIGNS.items())
+        return self.group_type in variants.MAINLINE_DESIGNS and is_shipped and not self.own_kernel
 
     @property
     def waits(self) -> bool:
         """Whether an unmap returns only once the buffer is out of the device's reach."""
-        return self.buffers == "shadow" or (
-            self.invalidation == "strict" and self.reuse in ("none", "shared")
-        )
+        return self.buffer_design.copies == "all" or self._windows == {"none"}
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Says whether a mapping lasts until the addresses run out."""
+        return "unbounded" in self._windows
+
+    @property
+    def buffer_design(self) -> variants.Design:
+        return variants.design("buffers", self.buffers)
+
+    @property
+    def _windows(self) -> set[str | None]:
+        return {variants.design(layer, getattr(self, layer)).window for layer in ("invalidation", "reuse")}
 
 
 def of(run: pd.Series) -> Mechanism:
@@ -62,12 +63,10 @@ def has_lab_design(run: pd.Series) -> bool:
 def _table(runs: pd.DataFrame) -> pd.DataFrame:
     """A column for each field of a Mechanism."""
     known = runs.reindex(columns=["iommu_group_type", *DESIGNS.values(), "KERNEL"]).astype(object).fillna("")
-    of_mainline = _OF_MAINLINE | {
-        "invalidation": known.iommu_group_type.map(_INVALIDATION_OF_GROUP).fillna("")
-    }
-    layers = {
-        layer: known[column].mask(known[column].isin(["", MAINLINE]), of_mainline[layer])
-        for layer, column in DESIGNS.items()
-    }
+    layers = {}
+    for layer, column in DESIGNS.items():
+        twins = {group: designs.get(layer) for group, designs in variants.MAINLINE_DESIGNS.items()}
+        of_mainline = known.iommu_group_type.map(twins).astype(object).fillna(MAINLINE)
+        layers[layer] = known[column].mask(known[column].isin(["", MAINLINE]), of_mainline)
     own_kernel = known.KERNEL.mask(known.KERNEL.isin(_OUR_KERNELS), "")
     return pd.DataFrame({"group_type": known.iommu_group_type, **layers, "own_kernel": own_kernel})

@@ -11,7 +11,7 @@ import pandas as pd
 from iommulab_analysis import stats
 from iommulab_analysis.advice import candidates
 from iommulab_analysis.advice.candidates import Candidate, Limit
-from iommulab_analysis.catalogue import drivers, replay, words
+from iommulab_analysis.catalogue import drivers, replay, variants, words
 from iommulab_analysis.results import Results, Selection
 from iommulab_analysis.tables import caveats, counted, in_force, table
 
@@ -49,7 +49,7 @@ class Field:
     def base(self) -> str:
         """An Arm server has no `off`, and neither has a DUT that may not reboot."""
         measured = {own.first.VARIANT for own in self.candidates}
-        return "passthrough" if "passthrough" in measured and "off" not in measured else "off"
+        return min(variants.BASELINES, key=lambda name: name not in measured)
 
     def _nearest(self, base: str, candidate: Candidate) -> Candidate | None:
         """That variant on the candidate's own kernel, if it ran there."""

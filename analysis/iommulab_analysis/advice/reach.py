@@ -6,7 +6,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from iommulab_analysis.advice import exposure, mechanisms, receive_buffers
-from iommulab_analysis.catalogue.drivers import HUGE_BUFFERS
 from iommulab_analysis.results import Results
 
 # From the narrowest, each with its words and the self-test's trials that show it.
@@ -16,8 +15,6 @@ LEVELS = {
     "pool": ("a pool of huge pages", ("neighbour_writes", "neighbour_reads")),
     "any": ("all memory", ("unmapped_page_writes", "unmapped_page_reads")),
 }
-# Any other design of ours maps the pages of each buffer.
-_OF_BUFFERS = {**dict.fromkeys(HUGE_BUFFERS, "pool"), "shadow": "byte", "untrusted": "byte"}
 _UNKNOWN = "unknown"
 _BY_WIDTH = [*LEVELS, _UNKNOWN]
 
@@ -53,10 +50,11 @@ def of(results: Results, run: pd.Series, window: exposure.Window) -> Reach:
         return Reach(_UNKNOWN, "it is whatever DPDK has mapped")
     found = [Reach(level, "self-test")] if (level := _tested(alike)) else []
     if mechanism.is_untranslated or mechanism.is_known:
-        level = "any" if mechanism.is_untranslated else _OF_BUFFERS.get(mechanism.buffers, "page")
+        level = "any" if mechanism.is_untranslated else mechanism.buffer_design.reach
         found.append(Reach(level, "by design, not measured"))
     widest = max(found, key=lambda own: own.width, default=Reach(_UNKNOWN, "not measured"))
-    if window.stays_mapped or (math.isnan(window.seconds) and mechanism.buffers == "untrusted"):
+    only_bounces = mechanism.buffer_design.copies == "partial_pages"
+    if window.stays_mapped or (math.isnan(window.seconds) and only_bounces):
         widest = widest.with_buffers_kept_mapped()
     return widest._replace(mapped_bytes=math.inf if widest.level == "any" else _mapped_bytes(alike, run))
 

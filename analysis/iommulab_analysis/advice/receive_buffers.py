@@ -44,13 +44,13 @@ def fate(run: pd.Series, of_its_testbed: pd.DataFrame) -> Fate:
         return Fate(False)  # NVMe's driver unmaps each request
     if is_under_dpdk(run):
         return Fate(True, "DPDK maps its memory once, so receive buffers stay mapped")
-    buffers = mechanisms.of(run).buffers
-    if buffers == "shadow":
+    buffers = mechanisms.of(run).buffer_design
+    if buffers.copies == "all":
         return Fate(False)  # only the shadow stays mapped, and the stack reads a copy
     alike = of_its_testbed
     for column in _RECEIVE_PATH:
         alike = alike[alike[column] == run[column]] if pd.notna(run[column]) else alike
-    if buffers in drivers.HUGE_BUFFERS or alike.page_pool_in_force.eq("on").any():
+    if buffers.page_pool or alike.page_pool_in_force.eq("on").any():
         return Fate(True, "page_pool keeps receive buffers mapped while the stack reads them")
     counts = alike.reindex(columns=["point", "maps_per_packet"]).dropna()
     own = counts[counts.point == run.point]

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from iommulab_analysis.catalogue import variants
+
 USUAL_DROP_STATISTICS = ("rx_dropped", "rx_missed_errors")
-HUGE_BUFFERS = ("huge", "hugepool")  # the designs that take page_pool
 # Less than a map for each packet shows that mappings are used again. Under RX_REMAP, two buffers may
 # share a page's one mapping. Both limits leave a tenth or more for the batches in which drivers refill.
 _FEWEST_MAPS_PER_PACKET, _FEWEST_WHEN_REMAPPING = 0.9, 0.4
@@ -36,7 +37,7 @@ class Driver:
         """Any design of buffers that is not named here is in the DMA API, and so serves every driver."""
         if buffers == "batched":
             return self.maps_in_batches
-        return self.may_use_page_pool or buffers not in HUGE_BUFFERS
+        return self.may_use_page_pool or not variants.design("buffers", buffers).page_pool
 
 
 _DRIVERS = (

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from iommulab_analysis import series
+from iommulab_analysis.catalogue import variants
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.listed import Source
 
@@ -13,7 +14,7 @@ _MISSES, _THROUGHPUT = "iotlb_misses_per_mib", "throughput_bps"
 
 def _translated(runs: pd.DataFrame) -> pd.DataFrame:
     """Without translation there are no misses to draw."""
-    return runs[~runs.iommu_mode.isin(["off", "passthrough"])]
+    return runs[~runs.iommu_mode.isin(variants.BASELINES)]
 
 
 def fig1(source: Source) -> Chart:

@@ -1,11 +1,9 @@
-"""One look for each variant, in every figure.
-
-Most colours are from Okabe and Ito's, and Tol's, colour-blind-safe sets. None stands for two things, but a
-variant's twin with counters shares its look, and an allocator keeps its colour when it defers.
-"""
+"""Gives each variant, setting and part of a stack one look, which it has in every figure."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from iommulab_analysis.catalogue.variants import ROWS
 
 
 class Look(NamedTuple):
@@ -13,34 +11,10 @@ class Look(NamedTuple):
     marker: str
 
 
+_LOOKS = {name: ROWS[row.get("twin_of", name)]["look"] for name, row in ROWS.items() if "look" in row}
 _VARIANTS = {
-    "off": Look("#0072B2", "o"),
-    "passthrough": Look("#009E73", "D"),
-    "strict": Look("#CC79A7", "^"),
-    "lazy": Look("#D55E00", "s"),
-    "hugepage": Look("#66CC44", "P"),
-    "nextfit": Look("#999933", "v"),
-    "persistent": Look("#DDCC77", "o"),
-    "rbtree-strict": Look("#000000", "^"),
-    "eiovar-strict": Look("#E69F00", "v"),
-    "rbtree-deferred": Look("#888888", "s"),
-    "eiovar-deferred": Look("#56B4E9", "D"),
-    "eiovar-percpu": Look("#332288", "d"),
-    "identity-strict": Look("#117733", "<"),
-    "identity-percpu": Look("#117733", "p"),
-    "kmalloc-strict": Look("#882255", ">"),
-    "kmalloc-percpu": Look("#882255", "X"),
-    # Mainline's two modes, with counters.
-    "magazine-strict": Look("#CC79A7", "^"),
-    "magazine-percpu": Look("#D55E00", "s"),
-    "shared": Look("#44AA99", "h"),
-    "async": Look("#88CCEE", "*"),
-    "optimistic": Look("#AA4499", "P"),
-    "hugepool": Look("#225555", "X"),
-    "batched": Look("#EE8866", "v"),
-    "untrusted": Look("#6699CC", "<"),
-    "shadow": Look("#663333", "D"),
-    "bounce": Look("#BBCC33", ">"),
+    name: Look(_LOOKS[name]["colour"], _LOOKS[name]["marker"])
+    for name in sorted(_LOOKS, key=lambda name: ROWS[name]["look"]["order"])
 }
 _SETTINGS = {
     "native": Look("#33415C", "o"),

@@ -20,13 +20,6 @@ _USUAL_METRICS = (
 _MOST_METRICS, _MOST_SERIES, _MOST_PANELS = 4, 8, 12
 
 
-def own_experiments(results: Results) -> list[str]:
-    """The user's that have a result. Shipped names have a folder."""
-    return [
-        name for name in results.table.experiment[results.table.status == "ok"].unique() if "/" not in name
-    ]
-
-
 def identifier(experiment: str) -> str:
     """It names files, and an experiment's name can be any text."""
     plain = re.sub(r"[^A-Za-z0-9-]+", "-", experiment).strip("-")[:60]

@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 from IPython.display import HTML, display
 
-from iommulab_analysis.catalogue import ledger
+from iommulab_analysis.catalogue import ledger, shipped
 from iommulab_analysis.claims import findings, rules
 from iommulab_analysis.figures import sweep
 from iommulab_analysis.figures.captioned import CaptionedFigure
@@ -61,7 +61,9 @@ def show_answers(results: Results) -> None:
 def show_own_experiments(results: Results) -> None:
     """A figure and a table for each of the user's experiments."""
     numbers = summaries.own_experiments(results)
-    for name in sweep.own_experiments(results):
+    measured = results.table.experiment[results.table.status == "ok"].unique()
+    names = [name for name in measured if name not in shipped.experiments()]
+    for name in names:
         _show("heading", name)
         show(sweep.figure(results, name))
         _show(
@@ -69,7 +71,7 @@ def show_own_experiments(results: Results) -> None:
             "Each metric of each point",
             numbers[numbers.experiment == name].drop(columns="experiment"),
         )
-    if not sweep.own_experiments(results):
+    if not names:
         show_table(numbers, "None is stored. 'iommulab run FILE.npf' measures one.")
 
 

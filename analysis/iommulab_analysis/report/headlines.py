@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from iommulab_analysis.advice import exposure, ranking
 from iommulab_analysis.advice.candidates import Candidate
 from iommulab_analysis.advice.ranking import Field
+from iommulab_analysis.catalogue import variants
 from iommulab_analysis.results import Results
 from iommulab_analysis.tables import counted, table
 
@@ -74,7 +75,7 @@ def findings(results: Results) -> Iterator[str]:
 def _of_modes(field: Field, kernel: str) -> list[str]:
     own_kernel = (own for own in field.candidates if own.first.kernel_label == kernel)
     found = {own.first.VARIANT: own for own in own_kernel}
-    modes = {name: found[name] for name in ("strict", "lazy") if name in found}
+    modes = {name: found[name] for name in variants.PROTECTING if name in found}
     costs = [f"{name} {cost}" for name, own in modes.items() if (cost := _cost(field, own))]
     if not costs:
         return []

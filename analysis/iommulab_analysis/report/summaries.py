@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from iommulab_analysis.catalogue import shipped
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.records import IN_FORCE, RUN_COLUMNS
 from iommulab_analysis.tables import table
@@ -72,7 +73,7 @@ def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
 def own_experiments(results: Results) -> pd.DataFrame:
     """The user's experiments, which no shipped figure draws: each metric of each point."""
     runs, rows = results.table[results.table.status == "ok"], []
-    runs = runs[~runs.experiment.str.contains("/", regex=False).astype(bool)]  # shipped names have a folder
+    runs = runs[~runs.experiment.isin(shipped.experiments())]
     variables = results.table.attrs["variables"]
     metrics = [name for name in runs if name not in (*variables, *RUN_COLUMNS)]
     for _, own in runs.groupby(["campaign", "experiment"]):

@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab.support import paths
 from iommulab.support.errors import InputError
-from iommulab_analysis.catalogue import words
+from iommulab_analysis.catalogue import variants as listed
 from iommulab_analysis.store.records import Value
 
 CURRENT = "current"
 
 # What the NIC's iommu_group/type says about the mode. Nothing in the kernel's log is as reliable.
-MODE_OF_GROUP_TYPE = {"none": "off", "identity": "passthrough", "DMA": "strict", "DMA-FQ": "lazy"}
+MODE_OF_GROUP_TYPE = {group_type: str(mode["name"]) for group_type, mode in listed.MODES.items()}
 LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # mainline's buffers are not named
 
 _KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "rings": "0", "off": "0", "on": "1"}
@@ -43,7 +42,7 @@ class Variant:
 
     @property
     def has_huge_pages(self) -> bool:
-        return self.buffers in ("huge", "hugepool")
+        return listed.design("buffers", self.buffers).page_pool
 
     @property
     def report(self) -> dict[str, str]:
@@ -83,8 +82,7 @@ Catalogue = Mapping[str, Variant]
 @functools.cache
 def catalogue() -> Catalogue:
     """Gives the shipped variants."""
-    listed = words.load(paths.shipped("kernels/variants.yml").read_text(encoding="utf-8-sig"))
-    rows = {row["name"]: row for row in listed}
+    rows = listed.ROWS
     return {name: _variant(row, rows[row.get("mode", name)]) for name, row in rows.items()}
 
 

@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OPTIONS = $(if $(INVENTORY),-i "$(INVENTORY)") $(if $(RESULTS),--results "$(RESULTS)")
-PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors --ignore tests/arm
+PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors --ignore tests/arm --ignore tests/reference
 
-.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt test-arm arm-tools lint constraints system kernel-tools loopback-tools test-tools
+.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt test-arm test-reference arm-tools lint constraints system kernel-tools loopback-tools test-tools
 
 reproduce: kernel-tools .venv/installed
 	$(BIN)/iommulab run $(OPTIONS) $(if $(SCALE),--scale "$(SCALE)") $(ARGS)
@@ -45,6 +45,9 @@ test-virt: kernel-tools .venv/installed-dev
 
 test-arm: arm-tools .venv/installed-dev
 	$(BIN)/pytest tests/arm $(ARGS)
+
+test-reference: .venv/installed-dev
+	$(BIN)/pytest tests/reference $(ARGS)
 
 lint: .venv/installed-dev
 	@scripts/install-system-packages shellcheck

@@ -16,7 +16,7 @@ from iommulab_analysis.store.records import Run
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES = ROOT / "tests/fixtures"
-REFERENCE = ROOT / "results/reference"
+FROZEN = FIXTURES / "frozen"
 BOOTABLE = [name for name in variants.catalogue() if name != variants.CURRENT]
 _IDS = {
     "ols07": "fig2 fig3 fig4 fig5 fig6 fig7",

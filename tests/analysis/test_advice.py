@@ -3,7 +3,7 @@ import math
 
 import pandas as pd
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 
 from iommulab.model import variants
 from iommulab.parsers import exposure as trials
@@ -17,6 +17,7 @@ from iommulab_analysis.results import Results
 from iommulab_analysis.store.campaigns import CampaignWriter
 from iommulab_analysis.store.records import Boot
 
+SELF_TEST = "exposure/self-test"
 RATES = {"off": 100, "hugepage": 95, "nextfit": 90, "lazy": 80, "optimistic": 70, "async": 60, "strict": 50}
 WINDOWS = {"hugepage": 0.012, "lazy": 0.012, "optimistic": 0.007, "async": 0, "strict": 0, "shared": 0}
 TWINS = {"strict": "magazine-strict", "lazy": "magazine-percpu"}  # the same mechanisms, with counters
@@ -58,7 +59,7 @@ def campaign(folder, windows_from, maps_per_packet=None, driver="e1000e", rates=
         for variant, seconds in WINDOWS.items():
             if windows_from == "self-test":
                 found = {"stale_window_s": seconds, "late_trials": 24, "longest_delay_writes": 0}
-                measure(exposure.SELF_TEST, variant, found)
+                measure(SELF_TEST, variant, found)
             elif windows_from == "counters":
                 found = {"stale_window_s": seconds, "stale_mappings_peak": 1}
                 measure(exposure.COUNTED, TWINS.get(variant, variant), found)
@@ -119,8 +120,8 @@ def test_remapping_closes_no_window_on_page_pool(tmp_path, driver, maps_per_pack
     assert "page_pool keeps receive buffers mapped while the stack reads them" in outcome.err
 
 
-def test_the_reference_s_remapped_page_pool_has_no_bound():
-    remapped = ("--workload", "designs/remapping", "--set", "RX_REMAP=on", "--results", REFERENCE)
+def test_a_measured_remapped_page_pool_has_no_bound():
+    remapped = ("--workload", "designs/remapping", "--set", "RX_REMAP=on", "--results", FROZEN)
     outcome = cli("advise", "--max-window", 0, *remapped)
     assert (outcome.code, "strict: no bound" in outcome.err) == (1, True)
 
@@ -167,7 +168,7 @@ def test_exposure_comes_from_the_proof_and_an_unknown_meets_no_limit(
 
 @pytest.mark.parametrize("workload", ["ols07/dom0", "peerj23/dpdk"])
 def test_memory_that_is_mapped_once_has_no_bound_whatever_the_mode_s_name(workload):
-    assert cli("advise", "--max-window", "1s", "--workload", workload, "--results", REFERENCE).code == 1
+    assert cli("advise", "--max-window", "1s", "--workload", workload, "--results", FROZEN).code == 1
 
 
 @pytest.mark.parametrize(("emulated", "design"), [(True, "shadow"), (False, "batched")])
@@ -188,13 +189,13 @@ def test_huge_pages_are_advised_for_the_drivers_that_have_them(tmp_path):
 
 
 def test_a_design_gets_no_credit_for_another_receive_path():
-    found = advice_for(REFERENCE, "any", "pool")
+    found = advice_for(FROZEN, "any", "pool")
     assert (found["best"]["variant"], found["faster_with_patches"]["variant"]) == ("lazy", "shadow")
     assert "hugepage and hugepool, for having run with PAGE_POOL=on" in " ".join(found["notes"])
 
 
 def test_the_report_names_mainline_s_modes_first():
-    receiving, reading = headlines.choices(Results(REFERENCE))
+    receiving, reading = headlines.choices(Results(FROZEN))
     named = [[own and own.label for own in (row.mode, row.design)] for row in receiving.rows]
     assert named[:3] == [[None, "shadow"], ["strict", "shadow"], ["lazy", "shadow"]]
     assert all("mlx5, ice and bnxt" in row.on_fast_nics for row in receiving.rows)
@@ -251,8 +252,8 @@ def test_a_longer_window_in_any_stored_run_rules_a_variant_out(tmp_path):
     assert (lazy["window"], lazy["window_source"]) == ("25 ms", "kernel counters, on b")
 
 
-def test_the_reference_s_windows_are_no_shorter_than_any_run_saw():
-    results = Results(REFERENCE)
+def test_the_windows_are_no_shorter_than_any_run_saw():
+    results = Results(FROZEN)
     usual = results.table[results.table.QUEUE_TIMEOUT_MS != 1000]  # which FAST'15's experiments set
     native = usual[usual.SETTING == "native"]
     longest = native.groupby("VARIANT").stale_window_s.max()
@@ -262,8 +263,8 @@ def test_the_reference_s_windows_are_no_shorter_than_any_run_saw():
 
 
 @pytest.mark.parametrize("limit", ["0", "10ms", "any"])
-def test_the_reference_campaign_answers(limit):
-    found = json.loads(cli("advise", "--max-window", limit, "--results", REFERENCE, "--json").out)
+def test_a_real_campaign_answers(limit):
+    found = json.loads(cli("advise", "--max-window", limit, "--results", FROZEN, "--json").out)
     assert (found["workload"], found["emulated"], found["best"]["runs"]) == (exposure.PRICE, True, 3)
     assert limit == "any" or found["best"]["stale_window_s"] <= found["max_window_s"]
 
@@ -306,7 +307,7 @@ def with_copying(folder, driver, tried=None):
             found = {"stale_window_s": 0, "late_trials": 24} | trials | (tried or {}).get(variant, {})
             for experiment, metrics in {
                 exposure.PRICE: {"throughput_bps": rate},
-                exposure.SELF_TEST: found,
+                SELF_TEST: found,
             }.items():
                 add(writer, experiment, variant, metrics, proof_of(variant, driver))
     return folder

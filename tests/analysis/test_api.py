@@ -2,7 +2,7 @@
 
 import matplotlib as mpl
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 from matplotlib.figure import Figure
 
 from iommulab_analysis.api import Study
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("api")
 
 @pytest.fixture(scope="module")
 def study():
-    return Study(REFERENCE)
+    return Study(FROZEN)
 
 
 def test_runs_have_their_machine_and_whole_numbers(study):

@@ -2,7 +2,7 @@ import dataclasses
 import json
 
 import pytest
-from helpers import REFERENCE, ROOT, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -59,7 +59,7 @@ def test_each_verdict_can_occur(tmp_path, eiovar, emulated, verdict, reason):
 
 def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
     other = {"identity-percpu": "rbtree-deferred", "rbtree-deferred": "identity-percpu"}
-    runs = [run for run in Campaign(REFERENCE).runs() if run.experiment == "atc15/page-tables"]
+    runs = [run for run in Campaign(FROZEN).runs() if run.experiment == "atc15/page-tables"]
     swapped = [
         dataclasses.replace(run, variables=run.variables | {"VARIANT": other[run.variables["VARIANT"]]})
         for run in runs
@@ -124,9 +124,3 @@ def test_the_command_gives_values_interval_verdict_and_figure(tmp_path):
         "figures/fast15-fig10.pdf",
     )
     assert records["fast15-freebsd-map"]["measured"] is None
-
-
-def test_the_readme_gives_the_reference_campaign_s_verdicts():
-    verdicts = [own["verdict"] for own in json.loads(cli("claims", "--results", REFERENCE, "--json").out)]
-    counts = " | ".join(str(verdicts.count(verdict)) for verdict in rules.VERDICTS)
-    assert f"| {counts} |" in (ROOT / "README.md").read_text()

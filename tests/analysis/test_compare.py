@@ -1,10 +1,11 @@
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 
 from iommulab_analysis import stats
 from iommulab_analysis.comparison import judging
@@ -106,7 +107,7 @@ def test_variants_pair_on_one_kernel_where_they_can_and_campaigns_across_testbed
     "experiment", ["mainline/modes", "peerj23/rate", "designs/map-benchmark", "designs/reuse"]
 )
 def test_resampled_identical_data_raises_a_false_alarm_in_at_most_one_trial_in_twenty(experiment):
-    same = Side("", Results(REFERENCE), {"experiment": experiment})
+    same = Side("", Results(FROZEN), {"experiment": experiment})
     rows, random, alarms = judging.compare(same, same).rows, np.random.default_rng(1), 0
     assert len(rows) >= 3
     for _ in range(200):
@@ -145,8 +146,7 @@ def test_a_gate_judges_the_shipped_reference_only_by_name(tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     gate = ("--fail-on-regression", 2, *options)
     assert cli("compare", "passthrough", "off", *gate).code == 2
-    (tmp_path / "results").mkdir()
-    (tmp_path / "results/reference").symlink_to(REFERENCE)  # as in a checkout
+    shutil.copytree(FROZEN, tmp_path / "results/reference")  # as in a checkout
     outcome = cli("compare", "passthrough", "off", *gate)
     assert (outcome.code, "holds no runs of yours" in outcome.err) == (2, True)
     assert cli("compare", "reference,passthrough", "reference,strict", *gate).code == 1

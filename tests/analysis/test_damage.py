@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import lines
@@ -39,13 +39,13 @@ def nothing_said_yet():
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     (folder / "raw").mkdir()
-    runs = [own for own in lines_of(REFERENCE / "runs.jsonl") if json.loads(own)["experiment"] in EXPERIMENTS]
+    runs = [own for own in lines_of(FROZEN / "runs.jsonl") if json.loads(own)["experiment"] in EXPERIMENTS]
     used = {json.loads(own)["boot"] for own in runs}
-    boots = [own for own in lines_of(REFERENCE / "boots.jsonl") if json.loads(own)["id"] in used]
+    boots = [own for own in lines_of(FROZEN / "boots.jsonl") if json.loads(own)["id"] in used]
     (folder / "runs.jsonl").write_bytes(b"".join(runs))
     (folder / "boots.jsonl").write_bytes(b"".join(boots))
-    shutil.copy(REFERENCE / "campaign.json", folder)
-    for file in (REFERENCE / f"raw/{json.loads(own)['id']}.json.gz" for own in runs):
+    shutil.copy(FROZEN / "campaign.json", folder)
+    for file in (FROZEN / f"raw/{json.loads(own)['id']}.json.gz" for own in runs):
         if file.exists():
             shutil.copy(file, folder / "raw")
     return folder

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from helpers import FIGURES, REFERENCE, ROOT, make_run, store
+from helpers import FIGURES, FROZEN, ROOT, make_run, store
 
 from iommulab.measure import passes
 from iommulab.model.reading import Reading
@@ -181,7 +181,7 @@ def test_a_figure_s_sentence_hides_no_peak(tmp_path, rates, words):
 
 @pytest.mark.slow
 def test_a_part_of_a_stack_has_one_colour_in_every_figure():
-    results, colours = Results(REFERENCE), set()
+    results, colours = Results(FROZEN), set()
     for figure in ("atc11-fig2", "atc15-fig2", "fast15-fig5", "fast15-fig6", "mainline-profile"):
         for axes in listed.draw(figure, results).figure.axes:
             handles, names = axes.get_legend_handles_labels()

@@ -2,7 +2,7 @@ import os
 import subprocess
 
 import pytest
-from helpers import IOMMULAB, REFERENCE, write
+from helpers import FROZEN, IOMMULAB, write
 
 from iommulab_analysis.store import files
 
@@ -39,7 +39,7 @@ def test_export_to_a_full_disk_keeps_the_last_export(tmp_path, name):
         "$@" --out disk/{name}; echo "$?" $(ls -A disk) "$(cat disk/{name})"
     """
     own_mounts = ["unshare", "--mount", *["--map-root-user"] * bool(os.getuid())]
-    command = [*own_mounts, "sh", "-c", on_small_disk, "sh", *IOMMULAB, "export", "--results", REFERENCE]
+    command = [*own_mounts, "sh", "-c", on_small_disk, "sh", *IOMMULAB, "export", "--results", FROZEN]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == f"1 {name} old\n"
     assert "No space left on device" in done.stderr

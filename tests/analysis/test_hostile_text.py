@@ -6,7 +6,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from helpers import IOMMULAB, REFERENCE, write
+from helpers import FROZEN, IOMMULAB, write
 
 from iommulab.hosts import ansible
 from iommulab.support import credentials, paths
@@ -28,7 +28,7 @@ class Tags(HTMLParser):
 @pytest.mark.slow
 def test_opening_a_hostile_campaign_runs_nothing_and_shows_it_as_text(tmp_path):
     runs, boots = (
-        list(map(json.loads, (REFERENCE / f"{name}.jsonl").read_text().splitlines()))
+        list(map(json.loads, (FROZEN / f"{name}.jsonl").read_text().splitlines()))
         for name in ("runs", "boots")
     )
     runs = [run for run in runs if run["experiment"] in ("mainline/modes", "atc11/stream")]

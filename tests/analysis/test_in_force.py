@@ -5,7 +5,7 @@ import json
 
 import pandas as pd
 import pytest
-from helpers import FIXTURES, REFERENCE, cli, make_run, store
+from helpers import FIXTURES, FROZEN, cli, make_run, store
 
 from iommulab_analysis.api import Study
 from iommulab_analysis.report import summaries
@@ -56,7 +56,7 @@ def test_the_table_and_the_caption_of_a_sweep_have_what_the_script_left_out(tmp_
 
 
 def test_stored_campaigns_have_them_too():
-    study = Study(REFERENCE)
+    study = Study(FROZEN)
     runs = study.runs("atc11/stream")
     assert ("LRO" in runs, set(runs.lro_in_force)) == (False, {"on"})
     assert "LRO=on" in study.figure("atc11-fig3").caption

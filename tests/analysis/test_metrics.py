@@ -1,14 +1,6 @@
-from helpers import REFERENCE
-
 from iommulab_analysis.catalogue import metrics
-from iommulab_analysis.store.campaigns import Campaign
 
 SUFFIXES = {"_bps": "b/s", "_per_s": "1/s", "_per_mib": "1/MiB", "_percent": "%", "_bytes": "B", "_s": "s"}
-
-
-def test_every_metric_of_the_shipped_experiments_is_declared():
-    stored = {name for run in Campaign(REFERENCE).runs() for name in run.metrics}
-    assert stored - metrics.DECLARED.keys() == set()
 
 
 def test_a_name_that_has_a_unit_has_the_declared_one():

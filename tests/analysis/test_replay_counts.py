@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 
 from iommulab_analysis.api import Study
 from iommulab_analysis.catalogue import ledger
@@ -12,7 +12,7 @@ from iommulab_analysis.claims import findings
 
 @pytest.fixture(scope="module")
 def study():
-    return Study(REFERENCE)
+    return Study(FROZEN)
 
 
 def judged(study, name):
@@ -66,7 +66,7 @@ def test_a_server_s_counts_stay_its_own(tmp_path):
 
 def test_a_comparison_goes_by_the_replay_and_says_so(tmp_path):
     sides = ("lazy,RATE=50,MTU=1500", "lazy,RATE=50,MTU=9000")
-    page = cli("compare", *sides, "--results", REFERENCE, "--out", tmp_path).out
+    page = cli("compare", *sides, "--results", FROZEN, "--out", tmp_path).out
     rows = json.loads((tmp_path / "comparison.json").read_text())["comparisons"]
     (row,) = (
         own for own in rows if (own["experiment"], own["metric"]) == ("peerj23/mtu", "iotlb_misses_per_mib")

@@ -1,4 +1,4 @@
-"""Reports on other results than the reference, in a browser."""
+"""Reports on made-up results, in a browser."""
 
 import browsing
 import pytest

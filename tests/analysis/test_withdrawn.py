@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from helpers import REFERENCE, cli, make_run, store
+from helpers import FROZEN, cli, make_run, store
 
 from iommulab.model.devices import Disk
 from iommulab_analysis.report import summaries
@@ -54,8 +54,8 @@ def test_no_command_counts_a_stored_run_with_a_timeout_as_ok(tmp_path):
     assert Campaign(tmp_path).finished() == {(wrong.point, 2)}
 
 
-def test_the_reference_s_one_reset_is_withdrawn():
-    (run,) = (run for run in Campaign(REFERENCE).summaries() if run.status == "withdrawn")
+def test_a_real_reset_is_withdrawn():
+    (run,) = (run for run in Campaign(FROZEN).summaries() if run.status == "withdrawn")
     assert (run.experiment, run.metrics) == ("disk/reads", {})
     assert "QID 1 timeout" in run.reason
 

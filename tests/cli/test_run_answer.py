@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from helpers import REFERENCE, cli, make_run, store, write
+from helpers import FROZEN, cli, make_run, store, write
 from loopback import hosts
 
 from iommulab.campaign.recorder import Tally
@@ -51,7 +51,7 @@ def test_servers_get_the_rate_and_the_cpu_of_this_command_s_points(tmp_path, cap
 
 
 def test_a_whole_campaign_ends_with_a_few_lines_and_a_command_that_works(capsys, tmp_path):
-    rows, following = answer(REFERENCE, capsys)
+    rows, following = answer(FROZEN, capsys)
     assert len(rows) < 20
     assert [row[0] for row in rows[3:7]] == ["off", "passthrough", "lazy", "strict"]
     assert "(emulated)" in rows[1][0]

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from helpers import REFERENCE, cli, make_run, store, write
+from helpers import FROZEN, cli, make_run, store, write
 from loopback import hosts
 
 from iommulab.campaign import reporting
@@ -69,15 +69,15 @@ def test_a_shell_runs_on_the_dut_and_leaves_it_clear(tmp_path):
 
 
 def test_show_gives_a_stored_run_s_scripts_output_and_proof():
-    run = next(run for run in Campaign(REFERENCE).runs() if run.experiment == "mainline/modes")
-    shown = cli("show", run.id, "--results", REFERENCE).out
+    run = next(run for run in Campaign(FROZEN).runs() if run.experiment == "mainline/modes")
+    shown = cli("show", run.id, "--results", FROZEN).out
     for part in ("(emulated)", "== proof\n", "iommu_group_type:", "iperf --server", "Server listening on"):
         assert part in shown
 
 
 @pytest.mark.parametrize(("start", "message"), [("zz", "no run in"), ("", "give more of it")])
 def test_show_refuses_an_id_that_is_not_one_run_s(start, message):
-    outcome = cli("show", start, "--results", REFERENCE)
+    outcome = cli("show", start, "--results", FROZEN)
     assert (outcome.code, message in outcome.err) == (2, True)
 
 
@@ -118,13 +118,13 @@ def test_the_report_is_refreshed_only_when_there_are_new_runs(monkeypatch):
 
 def test_claims_are_filtered():
     options = ["--paper", "ols07,peerj23", "--figure", "peerj23-fig7", "--verdict", "not-measured"]
-    found = json.loads(cli("claims", "--results", REFERENCE, "--json", *options).out)
+    found = json.loads(cli("claims", "--results", FROZEN, "--json", *options).out)
     assert {(own["figure"], own["verdict"]) for own in found} == {("peerj23-fig7", "not measured")}
     assert "did you mean 'contradicted'" in cli("claims", "--verdict", "contradited").err
 
 
 def test_report_draws_single_figures(tmp_path):
-    outcome = cli("report", "peerj23-fig14", "atc15-table2", "--results", REFERENCE, "--out", tmp_path)
+    outcome = cli("report", "peerj23-fig14", "atc15-table2", "--results", FROZEN, "--out", tmp_path)
     assert outcome.out.split() == [
         f"{tmp_path}/figures/{name}.pdf" for name in ("peerj23-fig14", "atc15-table2")
     ]

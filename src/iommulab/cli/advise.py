@@ -108,20 +108,18 @@ def _ratio(field: Field, candidate: Candidate, metric: str) -> str:
 
 
 def _facts(field: Field, candidate: Candidate) -> list[tuple[str, str]]:
-    factor, unit = labels.unit(field.metric, candidate.runs[field.metric])
+    runs = candidate.runs
+    factor, unit = labels.unit(field.metric, runs[field.metric])
     return [
-        (
-            unit,
-            f"{table.rounded(candidate.median(field.metric) / factor)}, the median of {len(candidate.runs)} runs",
-        ),
+        (unit, f"{table.rounded(candidate.median(field.metric) / factor)}, the median of {len(runs)} runs"),
         *((heading, _ratio(field, candidate, metric)) for heading, metric in _costs(field).items()),
         *(
             (
                 labels.AXES[name],
-                "; ".join([table.rounded(candidate.median(name)), *replay.notes(candidate.runs, [name])]),
+                "; ".join([table.rounded(candidate.median(name)), *replay.notes(runs, [name])]),
             )
             for name in counted.BESIDE
-            if field.is_counted and candidate.runs[name].notna().any()
+            if field.is_counted and runs[name].notna().any()
         ),
         ("Window", f"{candidate.window} ({candidate.window.source})"),
         ("Reach", f"{candidate.reach} ({candidate.reach.source})"),

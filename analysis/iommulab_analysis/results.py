@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis.catalogue import replay
+from iommulab_analysis.catalogue import replay, words
 from iommulab_analysis.store.campaigns import StoreError, campaigns_in, campaigns_in_all
 from iommulab_analysis.store.records import Boot
 from iommulab_analysis.tables import boot_facts, caveats, counted, derived, in_force, table
@@ -77,7 +77,7 @@ class Selection:
         return replace(
             self,
             unmeasurable=tuple(dict.fromkeys(reason for own in each for reason in own.unmeasurable)),
-            left_out=tuple(dict.fromkeys(words for own in each for words in own.left_out)),
+            left_out=tuple(dict.fromkeys(clause for own in each for clause in own.left_out)),
         )
 
 
@@ -209,13 +209,14 @@ class Results:
         others = [n for n in names if n not in (*axes, *steady) and runs[n].nunique(dropna=False) > 1]
         if not others:
             return runs
-        weights = self.table.testbed.value_counts()
+        runs_by_testbed = self.table.testbed.value_counts()
 
         def rank(group: pd.DataFrame) -> tuple[object, ...]:
-            weight = weights.get(group.testbed.iloc[0])
+            is_counted = not counted.among(group).empty
             # Counted runs say so much more than timed ones that half as many points will do.
-            points = group.point.nunique() * (2.01 if len(counted.among(group)) else 1)
-            return not group.emulated.any(), points, len(group), weight, group.started.max()
+            points = group.point.nunique() * (2 if is_counted else 1)
+            tie_breakers = runs_by_testbed.get(group.testbed.iloc[0]), group.started.max()
+            return not group.emulated.any(), points, is_counted, len(group), *tie_breakers
 
         return max((group for _, group in runs.groupby(others, dropna=False, sort=False)), key=rank)
 
@@ -263,4 +264,4 @@ def _kernel_labels(runs: pd.DataFrame) -> pd.Series:
 
 def _testbeds(runs: pd.DataFrame, column: str) -> list[str]:
     pairs = runs[[column, "emulated"]].drop_duplicates().itertuples(index=False)
-    return [f"{name} (emulated)" if emulated else name for name, emulated in pairs]
+    return [words.testbed(name, emulated) for name, emulated in pairs]

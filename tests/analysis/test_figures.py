@@ -169,9 +169,8 @@ def test_a_star_stands_at_the_point_for_which_the_paper_states_a_value(tmp_path,
 @pytest.mark.parametrize(
     ("rates", "words"),
     [
-        ({"off": [10, 90, 20]}, "goes from 10 through 90 to 20 for off"),
-        ({"off": [50, 5, 60]}, "goes from 50 through 5 to 60 for off"),
-        ({"off": [10, 21, 20]}, "goes from 10 to 20 for off"),
+        ({"off": [10, 90, 20]}, "least 10 (off, CORES=1), and most 90 (off, CORES=2)."),
+        ({"off": [50, 5, 60]}, "least 5 (off, CORES=2), and most 60 (off, CORES=3)."),
         ({"off": [7], "rbtree-deferred": [7]}, "is 7 throughout."),
     ],
 )

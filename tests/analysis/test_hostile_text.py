@@ -43,7 +43,7 @@ def test_opening_a_hostile_campaign_runs_nothing_and_shows_it_as_text(tmp_path):
     for name, records in (("runs", runs), ("boots", boots)):
         write(tmp_path / f"{name}.jsonl", "".join(f"{json.dumps(record)}\n" for record in records))
     write(tmp_path / "campaign.json", '{"format": 1}')
-    for module in ("pandas", "sitecustomize", "ipykernel_launcher", "iommulab_analysis"):
+    for module in ("pandas", "sitecustomize", "IPython", "iommulab_analysis"):
         write(tmp_path / f"{module}.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
 
     def printed(*arguments):

@@ -26,7 +26,7 @@ def test_a_user_s_experiment_alone_gets_a_figure_and_stays_text(tmp_path):
     ]
     index = report_of(tmp_path, runs)["index.html"]
     assert "Measured on <b>$x$ (emulated)" in index
-    assert "widgets goes from 20 to 80 for lazy, and 42.5 to 170 for off, as SIZE goes from 1 to 4." in index
+    assert "widgets: least 20 (lazy, SIZE=1), and most 170 (off, SIZE=4)." in index
     assert "the mode to run" not in index
     assert "<td>widgets</td>" in (tmp_path / "my report/index.html").read_text()
 

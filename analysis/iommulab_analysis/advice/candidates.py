@@ -47,9 +47,9 @@ class Candidate:
         return f"needs iommulab's patches (KERNEL=lab{' RX_REMAP=on' if self.is_remapped else ''})"
 
     def is_within(self, limit: Limit) -> bool:
-        return exposure.is_within(self.window, self.mechanism, limit.window_s) and self.reach.is_within(
-            limit.reach
-        )
+        """Holds it against a limit. Only a mechanism that waits has no window, however brief another's is."""
+        is_brief = self.window.seconds <= limit.window_s and (limit.window_s > 0 or self.mechanism.waits)
+        return (math.isinf(limit.window_s) or is_brief) and self.reach.is_within(limit.reach)
 
     def with_buffers_kept_mapped(self) -> "Candidate":
         """As it would be with a driver that never unmaps them."""

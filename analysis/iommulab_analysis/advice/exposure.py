@@ -80,10 +80,3 @@ def alike(results: Results, run: pd.Series) -> pd.DataFrame:
     for name in runs.columns.intersection(_TIMERS):
         runs = runs[~(runs[name] > run[name])]
     return runs
-
-
-def is_within(found: Window, mechanism: Mechanism, limit_s: float) -> bool:
-    """Only a mechanism that waits for each invalidation has no window, however briefly another's is open."""
-    if math.isinf(limit_s):
-        return True
-    return found.seconds <= limit_s and (limit_s > 0 or mechanism.waits)

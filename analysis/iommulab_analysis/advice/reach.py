@@ -7,6 +7,7 @@ import pandas as pd
 
 from iommulab_analysis.advice import exposure, mechanisms, receive_buffers
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import table
 
 # From the narrowest, each with its words and the self-test's trials that show it.
 LEVELS = {
@@ -73,4 +74,4 @@ def _mapped_bytes(alike: pd.DataFrame, run: pd.Series) -> float:
     is_disk = run.get("TEST_DEVICE") == "disk"
     own = alike[alike.experiment.eq(exposure.DISK_COUNTED if is_disk else exposure.COUNTED)]
     own = own[own.testbed_label == run.testbed_label]
-    return float(own.reindex(columns=["reachable_bytes"]).reachable_bytes.astype(float).max())
+    return float(table.values(own, "reachable_bytes").astype(float).max())

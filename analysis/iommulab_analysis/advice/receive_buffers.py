@@ -6,6 +6,7 @@ import pandas as pd
 
 from iommulab_analysis.advice import mechanisms
 from iommulab_analysis.catalogue import drivers
+from iommulab_analysis.tables import table
 
 _RECEIVE_PATH = (
     "nic_driver",
@@ -26,13 +27,10 @@ class Fate(NamedTuple):
 def why_they_stay_mapped(counted: pd.DataFrame, run: pd.Series) -> str:
     """Why the driver does not pay for a map with each packet, by these runs' counts or else by its name."""
     remaps = run.get("RX_REMAP") == "on"
-    counts = counted.reindex(columns=["maps_per_packet"]).maps_per_packet.dropna()
+    counts = table.values(counted, "maps_per_packet")
     if len(counts):
-        return (
-            drivers.describe_maps(counts.median(), remaps)
-            if drivers.buffers_stay_mapped(counts.median(), remaps)
-            else ""
-        )
+        maps = counts.median()
+        return drivers.describe_maps(maps, remaps) if drivers.buffers_stay_mapped(maps, remaps) else ""
     if remaps or pd.isna(run.dut_driver) or drivers.named(run.dut_driver).keeps_buffers_mapped is False:
         return ""
     return f"receive buffers stay mapped, as far as is known: no run counted the maps of {run.dut_driver}"

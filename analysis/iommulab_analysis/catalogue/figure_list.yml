@@ -59,7 +59,8 @@
 - {id: atc11-fig7, experiments: atc11/sidecore}
 
 - {id: fast15-fig3, experiments: fast15/searches, only: {VARIANT: rbtree-strict}, first: 3}
-- {id: fast15-fig4, experiments: fast15/iterations, only: {VARIANT: [rbtree-strict, eiovar-strict]}}
+- {id: fast15-fig4, experiments: fast15/iterations, drawn_by: fast15.by_capacity,
+   only: {VARIANT: [rbtree-strict, eiovar-strict]}}
 - id: fast15-fig5
   experiments: fast15/iterations
   only: &tree-and-unbounded [{VARIANT: rbtree-strict}, {VARIANT: eiovar-strict, EIOVAR_K: unbounded}]

@@ -56,6 +56,10 @@ def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
 
 
+def testbed(name: str, is_emulated: bool | None) -> str:
+    return f"{name} (emulated)" if is_emulated else name
+
+
 def listed(names: Sequence[str]) -> str:
     """As in `a, b and c`."""
     *others, last = names or [""]

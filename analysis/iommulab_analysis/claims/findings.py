@@ -1,6 +1,7 @@
 """Judges the ledger against stored results."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from iommulab_analysis import stats
 from iommulab_analysis.advice import receive_buffers
-from iommulab_analysis.catalogue import conditions, ledger, replay
+from iommulab_analysis.catalogue import conditions, ledger, replay, words
 from iommulab_analysis.catalogue.ledger import Claim
 from iommulab_analysis.claims import measuring, rules
 from iommulab_analysis.results import Results
@@ -47,7 +48,7 @@ class Finding:
 
     @property
     def testbed_text(self) -> str:
-        return f"{self.testbed} (emulated)" if self.emulated else self.testbed
+        return words.testbed(self.testbed, self.emulated)
 
     @property
     def on_each_testbed(self) -> tuple["Finding", ...]:
@@ -133,7 +134,7 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
     if lacking := conditions.lacking(claim.conditions, list(map(_known_of, sides))):
         return replace(unjudged, reason="; ".join(lacking))
-    count = min(side.reindex(columns=[claim.metric])[claim.metric].count() for side in sides)
+    count = min(len(table.values(side, claim.metric)) for side in sides)
     if not count:
         return replace(
             unjudged, reason="; ".join([f"its runs have no {claim.metric}", *caveats.warnings(runs)])
@@ -149,8 +150,8 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
     notes = [
         *replay.notes(runs, [claim.metric]),
-        *(f"its runs differ in {words}" for words in in_force.unasked_differences(pd.concat(sides))),
-        *(f"it leaves out {words}" for words in selection.left_out),
+        *(f"its runs differ in {clause}" for clause in in_force.unasked_differences(pd.concat(sides))),
+        *(f"it leaves out {clause}" for clause in selection.left_out),
     ]
     reason = "; ".join([reason, *notes, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
@@ -186,15 +187,8 @@ def _point_text(claim: Claim, runs: pd.DataFrame) -> str:
 
 def tally(findings: Iterable[Finding]) -> pd.DataFrame:
     """The count of each verdict, for each paper and for all."""
-    papers = [(ledger.PAPERS[finding.claim.paper], finding.verdict) for finding in findings]
-    rows = [
-        (
-            name,
-            *(
-                sum(name in (paper, "All") and verdict == v for paper, verdict in papers)
-                for v in rules.VERDICTS
-            ),
-        )
-        for name in (*ledger.PAPERS.values(), "All")
-    ]
+    counts = Counter((ledger.PAPERS[finding.claim.paper], finding.verdict) for finding in findings)
+    counts.update(("All", verdict) for _, verdict in list(counts.elements()))
+    papers = (*ledger.PAPERS.values(), "All")
+    rows = [(paper, *(counts[paper, verdict] for verdict in rules.VERDICTS)) for paper in papers]
     return pd.DataFrame(rows, columns=["paper", *rules.VERDICTS])

@@ -6,7 +6,7 @@ import pandas as pd
 
 from iommulab_analysis import profiles
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import counted
+from iommulab_analysis.tables import counted, table
 
 _MOST_FUNCTIONS = 8
 _BUSY = "percent_of_busy_time"  # where a point has no cost
@@ -30,8 +30,10 @@ def changes(where: tuple[str, str], *sides: tuple[Results, pd.DataFrame]) -> lis
     folded = [profiles.folded(*side) for side in sides]
     if not all(folded):
         return []
-    metric = next((own for own in _COSTS if all(_cost(runs, own) > 0 for _, runs in sides)), _BUSY)
-    totals = [100 if metric == _BUSY else _cost(runs, metric) for _, runs in sides]
+    metric = next(
+        (own for own in _COSTS if all(table.values(runs, own).median() > 0 for _, runs in sides)), _BUSY
+    )
+    totals = [100 if metric == _BUSY else table.values(runs, metric).median() for _, runs in sides]
     shares = pd.DataFrame(map(profiles.by_function, folded)).fillna(0)
     base, candidate = (shares.iloc[index] * total for index, total in enumerate(totals))
     percents = 100 * (candidate - base) / totals[0]
@@ -39,7 +41,3 @@ def changes(where: tuple[str, str], *sides: tuple[Results, pd.DataFrame]) -> lis
         Change(*where, str(name), metric, base[name], candidate[name], percents[name])
         for name in percents.abs().nlargest(_MOST_FUNCTIONS).index
     ]
-
-
-def _cost(runs: pd.DataFrame, metric: str) -> float:
-    return float(runs.reindex(columns=[metric])[metric].median())

@@ -168,7 +168,7 @@ class Chart(CaptionedFigure):
 
     def remark_on(self, metric: str) -> None:
         """A quantity that a claim is about, and that is too steady to draw."""
-        if len(values := self.runs.reindex(columns=[metric])[metric].dropna()):
+        if len(values := table.values(self.runs, metric)):
             self.remark(f"{labels.AXES[metric]}: {table.rounded(values.median())}.")
 
     def share_y(self) -> None:

@@ -11,9 +11,7 @@ _LAYOUTS = {
     "page": "a page for each buffer",
     "half-page": "two buffers in each of page_pool's pages",
 }
-_MOST_LINES_TOLD, _MOST_PANELS_TOLD = 3, 2
-_MOST_POINTS_TOLD = 20  # the two ends say little of a longer trace
-_HIDDEN_SHARE = 0.1  # of a line's greatest value
+_MOST_PANELS_TOLD = 2
 
 
 def conditions(runs: pd.DataFrame) -> str:
@@ -22,7 +20,7 @@ def conditions(runs: pd.DataFrame) -> str:
         return ""
 
     def distinct(name: str) -> list[str]:
-        return list(map(table.plain, runs[name].dropna().unique())) if name in runs else []
+        return list(map(table.plain, table.values(runs, name).unique()))
 
     is_disk = "disk" in distinct("TEST_DEVICE")
     fixed = [
@@ -53,7 +51,7 @@ def _receive_path(runs: pd.DataFrame) -> str:
 
 def _maps(runs: pd.DataFrame) -> str:
     """A layout can keep its pages mapped at one MTU, and map for each packet at another."""
-    counts = runs.reindex(columns=["maps_per_packet"]).maps_per_packet.dropna()
+    counts = table.values(runs, "maps_per_packet")
     ends = dict.fromkeys(f"{count:.2f}" for count in (counts.min(), counts.max()))
     return f", with {' to '.join(ends)} maps for each packet" if len(counts) else ""
 
@@ -78,33 +76,13 @@ def _of_panel(rows: pd.DataFrame, is_counted: bool) -> str:
     def value(row: pd.Series) -> str:
         return table.rounded(row.value / factor)
 
-    places = pd.to_numeric(rows.x, errors="coerce")
-    lines = list(rows.assign(place=places).sort_values("place").groupby("series", sort=False))
-    is_sweep = places.notna().all() and all(1 < len(own) <= _MOST_POINTS_TOLD for _, own in lines)
-    if is_sweep and len(lines) <= _MOST_LINES_TOLD:
-        across_factor, across = labels.unit(rows.x_name.iloc[0], places, is_counted)
-        first, last = (table.rounded(own / across_factor) for own in (places.min(), places.max()))
-        ends = ", and ".join(f"{_course(own.value / factor)} for {name}" for name, own in lines)
-        return f"{quantity} goes from {ends}, as {_within_sentence(across)} goes from {first} to {last}."
     least, most = (rows.iloc[at] for at in (rows.value.argmin(), rows.value.argmax()))
     if len(rows) > 1 and value(least) == value(most):
         return f"{quantity} is {value(least)} throughout."
     return f"{quantity}: least {value(least)} ({_name(least)}), and most {value(most)} ({_name(most)})."
 
 
-def _course(values: pd.Series) -> str:
-    """A line's ends, and the peak or dip between them that they would hide."""
-    first, last = values.iloc[0], values.iloc[-1]
-    beyond = (values - values.clip(min(first, last), max(first, last))).abs()
-    is_hidden = beyond.max() > _HIDDEN_SHARE * values.abs().max()
-    through = f" through {table.rounded(values.iloc[beyond.argmax()])}" if is_hidden else ""
-    return f"{table.rounded(first)}{through} to {table.rounded(last)}"
-
-
-def _within_sentence(label: str) -> str:
-    return label[0].lower() + label[1:] if label[1:2].islower() else label
-
-
 def _name(row: pd.Series) -> str:
-    is_named = isinstance(row.x, str) and row.x not in row.series
-    return f"{row.series}, {row.x}" if is_named else str(row.series)
+    if isinstance(row.x, str):
+        return str(row.series) if row.x in row.series else f"{row.series}, {row.x}"
+    return f"{row.series}, {row.x_name}={table.significant(row.x)}"

@@ -37,7 +37,7 @@ def fig3(source: Source) -> Chart:
     return chart
 
 
-def _by_capacity(source: Source, *more: str) -> Chart:
+def by_capacity(source: Source, *more: str) -> Chart:
     metrics = ["throughput_bps", "freelist_hit_percent", "freelist_mean_ranges", "iova_search_steps", *more]
     chart = source.chart(["VARIANT", "EIOVAR_K"], len(metrics))
     if len(runs := series.by_iteration(source.results, chart.runs)):
@@ -47,10 +47,6 @@ def _by_capacity(source: Source, *more: str) -> Chart:
     for metric in metrics:
         chart.lines("iteration", metric, runs, split=["k"], colour_by_split=True)
     return chart
-
-
-def fig4(source: Source) -> Chart:
-    return _by_capacity(source)
 
 
 def _cycles(source: Source, total: str, parts: dict[str, str]) -> Chart:
@@ -74,7 +70,7 @@ def fig6(source: Source) -> Chart:
 
 
 def fig7(source: Source) -> Chart:
-    return _by_capacity(source, "freelist_peak_ranges")
+    return by_capacity(source, "freelist_peak_ranges")
 
 
 def fig8(source: Source) -> Chart:

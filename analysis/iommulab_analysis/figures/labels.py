@@ -65,13 +65,10 @@ for _metric, _name in (
 def series_part(name: str, value: object) -> str:
     """What a legend says of one value of a variable. It is empty where that needs no mention."""
     plain = table.plain(value)
+    if name in ("VARIANT", "subject", "SETTING", "testbed", "kernel_label"):
+        return plain
     parts = {
-        "VARIANT": plain,
-        "subject": plain,
-        "SETTING": plain,
         "k": f"k = {plain}".replace("inf", "\N{INFINITY}") if value else "",
-        "testbed": plain,
-        "kernel_label": plain,
         "RATE": f"{plain}% load",
         "PAGE_POOL": "page_pool" if value == "on" else "",
         "HUGE_POOL": f"pool of {plain}" if value else "no pool",

@@ -39,8 +39,6 @@ _PARTS = {
     "network stack": "#AAAA00",
     "other": "#DDDDDD",
 }
-# For parts of other names, from the bottom.
-PARTS = ("#77AADD", "#99DDFF", "#FFAABB", "#EEDD88", "#44BB99", "#AAAA00", "#DDDDDD")
 # From dark to light, for series that differ by something other than the variant.
 _NUMBERED = ("#0D0887", "#5402A3", "#8B0AA5", "#B93289", "#DB5C68", "#F48849", "#FEBC2A", "#C9C21F")
 _OTHER = Look("#555555", "X")
@@ -56,12 +54,10 @@ def look(variant: str) -> Look:
 
 
 def part_colours(names: Sequence[str]) -> dict[str, str]:
-    if set(names) <= _PARTS.keys():
-        return {name: _PARTS[name] for name in names}
-    return dict(zip(names, PARTS, strict=False))
+    return {name: _PARTS[name] for name in names}
 
 
-def numbered(index: int, count: int = len(_NUMBERED)) -> Look:
+def numbered(index: int, count: int) -> Look:
     """For one of so many series that differ by something other than the variant."""
     step = max(1, (len(_NUMBERED) - 1) // max(1, count - 1) - (count == 2))
     return Look(_NUMBERED[index * step % len(_NUMBERED)], "osD^vP<>"[index % 8])

@@ -62,14 +62,14 @@ class Table(CaptionedFigure):
         self, row: Row, column: str, runs: pd.DataFrame, metric: str, scale: float = 1, ranged: bool = True
     ) -> None:
         runs, metric = self._as_counted(runs, metric)
-        values = _values(runs, metric)
+        values = table.values(runs, metric)
         found = stats.Estimate(values.median(), values.min(), values.max())
         self._measured(row, column, found, scale, ranged, runs, metric, RANGE, len(values))
 
     def worst(
         self, row: Row, column: str, runs: pd.DataFrame, metric: str, as_text: Callable[[float], str]
     ) -> None:
-        values = _values(runs, metric)
+        values = table.values(runs, metric)
         self._row(row)[column] = as_text(values.max()) if len(values) else _ABSENT
         if len(values):
             self._keep(row, column, {"value": values.max(), "metric": metric, **runs[ORIGIN].iloc[0]})
@@ -78,7 +78,7 @@ class Table(CaptionedFigure):
         self, row: Row, column: str, runs: pd.DataFrame, base: pd.DataFrame, metric: str, scale: float = 1
     ) -> None:
         (base, _), (runs, metric) = self._as_counted(base, metric), self._as_counted(runs, metric)
-        count = min(len(_values(runs, metric)), len(_values(base, metric)))
+        count = min(len(table.values(runs, metric)), len(table.values(base, metric)))
         top, bottom = stats.by_boot(runs, metric), stats.by_boot(base, metric)
         found = stats.ratio(top, bottom) if count else stats.Estimate(*[math.nan] * 3)
         self._measured(row, column, found, scale, True, runs, f"ratio of {metric}", INTERVAL, count)
@@ -152,10 +152,6 @@ class Table(CaptionedFigure):
     def _keep(self, row: Row, column: str, values: dict[str, object]) -> None:
         place = {"panel": "a", "series": column, "x_name": ", ".join(self._headings), "x": ", ".join(row)}
         self._rows.append(place | {"metric": ""} | values)
-
-
-def _values(runs: pd.DataFrame, metric: str) -> pd.Series:
-    return runs.reindex(columns=[metric])[metric].dropna()
 
 
 def _escaped(caption: str) -> str:

@@ -81,7 +81,7 @@ def show_provenance(results: Results) -> None:
 
 def show_claims(results: Results, figure: str) -> None:
     """What these results say of the numbers that belong to one figure."""
-    _show("claims_of_figure", [findings.judge(results, claim) for claim in ledger.of_figure(figure)])
+    _show("verdicts", [findings.judge(results, claim) for claim in ledger.of_figure(figure)])
 
 
 def show_ledger(results: Results) -> None:

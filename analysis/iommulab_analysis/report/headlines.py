@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from iommulab_analysis.advice import exposure, ranking
 from iommulab_analysis.advice.candidates import Candidate
 from iommulab_analysis.advice.ranking import Field
-from iommulab_analysis.catalogue import variants
+from iommulab_analysis.catalogue import variants, words
 from iommulab_analysis.results import Results
 from iommulab_analysis.tables import counted, table
 
@@ -56,7 +56,7 @@ def testbeds(results: Results) -> list[str]:
     """Hardware first, and then those with the most runs."""
     sizes = results.attempts.groupby(["emulated", "testbed_label"]).size().reset_index(name="runs")
     ordered = sizes.sort_values(["emulated", "runs"], ascending=[True, False]).itertuples()
-    return [f"{own.testbed_label} (emulated)" if own.emulated else own.testbed_label for own in ordered]
+    return [words.testbed(row.testbed_label, row.emulated) for row in ordered]
 
 
 def findings(results: Results) -> Iterator[str]:
@@ -98,9 +98,9 @@ def choices(results: Results) -> Iterator[Choices]:
         if not (field := _first_field(results, experiments[::-1])):
             continue
         rows: list[Choice] = []
-        advised = {words: ranking.advise(field, *limit) for words, limit in _LIMITS.items()}
-        for words, found in advised.items():
-            row = _choice(words, found)
+        advised = {heading: ranking.advise(field, *limit) for heading, limit in _LIMITS.items()}
+        for heading, found in advised.items():
+            row = _choice(heading, found)
             if row and not (rows and rows[-1].answer == row.answer):
                 rows.append(row)
         kernels = dict.fromkeys(own.first.kernel_label for own in field.candidates if own.first.kernel_label)

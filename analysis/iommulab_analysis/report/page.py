@@ -1,23 +1,19 @@
 """Executes the notebooks into static pages. As a program, it takes NOTEBOOKS RESULTS... OUT."""
 
 import fcntl
-import functools
+import html
 import os
+import re
 import shutil
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import nbformat
-from bs4 import BeautifulSoup
-from jupyter_client import AsyncKernelManager
-from jupyter_client.kernelspec import KernelSpecManager
-from nbclient import NotebookClient
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
 from nbconvert.filters import markdown2html_mistune
 
 from iommulab_analysis.catalogue.ledger import PAPERS
@@ -36,7 +32,6 @@ NOTEBOOKS = {
     "newer": "Today's designs",
     "testbed": "Runs and testbed",
 }
-_MOST_KERNELS = 4
 _PARTIAL = ".partial-"
 
 
@@ -50,9 +45,10 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
         os.environ.update({RESULTS_VARIABLE: folders, FIGURES_VARIABLE: str(staging / "figures")})
         emulated = sorted(set(table.testbed[table.emulated.astype(bool)]))
         pages = {
-            "index.html" if own == "overview" else f"{own}.html": title for own, title in NOTEBOOKS.items()
+            "index.html" if book == "overview" else f"{book}.html": title for book, title in NOTEBOOKS.items()
         }
-        for (file, title), parts in zip(pages.items(), _render(notebooks).values(), strict=True):
+        for book, (file, title) in zip(NOTEBOOKS, pages.items(), strict=True):
+            parts = list(_render(notebooks / f"{book}.ipynb"))
             contents = _contents(parts) if title in PAPERS.values() else []
             page = TEMPLATES.get_template("page.html.j2").render(
                 title=title, pages=pages, parts=parts, contents=contents, emulated=emulated
@@ -80,13 +76,13 @@ def _redraw_sweeps(stored: Results, old: Path, new: Path) -> list[Path]:
 
 
 def _contents(parts: list[str]) -> list[tuple[str, str]]:
-    """Each heading that has figures, after the id of its first."""
-    figures = BeautifulSoup("".join(parts), "html.parser").find_all("figure")
-    first: dict[str, str] = {}
-    for own in figures:
-        if heading := own.find_previous("h2"):
-            first.setdefault(heading.get_text().rstrip("\N{PILCROW SIGN}"), str(own["id"]))
-    return [(name, heading) for heading, name in first.items()]
+    """Lists each heading that has figures, after the id of its first."""
+    sections = re.findall(r"(?s)<h2[^>]*>([^<]*)(.*?)(?=<h2|$)", "".join(parts))
+    return [
+        (figure[1], html.unescape(heading))
+        for heading, body in sections
+        if (figure := re.search(r'<figure id="([^"]+)"', body))
+    ]
 
 
 @contextmanager
@@ -103,51 +99,22 @@ def _alone_in(out: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _render(folder: Path) -> dict[str, list[str]]:
-    """For each notebook, the HTML of its text cells and outputs."""
-    books = {name: nbformat.read(folder / f"{name}.ipynb", 4) for name in NOTEBOOKS}
-    # A kernel's imports are slow, so each core has one, which takes the longest notebook that is left.
-    waiting = deque(sorted(books.values(), key=lambda book: -len(book.cells)))
-    with ThreadPoolExecutor() as pool:
-        kernels = min(len(os.sched_getaffinity(0)), _MOST_KERNELS)
-        list(pool.map(functools.partial(_execute, folder), kernels * [waiting]))
-    return {name: [part for cell in book.cells for part in _html(cell)] for name, book in books.items()}
-
-
-def _execute(folder: Path, waiting: deque[Any]) -> None:
-    """Each notebook then holds its outputs."""
-    with tempfile.TemporaryDirectory() as sockets:
-        # No kernel folders: this very Python, whatever kernels the user has registered. IPC: no open port.
-        kernels = KernelSpecManager(kernel_dirs=[])
-        manager = AsyncKernelManager(kernel_spec_manager=kernels, transport="ipc", ip=f"{sockets}/kernel")
-        client = NotebookClient(nbformat.v4.new_notebook(), km=manager, timeout=600)
-        with client.setup_kernel(cwd=str(folder), cleanup_kc=True):
-            while book := _next_of(waiting):
-                _stay_idle(manager.provisioner.pid)  # each time, since Linux refuses a user's rapid changes
-                client.nb = book
-                for number, cell in enumerate(book.cells):
-                    client.execute_cell(cell, number)
-
-
-def _stay_idle(kernel: int) -> None:
-    """A campaign draws on idle time, but Linux may give each session its share, and a kernel is one."""
-    if os.sched_getscheduler(0) == os.SCHED_IDLE:
-        for process in (kernel, os.getpid()):
-            with suppress(OSError):
-                Path(f"/proc/{process}/autogroup").write_text("19")
-
-
-def _next_of(waiting: deque[Any]) -> Any:
-    with suppress(IndexError):
-        return waiting.popleft()
-
-
-def _html(cell: Any) -> list[str]:
-    if cell.cell_type == "markdown":
-        return [markdown2html_mistune(cell.source)]
-    return [out["data"]["text/html"] for out in cell.get("outputs", ()) if "text/html" in out.get("data", ())]
+def _render(notebook: Path) -> Iterator[str]:
+    """Executes a notebook in this process, and yields the HTML of its text cells and outputs."""
+    shell = InteractiveShell.instance()
+    for cell in nbformat.read(notebook, 4).cells:
+        if cell.cell_type == "markdown":
+            yield markdown2html_mistune(cell.source)
+            continue
+        with capture_output() as captured:
+            shell.run_cell(cell.source).raise_error()
+        yield from (output.data["text/html"] for output in captured.outputs if "text/html" in output.data)
 
 
 if __name__ == "__main__":
+    # Guests must not feel a campaign's refresh, and Linux may give even an idle session its share.
+    if os.sched_getscheduler(0) == os.SCHED_IDLE:
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text("19")
     _notebooks, *_results, _out = map(Path, sys.argv[1:])
     write(_notebooks, _results, _out)

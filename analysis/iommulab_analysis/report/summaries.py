@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis.catalogue import shipped
+from iommulab_analysis.catalogue import shipped, words
 from iommulab_analysis.results import Results
 from iommulab_analysis.store.records import IN_FORCE, RUN_COLUMNS
 from iommulab_analysis.tables import table
@@ -98,7 +98,7 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
     runs = runs.sort_values(["testbed", *swept], key=_naturally)
     for _, point in runs.groupby(["campaign", "point", *parting], sort=False, dropna=False):
         first = point.iloc[0]
-        testbed = f"{first.testbed} (emulated)" if first.emulated else first.testbed
+        testbed = words.testbed(first.testbed, first.emulated)
         row = {"testbed": testbed, "point": _label(first, [*swept, *parting])}
         found = point.reindex(columns=metrics).astype(float).median().dropna()
         rows.append(

@@ -145,14 +145,6 @@ class BootShape(Struct, kw_only=True, gc=False):
 # Views of a run's record. What they leave out is skipped unread, which makes a large campaign quick to load.
 
 
-class Attempt(Struct, gc=False):
-    """What resuming needs."""
-
-    point: str
-    repetition: int
-    status: Status = "ok"
-
-
 class Timing(Struct, kw_only=True, gc=False):
     """What the planner learns from."""
 
@@ -194,10 +186,13 @@ class ProofSummary(Struct, frozen=True, gc=False):
     lab_report: dict[str, Any] = {}
 
 
-class RunSummary(Attempt, kw_only=True, gc=False):
+class RunSummary(Struct, kw_only=True, gc=False):
     """What a table's row needs."""
 
     id: _Id
+    point: str
+    repetition: int
+    status: Status = "ok"
     started: str
     experiment: str
     scale: str

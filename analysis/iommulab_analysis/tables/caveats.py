@@ -62,14 +62,10 @@ def different_cpus(runs: pd.DataFrame) -> str:
     return ""
 
 
-def _generator_limited(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs whose DUT forwarded all that it got, while pktgen offered less than was asked."""
-    shares = runs.reindex(columns=["offered_percent", "forwarded_percent"])
-    return runs[(shares.offered_percent < _ALL_PERCENT) & (shares.forwarded_percent >= _ALL_PERCENT)]
-
-
 def _generator_limit(runs: pd.DataFrame) -> str:
-    limited = _generator_limited(runs)
+    """Warns of runs whose DUT forwarded all that it got, while pktgen offered less than was asked."""
+    shares = runs.reindex(columns=["offered_percent", "forwarded_percent"])
+    limited = runs[(shares.offered_percent < _ALL_PERCENT) & (shares.forwarded_percent >= _ALL_PERCENT)]
     if limited.empty:
         return ""
     sizes = ", ".join(f"{size:.0f}" for size in sorted(limited.FRAME_BYTES.unique()))

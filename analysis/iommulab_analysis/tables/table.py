@@ -104,6 +104,11 @@ def _csv_cell(value: object) -> str:
     return plain(value)
 
 
+def values(runs: pd.DataFrame, column: str) -> pd.Series:
+    """Gives a column's cells that are not empty, and none if the runs lack it."""
+    return runs.reindex(columns=[column])[column].dropna()
+
+
 def finite(value: float) -> float | None:
     """For JSON, which has no NaN and no infinity."""
     return float(value) if math.isfinite(value) else None

@@ -1,1 +1,1 @@
-"""Stored results: their format, their statistics and their figures. Needs no testbed."""
+"""Reads stored results, and makes their statistics and figures. It needs no testbed."""

@@ -1,4 +1,4 @@
-"""Stored results for a notebook of your own. docs/python.md describes it."""
+"""Opens stored results for a notebook of your own. docs/python.md describes it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,15 +25,15 @@ _RATES = {
 
 
 class Study(Results):
-    """A campaign, a folder of them, a bundle, or a list of any of those."""
+    """Reads a campaign, a folder of them, a bundle, or a list of any of those."""
 
     @classmethod
     def of_reference(cls) -> "Study":
-        """The shipped campaign, which is emulated."""
+        """Opens the shipped campaign, which is emulated."""
         return cls(shipped.path("results/reference"))
 
     def runs(self, experiment: str | None = None, **values: object) -> pd.DataFrame:
-        """The successful runs that have these values, without the columns that are empty in all of them."""
+        """Gives the successful runs that have these values, without the columns that none has."""
         runs = self.attempts[self.attempts.status == "ok"]
         wanted = values | ({"experiment": experiment} if experiment else {})
         if strange := sorted(wanted.keys() - set(runs.columns)):
@@ -48,12 +48,12 @@ class Study(Results):
         return runs.astype(dict.fromkeys(whole, "Int64")).infer_objects().reset_index(drop=True)
 
     def series(self, run_id: str, of_pass: str = "timed") -> dict[str, pd.DataFrame]:
-        """All that a pass of a run stored, as it was sampled. Counters are running totals."""
+        """Gives all that a pass of a run stored, as it was sampled. Counters are running totals."""
         stored = self._pass(run_id, of_pass).get("series", {})
         return {name: pd.DataFrame(columns) for name, columns in stored.items()}
 
     def over_time(self, run_id: str, of_pass: str = "timed") -> pd.DataFrame:
-        """The rates between each two samples of the host, by the seconds since the load began."""
+        """Gives the rates between each two samples of the host, by the seconds since the load began."""
         series = self.series(run_id, of_pass)
         if "host" not in series:
             raise StoreError(f"run {run_id} has no samples of its host; include counters/host.npf")
@@ -67,7 +67,7 @@ class Study(Results):
         return pd.DataFrame({"time_s": host.time_s - start} | found).iloc[1:].reset_index(drop=True)
 
     def profile(self, runs: pd.DataFrame, by_function: bool = True) -> pd.Series:
-        """Each function's or stack's share of the busy time, over those of the runs that have a profile."""
+        """Gives each function's or stack's share of the busy time, over the runs that have a profile."""
         shares = profiles.folded(self, runs)
         found = pd.Series(profiles.by_function(shares) if by_function else shares, name="share", dtype=float)
         return found.sort_values(ascending=False)
@@ -75,7 +75,7 @@ class Study(Results):
     def figure(
         self, name: str, ax: Any = None, panel: str = "a", metrics: Sequence[str] = ()
     ) -> CaptionedFigure:
-        """A shipped figure by its id, or the sweep of any experiment.
+        """Draws a shipped figure by its id, or the sweep of any experiment.
 
         `ax` is your own axes, or several. They get the panels from `panel` on.
         """
@@ -91,7 +91,9 @@ class Study(Results):
         if campaigns.empty:
             raise KeyError(f"there is no run {run_id}")
         passes = {
-            own: kept for own, kept in self.raw(campaigns.iloc[0], run_id).items() if isinstance(kept, dict)
+            stored_pass: kept
+            for stored_pass, kept in self.raw(campaigns.iloc[0], run_id).items()
+            if isinstance(kept, dict)
         }
         if name not in passes:
             raise KeyError(f"run {run_id} has no pass '{name}'; it has {', '.join(passes) or 'none'}")
@@ -99,7 +101,7 @@ class Study(Results):
 
 
 def _is_whole(column: pd.Series, is_variable: bool) -> bool:
-    """A rate or a share that happens to be whole in these runs is still no count."""
+    """Says whether a column holds counts. A rate or a share that happens to be whole is none."""
     is_measure = not is_variable and str(column.name).endswith(("_s", "_percent", "_per_mib", "_per_io"))
     values = column.dropna()
     return not is_measure and bool(((values % 1 == 0) & (values.abs() < 2**63)).all())

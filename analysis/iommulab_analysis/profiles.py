@@ -1,4 +1,4 @@
-"""The stored stacks of profiled runs, pooled."""
+"""Pools the stored stacks of profiled runs."""
 
 from collections import Counter
 
@@ -15,19 +15,19 @@ def among(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def folded(results: Results, runs: pd.DataFrame) -> dict[str, float]:
-    """Each stack's mean share of the busy time. A stack is `program;caller;callee`.
+    """Gives each stack's mean share of the busy time. A stack is `program;caller;callee`.
 
     It is empty where the runs' raw output is not at hand.
     """
     passes = (results.raw(run.campaign, run.id).get(stacks.PASS) for run in among(runs).itertuples())
-    each, found = [own["series"][stacks.SERIES] for own in passes if own], Counter[str]()
+    each, found = [profiled["series"][stacks.SERIES] for profiled in passes if profiled], Counter[str]()
     for stored in each:
         found.update(stacks.busy(dict(zip(stored["stack"], stored["weight"], strict=True))))
     return {stack: total / len(each) for stack, total in sorted(found.items())}
 
 
 def by_function(shares: dict[str, float]) -> dict[str, float]:
-    """The share that each function spent itself."""
+    """Gives the share that each function spent itself."""
     found = Counter[str]()
     for stack, share in shares.items():
         found.update({stacks.function_of(stack): share})

@@ -1,4 +1,4 @@
-"""Stored results, and the choice of the runs that one figure may compare."""
+"""Loads stored results, and chooses the runs that one figure may compare."""
 
 import copy
 import functools
@@ -36,7 +36,7 @@ _OF_A_SETTING = (
 
 @dataclass(frozen=True)
 class Selection:
-    """Successful runs of one experiment that differ only along a figure's axes."""
+    """Holds successful runs of one experiment that differ only along a figure's axes."""
 
     experiment: str
     runs: pd.DataFrame
@@ -48,7 +48,7 @@ class Selection:
     untried_on: str | None = None  # if its runs were never tried: a clause on the DUT that they take, or ""
 
     def why_empty_for(self, name: str) -> str:
-        """With the command that measures just that figure or claim, where no run was tried."""
+        """Says why it is empty, with the command for just that figure or claim if no run was tried."""
         return self.why_empty if self.untried_on is None else f"{_UNTRIED} {name}{self.untried_on}"
 
     @property
@@ -56,7 +56,7 @@ class Selection:
         return " and ".join(_testbeds(self.runs, "testbed"))
 
     def narrowed_to(self, chosen: pd.DataFrame) -> "Selection":
-        """It names the testbeds and kernels that are lost."""
+        """Keeps only the chosen runs, and names the testbeds and kernels that are lost."""
         if len(chosen) == len(self.runs):
             return replace(self, runs=chosen)
         is_elsewhere = ~self.runs.testbed_label.isin(chosen.testbed_label)
@@ -72,23 +72,23 @@ class Selection:
         )
 
     def with_omissions_of(self, others: Iterable["Selection"]) -> "Selection":
-        """For a figure that draws their runs too."""
+        """Adds what the others leave out, for a figure that draws their runs too."""
         each = [self, *others]
         return replace(
             self,
-            unmeasurable=tuple(dict.fromkeys(reason for own in each for reason in own.unmeasurable)),
-            left_out=tuple(dict.fromkeys(clause for own in each for clause in own.left_out)),
+            unmeasurable=tuple(dict.fromkeys(reason for part in each for reason in part.unmeasurable)),
+            left_out=tuple(dict.fromkeys(clause for part in each for clause in part.left_out)),
         )
 
 
 class Results:
     def __init__(self, folder: Path | str | Sequence[Path | str] | None = None) -> None:
-        """A campaign, a folder of them, or a list of either.
+        """Reads a campaign, a folder of them, or a list of either.
 
         The default is $IOMMULAB_RESULTS, which has one folder on each line, or ./results, or ../results.
         """
         listed = [folder] if isinstance(folder, Path | str) else folder or []
-        given = [own for own in listed if own] or os.environ.get(RESULTS_VARIABLE, "").splitlines()
+        given = [path for path in listed if path] or os.environ.get(RESULTS_VARIABLE, "").splitlines()
         if given:
             self.campaigns = campaigns_in_all(map(Path, given))
         else:
@@ -98,37 +98,37 @@ class Results:
         self.table = table.load(self.campaigns)
 
     def with_points(self, points: Collection[str]) -> "Results":
-        """The runs of some points, by their hashes."""
+        """Keeps the runs of some points, by their hashes."""
         narrowed = copy.copy(self)
         narrowed.table = self.table[self.table.point.isin(points)]
         vars(narrowed).pop("attempts", None)
         return narrowed
 
     def latest_attempts(self) -> pd.DataFrame:
-        """Every run but those without a number that have a later attempt."""
+        """Gives every run but those without a number that have a later attempt."""
         # Joined campaigns can have a failure after a success, which resuming would never try again.
-        ok_last = self.table.sort_values("status", key=lambda own: own == "ok", kind="stable")
+        ok_last = self.table.sort_values("status", key=lambda status: status == "ok", kind="stable")
         latest = ok_last.drop_duplicates(["campaign", "point", "repetition"], keep="last").sort_index()
         # No kernel is built for what is not measurable, so the point has another hash once it is.
         alike = ["campaign", "testbed_id", "experiment", "repetition", *self.table.attrs["variables"]]
         return latest[(latest.status != "not_measurable") | ~latest.duplicated(alike, keep="last")]
 
     def raw(self, campaign: str, run_id: str) -> dict[str, Any]:
-        return replay.in_raw(next(own for own in self.campaigns if own.name == campaign).raw(run_id))
+        return replay.in_raw(next(stored for stored in self.campaigns if stored.name == campaign).raw(run_id))
 
     def select(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
-        """Hardware before emulation, then the conditions with the most points, then with the most runs."""
+        """Chooses runs that differ only along the axes: hardware first, then the most points, then runs."""
         return self.select_points(experiment, axes, [fixed])
 
     def select_points(
         self, experiment: str, axes: Sequence[str], points: Sequence[Mapping[str, object]]
     ) -> Selection:
-        """As `select`, among the runs that have the values of any of these."""
+        """Chooses as `select`, among the runs that have the values of any of these."""
         found = self._successful(experiment, points)
         return found if found.runs.empty else found.narrowed_to(self._fullest(found.runs, axes))
 
     def select_by_testbed(self, experiment: str, axes: Sequence[str]) -> Selection:
-        """As `select`, for each testbed of that campaign that has over half as many points.
+        """Chooses as `select`, for each testbed of that campaign that has over half as many points.
 
         Identical pairs are one testbed.
         """
@@ -138,19 +138,19 @@ class Results:
         best = self._fullest(found.runs, axes)
         runs = found.runs[found.runs.campaign == best.campaign.iloc[0]]
         runs = runs.assign(testbed=runs.testbed_label)
-        each = (self._fullest(own, axes) for _, own in runs.groupby("testbed"))
-        full_enough = (own for own in each if 2 * own.point.nunique() > best.point.nunique())
+        each = (self._fullest(group, axes) for _, group in runs.groupby("testbed"))
+        full_enough = (group for group in each if 2 * group.point.nunique() > best.point.nunique())
         return found.narrowed_to(pd.concat(full_enough))
 
     def select_each(
         self, part: Literal["cpu", "nic"], experiment: str, axes: Sequence[str], **fixed: object
     ) -> Selection:
-        """As `select`, for each of the DUTs' processors or NICs. The column `subject` names it."""
+        """Chooses as `select`, for each of the DUTs' processors or NICs. The column `subject` names it."""
         found = self._successful(experiment, [fixed])
         if found.runs.empty:
             return found
         runs = found.runs.assign(subject=found.runs[part])
-        runs = pd.concat(self._fullest(own, axes) for _, own in runs.groupby("subject"))
+        runs = pd.concat(self._fullest(group, axes) for _, group in runs.groupby("subject"))
         return replace(found.narrowed_to(runs), names_hardware=True)
 
     @property
@@ -163,7 +163,7 @@ class Results:
 
     @functools.cached_property
     def attempts(self) -> pd.DataFrame:
-        """The latest, with the derived metrics, the DUT's hardware and its boot parameters."""
+        """Gives the latest attempts, with derived metrics, the DUT's hardware and its boot parameters."""
         attempts = self.latest_attempts()
         attempts.attrs = {}  # pandas copies them at every step
         attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
@@ -174,10 +174,10 @@ class Results:
     def _successful(self, experiment: str, points: Sequence[Mapping[str, object]]) -> Selection:
         attempts = self.attempts[self.attempts.experiment == experiment]
         matching = [having(attempts, point) for point in points]
-        attempts = attempts[attempts.index.isin([row for own in matching for row in own.index])]
-        for point, own in zip(points, matching, strict=True):
-            if not (own.status == "ok").any():
-                if len(reasons := own.reason.value_counts().index):
+        attempts = attempts[attempts.index.isin([row for matches in matching for row in matches.index])]
+        for point, matches in zip(points, matching, strict=True):
+            if not (matches.status == "ok").any():
+                if len(reasons := matches.reason.value_counts().index):
                     return Selection(experiment, attempts.iloc[:0], reasons[0])
                 dut = "".join(f", on a DUT with {point[part]}" for part in _HARDWARE if part in point)
                 return Selection(
@@ -196,7 +196,7 @@ class Results:
         if "SETTING" not in axes:
             return self._best_group(runs, axes)
         together = self._best_group(runs, [*axes, *_OF_A_SETTING])
-        return pd.concat(self._best_group(own, axes) for _, own in together.groupby("SETTING"))
+        return pd.concat(self._best_group(group, axes) for _, group in together.groupby("SETTING"))
 
     def _best_group(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         # A tunable that differs only between variants must not part them.
@@ -206,7 +206,9 @@ class Results:
             if runs[name].nunique() <= 1 or runs.groupby("VARIANT")[name].nunique().max() <= 1
         ]
         names = (*_CONDITIONS, *self.table.attrs["variables"])
-        others = [n for n in names if n not in (*axes, *steady) and runs[n].nunique(dropna=False) > 1]
+        others = [
+            name for name in names if name not in (*axes, *steady) and runs[name].nunique(dropna=False) > 1
+        ]
         if not others:
             return runs
         runs_by_testbed = self.table.testbed.value_counts()
@@ -222,7 +224,10 @@ class Results:
 
 
 def having(runs: pd.DataFrame, values: Mapping[str, object]) -> pd.DataFrame:
-    """For `cpu` and `nic`, a part of the name is enough. None chooses the runs without a variable."""
+    """Selects the runs that have these values.
+
+    For `cpu` and `nic`, a part of the name is enough. None chooses the runs without a variable.
+    """
     chosen = pd.Series(True, index=runs.index)
     for name, value in values.items():
         if name in _HARDWARE:
@@ -235,14 +240,14 @@ def having(runs: pd.DataFrame, values: Mapping[str, object]) -> pd.DataFrame:
 
 
 def _in_few_blocks(runs: pd.DataFrame) -> pd.DataFrame:
-    """pandas filters each column of the type `str` by itself, which takes seven times as long."""
+    """Stores text as objects. pandas filters each `str` column by itself, which takes seven times as long."""
     text = [name for name, column in runs.items() if column.dtype == "str"]
     # By way of categories, so that equal words are one object.
     return runs.astype(dict.fromkeys(text, "category")).astype(dict.fromkeys(text, object)).copy()
 
 
 def _testbed_labels(runs: pd.DataFrame) -> pd.Series:
-    """One name for each testbed. Identical pairs share one, and a colleague's `lab` is not yours."""
+    """Gives one name for each testbed. Identical pairs share one, and a colleague's `lab` is not yours."""
     same = runs.groupby("testbed_id")
     names, campaigns = (
         same.testbed.transform("last").astype(str),
@@ -253,7 +258,7 @@ def _testbed_labels(runs: pd.DataFrame) -> pd.Series:
 
 
 def _kernel_labels(runs: pd.DataFrame) -> pd.Series:
-    """A kernel's name and release, and its hash where those do not tell it from another build."""
+    """Gives a kernel's name and release, and its hash where those do not tell it from another build."""
     known = runs.reindex(columns=["KERNEL", "SETTING"]).astype(object).fillna("").astype(str)
     releases = runs.groupby(["testbed_label", "kernel_id"]).kernel.transform("first")
     labels = (known.KERNEL + " " + releases.astype(object).fillna("").astype(str)).str.strip()

@@ -1,4 +1,4 @@
-"""The series in runs' raw output, as tables that a figure can draw: each run's columns, and a row a value."""
+"""Turns the series in runs' raw output into tables to draw, with a row for each value."""
 
 from collections.abc import Callable
 from typing import Any
@@ -35,7 +35,7 @@ def misses_by_iotlb_size(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def page_cost_distribution(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """Cumulative, at every bucket edge that any of the runs has, so that they can be pooled."""
+    """Gives the cumulative share of pages at every run's bucket edges, so that runs can be pooled."""
 
     def buckets(raw: dict[str, Any], run: Any) -> dict[str, Any]:
         return dict(raw["timed"]["series"].get("page_cost", {}))
@@ -44,9 +44,9 @@ def page_cost_distribution(results: Results, runs: pd.DataFrame) -> pd.DataFrame
     edges = sorted({*found.get("from_s", ()), *found.get("below_s", ())} - {0})
 
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
-        if not (own := buckets(raw, run)):
+        if not (histogram := buckets(raw, run)):
             return {}
-        ends, pages = np.array(own["below_s"]), np.array(own["pages"])
+        ends, pages = np.array(histogram["below_s"]), np.array(histogram["pages"])
         shares = [100 * pages[ends <= edge].sum() / pages.sum() for edge in edges]
         return {"page_cost_s": edges, "pages_percent": shares}
 
@@ -54,7 +54,7 @@ def page_cost_distribution(results: Results, runs: pd.DataFrame) -> pd.DataFrame
 
 
 def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """The received rate, and misses for each MiB of received frames, in windows of the measured interval."""
+    """Gives the received rate, and the misses for each received MiB, in windows of the measured interval."""
 
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
         window = min(_LONGEST_WINDOW_S, run.DURATION / _FEWEST_WINDOWS)
@@ -78,21 +78,21 @@ def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
 
 def by_iteration(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
-        own = pd.DataFrame(raw["timed"]["series"].get("iterations", {}), dtype=float)
+        iterations = pd.DataFrame(raw["timed"]["series"].get("iterations", {}), dtype=float)
         if run.iotlb_source == withdrawn.AMD_TOTALS:
-            own = own.drop(columns=own.filter(regex="^iotlb_").columns)
-        return {} if own.empty else dict(derived.add(own).dropna(axis=1, how="all"))
+            iterations = iterations.drop(columns=iterations.filter(regex="^iotlb_").columns)
+        return {} if iterations.empty else dict(derived.add(iterations).dropna(axis=1, how="all"))
 
     return _expand(results, runs, columns)
 
 
 def knee_probes(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """Each rate that a search for the knee offered, with the throughput that it gave."""
+    """Gives each rate that a search for the knee offered, with the throughput that it gave."""
     return _expand(results, runs, lambda raw, run: dict(raw["timed"]["series"].get("knee_probes", {})))
 
 
 def searches(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    """The first and the last allocation of a trace, and each between them that searched."""
+    """Gives the first and the last allocation of a trace, and each between them that searched."""
 
     def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
         if not (trace := raw["timed"]["series"].get("result:search_steps")):

@@ -1,4 +1,4 @@
-"""Statistics over repetitions.
+"""Computes statistics over repetitions.
 
 Runs on one boot or IOMMU domain share its luck. Every interval is therefore a t interval over boots and
 domains, each of which counts once. `by_boot` gives those values.
@@ -38,20 +38,20 @@ class Estimate(NamedTuple):
 
 
 def summarise(runs: pd.DataFrame, by: Sequence[str], metric: str) -> pd.DataFrame:
-    """The median, with the least and the greatest, as the papers report."""
+    """Gives the median, with the least and the greatest, as the papers report."""
     groups = runs.dropna(subset=[metric]).groupby(list(by), observed=True)[metric]
     return groups.agg(value="median", low="min", high="max", runs="count").reset_index()
 
 
 def by_boot(runs: pd.DataFrame, metric: str) -> list[float]:
-    """The median of the runs of each boot or domain."""
+    """Gives the median of the runs of each boot or domain."""
     if metric not in runs:
         return []
     return list(runs[metric].groupby(runs.fresh_start, sort=False).median().dropna())
 
 
 def mean(values: Values) -> Estimate:
-    """Of a quantity that is never negative."""
+    """Estimates the mean of a quantity that is never negative."""
     centre, reach = float(np.mean(values)), _reach([np.array(values)], _LEVEL)
     return Estimate(centre, float(np.maximum(centre - reach, 0)), centre + reach)
 
@@ -63,12 +63,12 @@ def difference(one: Values, other: Values) -> Estimate:
 
 
 def ratio(numerator: Values, denominator: Values) -> Estimate:
-    """The ratio of two geometric means. One value on a side, or a zero, gives no interval."""
+    """Estimates the ratio of two geometric means. One value on a side, or a zero, gives no interval."""
     return ratio_of_products([numerator], [denominator])
 
 
 def ratio_of_products(numerators: Sequence[Values], denominators: Sequence[Values]) -> Estimate:
-    """As `ratio`, with several factors, as for one ratio over another."""
+    """Estimates as `ratio`, with several factors, as for one ratio over another."""
     if not _are_positive([*numerators, *denominators]):
         top, bottom = (math.prod(map(np.mean, sides)) for sides in (numerators, denominators))
         return Estimate(float(top / bottom) if bottom else math.nan, math.nan, math.nan)
@@ -80,7 +80,7 @@ def ratio_of_products(numerators: Sequence[Values], denominators: Sequence[Value
 def corrected_ratios(
     pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = (), evenly_noisy: Container[str] = ()
 ) -> list[Estimate]:
-    """As `ratio`, with intervals that Bonferroni's rule widens to hold all together.
+    """Estimates as `ratio`, with intervals that Bonferroni's rule widens to hold all together.
 
     No side counts as steadier than the mean of all sides of its kind. In a kind that is `evenly_noisy`, both
     sides of a pair vary alike, so both add to the degrees of freedom.
@@ -91,7 +91,7 @@ def corrected_ratios(
     variances: dict[str, list[float]] = defaultdict(list)
     for pair, kind in compress(zip(logs, kinds, strict=True), has_interval):
         variances[kind] += [side.var(ddof=1) for side in pair]
-    floors = {kind: float(np.mean(own)) for kind, own in variances.items()}
+    floors = {kind: float(np.mean(of_kind)) for kind, of_kind in variances.items()}
     level = 1 - (1 - CONFIDENCE) / 2 / max(sum(has_interval), 1)
     found = []
     for pair, kind, is_judged in zip(logs, kinds, has_interval, strict=True):
@@ -112,7 +112,7 @@ def _from_logs(centre: float, reach: float) -> Estimate:
 def _reach(
     sides: Sequence[Any], level: float, least_variance: float | None = None, is_pooled: bool = False
 ) -> float:
-    """How far the interval of a sum of the sides' means reaches from it."""
+    """Says how far the interval of a sum of the sides' means reaches from it."""
     fewest = min(map(len, sides))
     if fewest < 2:
         return math.nan

@@ -1,4 +1,4 @@
-"""One variant's runs of a workload, with what it exposes and what it takes to boot."""
+"""Gathers one variant's runs of a workload, with what it exposes and what it takes to boot."""
 
 import functools
 import math
@@ -52,7 +52,7 @@ class Candidate:
         return (math.isinf(limit.window_s) or is_brief) and self.reach.is_within(limit.reach)
 
     def with_buffers_kept_mapped(self) -> "Candidate":
-        """As it would be with a driver that never unmaps them."""
+        """Gives the candidate as it would be with a driver that never unmaps its receive buffers."""
         if self.mechanism.buffer_design.copies == "all":
             return self
         window = exposure.Window(math.inf, "the driver keeps its receive buffers mapped", stays_mapped=True)
@@ -60,7 +60,7 @@ class Candidate:
 
     @property
     def parameters(self) -> str:
-        """Every boot has those of x86, which do nothing elsewhere."""
+        """Gives its boot parameters, but on Arm not those of x86, which every boot has."""
         given = self.first.parameters.split()
         is_arm = self.first.dut_iommu == "arm"
         return " ".join(word for word in given if not (is_arm and word.startswith(("intel_", "amd_"))))

@@ -1,4 +1,4 @@
-"""Each variant's cost against its baseline, at one point of an experiment. `iommulab run` ends with this."""
+"""Sets each variant against its baseline at one point of an experiment. `iommulab run` ends with this."""
 
 import math
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Costs:
     is_counted: bool
 
     def ratio(self, row: Candidate, metric: str) -> stats.Estimate | None:
-        """None for the baseline itself, and where the two cannot be compared."""
+        """Divides a row's metric by the baseline's. Gives None for itself, or if the two are unlike."""
         baseline = self.rows[0]
         if row is baseline or caveats.different_cpus(pd.concat([baseline.runs, row.runs])):
             return None
@@ -40,7 +40,7 @@ class Costs:
         return None if math.isnan(ratio.value) else ratio
 
     def unlike_baseline(self, row: Candidate) -> str:
-        """The settings in force that it did not share with the baseline."""
+        """Names the settings in force that it did not share with the baseline."""
         return in_force.as_clause(in_force.contrasts(row.runs, self.rows[0].runs))
 
     def as_record(self) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class Costs:
 
 
 def of(results: Results, experiment: str, own_metric: str) -> Costs | None:
-    """`own_metric` serves where the experiment measures no rate. None if it has no good run."""
+    """Gives an experiment's costs, or None without a good run. `own_metric` serves if it measures no rate."""
     field = ranking.field_of(results, experiment, {})
     if not field.candidates:
         field = ranking.field_of(results, experiment, {}, own_metric)
@@ -71,7 +71,7 @@ def of(results: Results, experiment: str, own_metric: str) -> Costs | None:
 
 
 def _rank_as_baseline(row: Candidate) -> tuple[object, ...]:
-    """The least protection on a kernel that is not the user's own, or else what was measured first."""
+    """Puts first the least protection, then a kernel that is not the user's, then the earliest runs."""
     first = row.first
     modes = (name != first.VARIANT for name in variants.BASELINES)
     return *modes, first.KERNEL not in _BASE_KERNELS, first.started

@@ -1,4 +1,4 @@
-"""For how long a device can write to a buffer after its unmap, in each configuration that has run."""
+"""Finds for how long a device can write to a buffer after its unmap."""
 
 import math
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Window(NamedTuple):
 
 
 def window(results: Results, run: pd.Series) -> Window:
-    """The longest that the design, the receive path or any stored run of this mechanism gives."""
+    """Finds the longest that the design, the receive path or any stored run of this mechanism gives."""
     mechanism = mechanisms.of(run)
     if mechanism.is_untranslated:
         return Window(math.inf, "the mode maps all memory")
@@ -75,7 +75,7 @@ def _of_its_setting(results: Results, run: pd.Series) -> pd.DataFrame:
 
 
 def alike(results: Results, run: pd.Series) -> pd.DataFrame:
-    """The runs of this one's mechanism, but for those whose timer was set longer."""
+    """Selects the runs of this one's mechanism, but for those whose timer was set longer."""
     runs = mechanisms.sharing(_of_its_setting(results, run), mechanisms.of(run))
     for name in runs.columns.intersection(_TIMERS):
         runs = runs[~(runs[name] > run[name])]

@@ -1,4 +1,4 @@
-"""How a run's device was protected, by its proof. A variant's name says nothing, since users choose it."""
+"""Tells from a run's proof how its device was protected. A variant's name says nothing."""
 
 from typing import NamedTuple
 
@@ -25,13 +25,13 @@ class Mechanism(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        """Whether it translates, by code that is ours or Linux's, so that its design can be relied on."""
+        """Says whether it translates, by code that is ours or Linux's, so that its design holds."""
         is_shipped = all(getattr(self, layer) in names for layer, names in variants.DESIGNS.items())
         return self.group_type in variants.MAINLINE_DESIGNS and is_shipped and not self.own_kernel
 
     @property
     def waits(self) -> bool:
-        """Whether an unmap returns only once the buffer is out of the device's reach."""
+        """Says whether an unmap returns only once the buffer is out of the device's reach."""
         return self.buffer_design.copies == "all" or self._windows == {"none"}
 
     @property
@@ -61,7 +61,7 @@ def has_lab_design(run: pd.Series) -> bool:
 
 
 def _table(runs: pd.DataFrame) -> pd.DataFrame:
-    """A column for each field of a Mechanism."""
+    """Gives a column for each field of a Mechanism."""
     known = runs.reindex(columns=["iommu_group_type", *DESIGNS.values(), "KERNEL"]).astype(object).fillna("")
     layers = {}
     for layer, column in DESIGNS.items():

@@ -1,4 +1,4 @@
-"""The fastest of mainline's modes within a limit on exposure, and any lab design that does better."""
+"""Finds the fastest of mainline's modes within a limit on exposure, and any lab design that does better."""
 
 import math
 from collections import defaultdict
@@ -24,7 +24,7 @@ _OF_AN_EMULATED_NIC = (
 
 @dataclass(frozen=True)
 class Field:
-    """The variants that ran one point of one workload."""
+    """Holds the variants that ran one point of one workload."""
 
     selection: Selection
     metric: str
@@ -33,7 +33,7 @@ class Field:
 
     @property
     def is_counted(self) -> bool:
-        """Whether its metric is work for each instruction."""
+        """Says whether its metric is work for each instruction."""
         return counted.prevail(self.selection.runs)
 
     @property
@@ -47,25 +47,25 @@ class Field:
 
     @property
     def base(self) -> str:
-        """An Arm server has no `off`, and neither has a DUT that may not reboot."""
-        measured = {own.first.VARIANT for own in self.candidates}
+        """Names the baseline. An Arm server has no `off`, and neither has a DUT that may not reboot."""
+        measured = {candidate.first.VARIANT for candidate in self.candidates}
         return min(variants.BASELINES, key=lambda name: name not in measured)
 
     def _nearest(self, base: str, candidate: Candidate) -> Candidate | None:
-        """That variant on the candidate's own kernel, if it ran there."""
-        bases = (own for own in self.candidates if base == own.first.VARIANT)
+        """Finds the variant `base`, on the candidate's own kernel if it ran there."""
+        bases = (other for other in self.candidates if base == other.first.VARIANT)
         return min(
-            bases, key=lambda own: own.first.kernel_label != candidate.first.kernel_label, default=None
+            bases, key=lambda other: other.first.kernel_label != candidate.first.kernel_label, default=None
         )
 
     def unlike_base(self, candidate: Candidate) -> str:
-        """The settings in force that it did not share with its base."""
+        """Names the settings in force that it did not share with its base."""
         other = self._nearest(self.base, candidate)
         return in_force.as_clause(in_force.contrasts(candidate.runs, other.runs)) if other else ""
 
     def against(self, base: str, candidate: Candidate, metric: str) -> stats.Estimate | None:
         other = self._nearest(base, candidate)
-        if other is None or any(own.runs[metric].isna().any() for own in (other, candidate)):
+        if other is None or any(side.runs[metric].isna().any() for side in (other, candidate)):
             return None
         if caveats.different_cpus(pd.concat([other.runs, candidate.runs])):
             return None
@@ -75,14 +75,17 @@ class Field:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that hold whatever the limit."""
-        kept = [own for own in self.candidates if own.window.stays_mapped and not own.needs_patches]
+        """Gives the sentences that hold whatever the limit."""
+        modes = (candidate for candidate in self.candidates if not candidate.needs_patches)
+        kept = [mode for mode in modes if mode.window.stays_mapped]
         unknown = [
-            own.label for own in self.candidates if math.isnan(own.window.seconds) or not own.reach.is_known
+            candidate.label
+            for candidate in self.candidates
+            if math.isnan(candidate.window.seconds) or not candidate.reach.is_known
         ]
         found = [f"This leaves out {clause}." for clause in self.selection.left_out]
         if kept:
-            labels = words.listed([own.label for own in kept])
+            labels = words.listed([candidate.label for candidate in kept])
             found.append(f"Under {labels}, {kept[0].window.source}. The device can always write to them.")
         if unknown:
             found.append(
@@ -103,18 +106,17 @@ class Advice:
 
     @property
     def on_fast_nics(self) -> str:
-        """What an answer from an emulated NIC means for real ones. Empty for any other."""
+        """Says what an answer from an emulated NIC means for real ones. Empty for any other."""
         if not self.best or not self.field.has_emulated_nic:
             return ""
         if not self.best.needs_patches and self.best.with_buffers_kept_mapped().is_within(self.limit):
             return (
                 f"On {_FAST}, {self.best.label} is within this limit too.{_on_fast_nics(self.with_patches)}"
             )
-        there = (own.with_buffers_kept_mapped() for own in self.field.candidates)
-        designs = (own for own in there if own.needs_patches and own.is_within(self.limit))
-        design = next(
-            (own for own in designs if drivers.fast_with(own.mechanism.buffers) == drivers.FAST), None
-        )
+        there = (candidate.with_buffers_kept_mapped() for candidate in self.field.candidates)
+        designs = (design for design in there if design.needs_patches and design.is_within(self.limit))
+        usable = (design for design in designs if drivers.fast_with(design.mechanism.buffers) == drivers.FAST)
+        design = next(usable, None)
         remedy = f" With patches, {design.label} is." if design else ""
         return f"On {_FAST}, none of mainline's modes is within this limit.{remedy}"
 
@@ -182,12 +184,12 @@ def _rate(runs: pd.DataFrame) -> str:
 
 
 def field_of(results: Results, experiment: str, fixed: Mapping[str, object], metric: str = "") -> Field:
-    """Of the points that have the `fixed` values, the one that most variants ran. It goes by their rate.
+    """Takes the point with the `fixed` values that most variants ran, and ranks them by their rate.
 
     `metric` names another.
     """
-    own = ["KERNEL", *results.table.attrs["tunables"]]
-    selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *own], **fixed)
+    of_variants = ["KERNEL", *results.table.attrs["tunables"]]
+    selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *of_variants], **fixed)
     runs = selection.runs
     metric = metric or counted.stand_in(runs, _rate(runs))
     if len(runs) and (runs := runs.dropna(subset=metric)).empty:
@@ -198,7 +200,7 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object], met
     for _, point in sorted(runs.groupby("point"), key=lambda group: group[1].started.max()):
         first = point.iloc[0]
         peers = runs[runs.VARIANT.eq(first.VARIANT)]
-        swept = [name for name in (*own, "PAGE_POOL") if name in peers and peers[name].nunique() > 1]
+        swept = [name for name in (*of_variants, "PAGE_POOL") if name in peers and peers[name].nunique() > 1]
         label = " ".join([first.VARIANT, *(f"{name}={table.plain(first[name])}" for name in swept)])
         if label in by_label:
             left_out.append(
@@ -206,37 +208,41 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object], met
             )
         by_label[label] = candidates.of(results, label, point)
     selection = replace(selection, left_out=tuple(left_out))
-    shared = [n for n in results.table.attrs["variables"] if n not in own and runs[n].notna().all()]
-    point = {name: table.plain(runs[name].iloc[0]) for name in shared if runs[name].nunique() == 1}
-    return Field(selection, metric, point, sorted(by_label.values(), key=lambda c: -c.median(metric)))
+    shared = runs[results.table.attrs["variables"]].drop(columns=of_variants, errors="ignore").dropna(axis=1)
+    point = {name: table.plain(values.iloc[0]) for name, values in shared.items() if values.nunique() == 1}
+    fastest_first = sorted(by_label.values(), key=lambda candidate: -candidate.median(metric))
+    return Field(selection, metric, point, fastest_first)
 
 
 def advise(field: Field, limit_s: float, widest_reach: str = "any") -> Advice:
     limit = Limit(limit_s, widest_reach)
-    usable = [own for own in field.candidates if own.is_within(limit) and _is_usable(field, own)]
-    unpatched = (own.with_buffers_kept_mapped() if own.is_remapped else own for own in usable)
-    modes = [own for own in unpatched if not own.needs_patches and own.is_within(limit)]
+    within = (candidate for candidate in field.candidates if candidate.is_within(limit))
+    usable = [candidate for candidate in within if _is_usable(field, candidate)]
+    unpatched = (mode.with_buffers_kept_mapped() if mode.is_remapped else mode for mode in usable)
+    modes = [mode for mode in unpatched if not mode.needs_patches and mode.is_within(limit)]
     if not (best := next(iter([*modes, *usable]), None)):
         return Advice(field, limit, None, None, [], field.candidates, [])
-    others = [own for own in usable if own.label != best.label]
-    unlike = {own.label: found for own in others if (found := in_force.contrasts(own.runs, best.runs))}
-    faster, ties = _faster_and_tied(field, best, [own for own in others if own.label not in unlike])
+    others = [candidate for candidate in usable if candidate.label != best.label]
+    unlike = {other.label: found for other in others if (found := in_force.contrasts(other.runs, best.runs))}
+    faster, ties = _faster_and_tied(field, best, [other for other in others if other.label not in unlike])
 
-    ahead = field.candidates[: [own.label for own in field.candidates].index(best.label)]
+    ahead = field.candidates[: [candidate.label for candidate in field.candidates].index(best.label)]
     by_reason = defaultdict(list)
-    for own in ahead:
-        if own.label in unlike:
-            settings = words.listed([f"{name}={values[0]}" for name, values in unlike[own.label].items()])
-            by_reason[f"for having run with {settings}, unlike {best.label}"].append(own.label)
-        elif own.is_within(limit) and not _is_usable(field, own):
-            by_reason["since only the emulated NIC's driver has it"].append(own.label)
+    for candidate in ahead:
+        if candidate.label in unlike:
+            settings = words.listed(
+                [f"{name}={values[0]}" for name, values in unlike[candidate.label].items()]
+            )
+            by_reason[f"for having run with {settings}, unlike {best.label}"].append(candidate.label)
+        elif candidate.is_within(limit) and not _is_usable(field, candidate):
+            by_reason["since only the emulated NIC's driver has it"].append(candidate.label)
     passed_over = [f"This passes over {words.listed(labels)}, {why}." for why, labels in by_reason.items()]
-    excluded = [own for own in ahead if not own.is_within(limit)]
+    excluded = [candidate for candidate in ahead if not candidate.is_within(limit)]
     return Advice(field, limit, best, next(iter(faster), None), ties, excluded, passed_over)
 
 
 def _is_usable(field: Field, candidate: Candidate) -> bool:
-    """On hardware, the user's driver is the one that ran. An emulated NIC's driver is nobody's."""
+    """Says whether the user's driver has the design. On hardware, that is the driver that ran."""
     return not field.has_emulated_nic or bool(drivers.fast_with(candidate.mechanism.buffers))
 
 
@@ -244,13 +250,13 @@ def _faster_and_tied(
     field: Field, best: Candidate, others: list[Candidate]
 ) -> tuple[list[Candidate], list[Candidate]]:
     ratios = stats.corrected_ratios(
-        [(own.by_boot(field.metric), best.by_boot(field.metric)) for own in others]
+        [(candidate.by_boot(field.metric), best.by_boot(field.metric)) for candidate in others]
     )
     faster, ties = [], []
-    for own, ratio in zip(others, ratios, strict=True):
+    for candidate, ratio in zip(others, ratios, strict=True):
         is_clear = ratio.low > 1 or ratio.high < 1
-        if not is_clear or caveats.different_cpus(pd.concat([own.runs, best.runs])):
-            ties.append(own)
-        elif ratio.low > 1 and own.needs_patches:
-            faster.append(own)
+        if not is_clear or caveats.different_cpus(pd.concat([candidate.runs, best.runs])):
+            ties.append(candidate)
+        elif ratio.low > 1 and candidate.needs_patches:
+            faster.append(candidate)
     return faster, ties

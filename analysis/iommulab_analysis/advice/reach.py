@@ -1,4 +1,4 @@
-"""What a device can read and write beyond the buffers that it has been given, in each configuration."""
+"""Finds what a device can read and write beyond the buffers that it has been given."""
 
 import math
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Reach(NamedTuple):
 
 
 def of(results: Results, run: pd.Series, window: exposure.Window) -> Reach:
-    """The wider of what the designs allow and what the self-test saw."""
+    """Gives the wider of what the designs allow and what the self-test saw."""
     mechanism, alike = mechanisms.of(run), exposure.alike(results, run)
     if receive_buffers.is_under_dpdk(run):
         return Reach(_UNKNOWN, "it is whatever DPDK has mapped")
@@ -53,7 +53,7 @@ def of(results: Results, run: pd.Series, window: exposure.Window) -> Reach:
     if mechanism.is_untranslated or mechanism.is_known:
         level = "any" if mechanism.is_untranslated else mechanism.buffer_design.reach
         found.append(Reach(level, "by design, not measured"))
-    widest = max(found, key=lambda own: own.width, default=Reach(_UNKNOWN, "not measured"))
+    widest = max(found, key=lambda reach: reach.width, default=Reach(_UNKNOWN, "not measured"))
     only_bounces = mechanism.buffer_design.copies == "partial_pages"
     if window.stays_mapped or (math.isnan(window.seconds) and only_bounces):
         widest = widest.with_buffers_kept_mapped()
@@ -70,8 +70,8 @@ def _tested(alike: pd.DataFrame) -> str | None:
 
 
 def _mapped_bytes(alike: pd.DataFrame, run: pd.Series) -> float:
-    """It depends on the device and its load, so only the experiment that goes with the run's gives it."""
+    """Gives the most memory that was mapped, by the experiment that loads the run's kind of device."""
     is_disk = run.get("TEST_DEVICE") == "disk"
-    own = alike[alike.experiment.eq(exposure.DISK_COUNTED if is_disk else exposure.COUNTED)]
-    own = own[own.testbed_label == run.testbed_label]
-    return float(table.values(own, "reachable_bytes").astype(float).max())
+    loaded = alike[alike.experiment.eq(exposure.DISK_COUNTED if is_disk else exposure.COUNTED)]
+    loaded = loaded[loaded.testbed_label == run.testbed_label]
+    return float(table.values(loaded, "reachable_bytes").astype(float).max())

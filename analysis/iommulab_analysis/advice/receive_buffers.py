@@ -1,4 +1,4 @@
-"""Whether a NIC's driver keeps its receive buffers mapped."""
+"""Says whether a NIC's driver keeps its receive buffers mapped."""
 
 from typing import NamedTuple
 
@@ -18,14 +18,14 @@ _RECEIVE_PATH = (
 
 
 class Fate(NamedTuple):
-    """Whether the device can still write to a receive buffer while the stack reads it."""
+    """Says whether the device can still write to a receive buffer while the stack reads it."""
 
     stay_mapped: bool | None  # None if that is unknown
     why: str = ""
 
 
 def why_they_stay_mapped(counted: pd.DataFrame, run: pd.Series) -> str:
-    """Why the driver does not pay for a map with each packet, by these runs' counts or else by its name."""
+    """Says why the driver does not map for each packet, by these runs' counts or else by its name."""
     remaps = run.get("RX_REMAP") == "on"
     counts = table.values(counted, "maps_per_packet")
     if len(counts):
@@ -37,7 +37,10 @@ def why_they_stay_mapped(counted: pd.DataFrame, run: pd.Series) -> str:
 
 
 def fate(run: pd.Series, of_its_testbed: pd.DataFrame) -> Fate:
-    """Only the lab kernel reports maps and pools, so a run also goes by others that receive as it does."""
+    """Says whether the receive buffers stay mapped.
+
+    Only the lab kernel reports maps and pools, so a run also goes by others that receive as it does.
+    """
     if run.get("TEST_DEVICE") == "disk":
         return Fate(False)  # NVMe's driver unmaps each request
     if is_under_dpdk(run):
@@ -51,8 +54,10 @@ def fate(run: pd.Series, of_its_testbed: pd.DataFrame) -> Fate:
     if buffers.page_pool or alike.page_pool_in_force.eq("on").any():
         return Fate(True, "page_pool keeps receive buffers mapped while the stack reads them")
     counts = alike.reindex(columns=["point", "maps_per_packet"]).dropna()
-    own = counts[counts.point == run.point]
-    return _fate_without_page_pool(run, (own if len(own) else counts).maps_per_packet.median())
+    of_its_point = counts[counts.point == run.point]
+    return _fate_without_page_pool(
+        run, (of_its_point if len(of_its_point) else counts).maps_per_packet.median()
+    )
 
 
 def is_under_dpdk(run: pd.Series) -> bool:
@@ -60,7 +65,7 @@ def is_under_dpdk(run: pd.Series) -> bool:
 
 
 def is_remapped(run: pd.Series) -> bool:
-    """Whether the lab's patch made this driver unmap what it would have kept."""
+    """Says whether the lab's patch made this driver unmap what it would have kept."""
     return bool(run.rx_remap_in_force == "on" and drivers.named(run.nic_driver).unmaps_before_stack)
 
 

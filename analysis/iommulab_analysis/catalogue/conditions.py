@@ -1,4 +1,4 @@
-"""What a claim needs of the testbed and the runs. A condition is lacking only where a record shows that."""
+"""Checks what a claim needs of the testbed and the runs. A condition lacks only if a record shows that."""
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -24,7 +24,7 @@ _FULL_PERCENT = 90
 
 
 def lacking(conditions: Mapping[str, Any], sides: Sides) -> list[str]:
-    """Each as a clause that says what it takes, and what the runs had."""
+    """Gives a clause for each unmet condition, which says what it takes and what the runs had."""
     return [found for name, wanted in conditions.items() if wanted and (found := CHECKS[name](sides, wanted))]
 
 
@@ -37,7 +37,7 @@ def _medians(sides: Sides, name: str) -> list[float]:
 
 
 def _links_gbps(sides: Sides) -> list[float]:
-    """A paced link counts as one of that rate."""
+    """Lists the links' rates. A paced link counts as one of that rate."""
     return [
         min([bits / 1e9, *side.get("PACE_GBPS", ())]) for side in sides for bits in side.get("link_bps", ())
     ]
@@ -66,7 +66,7 @@ def _spare_link(sides: Sides, _: bool) -> str:
 
 
 def _spare_cpu(sides: Sides, _: bool) -> str:
-    """One side is enough: that the other has none left is a result."""
+    """Checks for spare CPU. One side is enough: that the other has none left is a result."""
     used = min(_medians(sides, "cpu_percent"), default=0)
     return f"it takes spare CPU, and even its idlest side uses {used:.0f}%" if used > _FULL_PERCENT else ""
 

@@ -1,4 +1,4 @@
-"""How each NIC driver departs from the usual. All of it is read from Linux 6.12 and the lab's patches."""
+"""Lists how each NIC driver departs from the usual, as read from Linux 6.12 and the lab's patches."""
 
 import re
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Driver:
     fast_name: str = ""  # of a fast NIC's driver, for which an answer from an emulated one is put into words
 
     def has_design(self, buffers: str) -> bool:
-        """Any design of buffers that is not named here is in the DMA API, and so serves every driver."""
+        """Says whether it has a design of buffers. Most are in the DMA API, and so serve every driver."""
         if buffers == "batched":
             return self.maps_in_batches
         return self.may_use_page_pool or not variants.design("buffers", buffers).page_pool
@@ -110,7 +110,7 @@ def named(name: str) -> Driver:
 
 
 def fast_with(buffers: str) -> tuple[str, ...]:
-    """The fast NICs' drivers that have a design of buffers."""
+    """Names the fast NICs' drivers that have a design of buffers."""
     return tuple(driver.fast_name for driver in _DRIVERS if driver.fast_name and driver.has_design(buffers))
 
 

@@ -1,4 +1,4 @@
-"""Every figure and table, with the runs that it draws. Planning reads this, so it imports no pandas."""
+"""Lists every figure and table, with the runs that it draws. Planning reads this, so it imports no pandas."""
 
 import functools
 from collections.abc import Mapping
@@ -21,14 +21,14 @@ class Entry:
     needs_emulation: bool = False
 
     def draws(self, point: Mapping[str, Value]) -> bool:
-        """A variable that the point lacks does not count against it."""
+        """Says whether it draws a point. A variable that the point lacks does not count against it."""
         return any(
             all(point[name] in listed for name, listed in choice.items() if name in point)
             for choice in self.only
         )
 
     def values_of(self, variable: str) -> list[Value]:
-        """The values that its choices list for a variable."""
+        """Gives the values that its choices list for a variable."""
         return [value for choice in self.only for value in choice.get(variable, ())]
 
 
@@ -39,7 +39,9 @@ def entries() -> dict[str, Entry]:
 
 
 def _entry(row: dict[str, Any]) -> Entry:
-    only = [{name: _listed(own) for name, own in choice.items()} for choice in _listed(row.get("only", {}))]
+    only = [
+        {name: _listed(values) for name, values in choice.items()} for choice in _listed(row.get("only", {}))
+    ]
     fields = {"drawn_by": row["id"].replace("-", "."), **row}
     fields.update(experiments=_listed(row.get("experiments", [])), only=only)
     return Entry(**fields)

@@ -1,4 +1,4 @@
-"""The claims, from one YAML file for each paper. docs/claims.md describes a row."""
+"""Reads the claims, from one YAML file for each paper. docs/claims.md describes a row."""
 
 import functools
 import math
@@ -64,7 +64,7 @@ class Claim:
 
     @property
     def why_not_emulated(self) -> str:
-        """Empty where an emulated testbed can judge it."""
+        """Says why an emulated testbed cannot judge it, or nothing if it can."""
         if self.kind == "count":
             return ""
         if self.cause != WORK:
@@ -74,8 +74,12 @@ class Claim:
 
     @property
     def conditions_when_counted(self) -> dict[str, Any]:
-        """A count is for a fixed amount of work, so it needs no room on the CPU or the link."""
-        return {name: own for name, own in self.conditions.items() if name not in ("spare_cpu", "spare_link")}
+        """Leaves out the need for room on the CPU or the link, since a count is for fixed work."""
+        return {
+            name: wanted
+            for name, wanted in self.conditions.items()
+            if name not in ("spare_cpu", "spare_link")
+        }
 
     @property
     def is_ratio(self) -> bool:
@@ -112,9 +116,9 @@ def point_text(point: Mapping[str, object]) -> str:
     return " ".join(f"{name}={words.plain(value)}" for name, value in point.items())
 
 
-def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:
-    row = shared | own
-    published, at = row.pop("published", None), shared.get("at", {}) | own.get("at", {})
+def _claim(paper: str, shared: dict[str, Any], fields: dict[str, Any]) -> Claim:
+    row = shared | fields
+    published, at = row.pop("published", None), shared.get("at", {}) | fields.get("at", {})
     low, high = published if isinstance(published, list) else (published, published)
     if published is None:
         low, high = row.pop("at_least", -math.inf), row.pop("at_most", math.inf)
@@ -125,7 +129,7 @@ def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:
     for key, side in (("above", 1), ("below", -1)):
         if given := row.pop(key, None):
             row |= {"control": _control(at, given, row.get("over")), "side_of_control": side}
-    row["conditions"] = shared.get("conditions", {}) | own.get("conditions", {})
+    row["conditions"] = shared.get("conditions", {}) | fields.get("conditions", {})
     if row.get("over") or row.get("trend"):
         row = {"no_effect": 1, "unit": "x"} | row
     row |= {name: f"{paper}-{row[name]}" for name in ("id", "figure")} | {"section": str(row["section"])}
@@ -135,7 +139,7 @@ def _claim(paper: str, shared: dict[str, Any], own: dict[str, Any]) -> Claim:
 def _control(
     at: dict[str, Value], given: dict[str, Value], over: dict[str, Value] | None
 ) -> tuple[dict[str, Value], ...]:
-    """What it changes of `at`, it also changes in the base."""
+    """Gives the control's points. What it changes of `at`, it also changes in the base."""
     if not over:
         return (at | given,)
     return at | given, over | {name: value for name, value in given.items() if name in at}

@@ -1,4 +1,4 @@
-"""Every metric, declared once. docs/method.md says where each comes from."""
+"""Declares every metric. docs/method.md says where each comes from."""
 
 import statistics
 from collections.abc import Callable, Sequence
@@ -211,5 +211,5 @@ DECLARED = {
 
 
 def named(name: str) -> Metric:
-    """A script's own RESULT has no declaration, and only its name to say that it is a peak."""
+    """Looks a metric up. A script's own RESULT has only its name to say that it is a peak."""
     return DECLARED.get(name) or Metric(name, "", name, combine=max if "peak" in name else statistics.fmean)

@@ -1,4 +1,4 @@
-"""An emulated run's IOTLB counts are those of its replay.
+"""Gives an emulated run the IOTLB counts of its replay.
 
 QEMU's own IOTLB has 1,024 entries and is emptied when full. A ring that stays mapped fits into it in one run
 and not in the next, which says nothing of hardware.
@@ -19,7 +19,7 @@ _PREFIX_OF_SERIES = {"iotlb": "", "iterations": "iotlb_"}
 
 
 def in_metrics(stored: Mapping[str, Any], prefix: str = "iotlb_") -> dict[str, Any]:
-    """With the replay's misses, hits and walks. QEMU's own move to `iotlb_qemu_misses` and so on."""
+    """Puts in the replay's misses, hits and walks. QEMU's own move to `iotlb_qemu_misses` and so on."""
     counts = dict(stored)
     for scale in _SCALES:
         misses = stored.get(f"{prefix}replay_misses{scale}")
@@ -54,7 +54,7 @@ def _in_series(columns: Mapping[str, list[Any]], prefix: str) -> dict[str, list[
 
 
 def notes(runs: "pd.DataFrame", metrics: Iterable[str]) -> list[str]:
-    """A clause to go with these metrics of these runs, if any of them comes from the replay."""
+    """Gives a clause to go with these metrics of these runs, if any of them comes from the replay."""
     replayed = ("misses", "hits", "walk_reads", "upper_reads", "replay_")
     if not any(name.startswith(f"iotlb_{kind}") for name in metrics for kind in replayed):
         return []

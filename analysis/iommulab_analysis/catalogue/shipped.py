@@ -7,7 +7,7 @@ _ABOVE = Path(__file__).resolve().parents[2]
 
 
 def path(relative: str) -> Path:
-    """By its path in the source tree."""
+    """Finds a file or folder by its path in the source tree."""
     installed = _ABOVE / "iommulab/shipped"
     return (installed if installed.is_dir() else _ABOVE.parent) / relative
 

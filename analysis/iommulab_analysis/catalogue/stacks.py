@@ -51,30 +51,30 @@ def _part_of_function(name: str) -> str | None:
 
 
 def part_of(stack: str) -> str:
-    """`stack` is `program;caller;callee`."""
+    """Names the part of the kernel that a stack was in. `stack` is `program;caller;callee`."""
     return next(filter(None, map(_part_of_function, reversed(stack.split(";")[1:]))), "other")
 
 
 def function_of(stack: str) -> str:
-    """The innermost, without what the compiler adds to its name.
+    """Names a stack's innermost function, without what the compiler adds to its name.
 
     A timer cannot interrupt code that holds a lock with interrupts off, so its samples gather in the
     unlocking. They count for the caller.
     """
     program, *names = stack.split(";")
-    name = next(own for own in reversed([program, *names]) if "_spin_unlock" not in own)
+    name = next(caller for caller in reversed([program, *names]) if "_spin_unlock" not in caller)
     return f"{program} {USER}" if name == USER else name.partition(".")[0]
 
 
 def busy(folded: Mapping[str, float]) -> dict[str, float]:
-    """Each stack's share of the time in which a CPU was not idle."""
+    """Gives each stack's share of the time in which a CPU was not idle."""
     kept = {stack: weight for stack, weight in folded.items() if part_of(stack) != IDLE}
     total = sum(kept.values())
     return {stack: weight / total for stack, weight in kept.items()}
 
 
 def shares(folded: Mapping[str, float]) -> dict[str, float]:
-    """The metrics of a profile, or none if it is empty."""
+    """Gives the metrics of a profile, or none if it is empty."""
     found: Counter[str] = Counter()
     for stack, share in busy(folded).items():
         found.update({part_of(stack): share})

@@ -1,4 +1,4 @@
-"""Values as words. In YAML a bare `off` is the variant's name, and only true and false are booleans."""
+"""Reads YAML, and puts values into words. A bare `off` is a word, and only true and false are booleans."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ _Loader.add_constructor("tag:yaml.org,2002:bool", _word_or_boolean)
 
 
 def why_too_large(content: str) -> str:
-    """Aliases within aliases make a few lines stand for billions of values. Empty for any other text."""
+    """Says why a text is too large, or nothing. Aliases can make a few lines stand for billions of values."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []  # each one's anchor, and the count at its start
     count = 0
@@ -48,7 +48,7 @@ def load(content: str) -> Any:
 
 
 def plain(value: object) -> str:
-    """A value as it was given: pandas makes floats of whole numbers in a column with gaps."""
+    """Writes a value as it was given: pandas makes floats of whole numbers in a column with gaps."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -61,6 +61,6 @@ def testbed(name: str, is_emulated: bool | None) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    """As in `a, b and c`."""
+    """Joins names as in `a, b and c`."""
     *others, last = names or [""]
     return f"{', '.join(others)} and {last}" if others else last

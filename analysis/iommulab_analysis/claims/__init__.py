@@ -1,1 +1,1 @@
-"""The papers' numbers, and what stored results say of each."""
+"""Judges the papers' numbers against stored results."""

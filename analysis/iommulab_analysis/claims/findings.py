@@ -79,7 +79,7 @@ def judge_all(results: Results) -> tuple[Finding, ...]:
 
 
 def judge(results: Results, claim: Claim) -> Finding:
-    """The finding on the first testbed that has a verdict, hardware before emulation. It holds the others."""
+    """Judges a claim on each testbed, and gives the first finding with a verdict, hardware first."""
     if claim.needs:
         return Finding(claim, rules.NOT_MEASURED, f"it takes {claim.needs}")
     attempts = results.attempts[results.attempts.experiment == claim.experiment]
@@ -87,18 +87,24 @@ def judge(results: Results, claim: Claim) -> Finding:
         return _judge_on(results, claim, {})
     sizes = results.attempts.testbed_label.value_counts()
     found = [
-        replace(_judge_at_each_pace(results, claim, own), testbed=name, emulated=bool(own.emulated.any()))
-        for name, own in attempts.groupby("testbed_label")
+        replace(
+            _judge_at_each_pace(results, claim, on_testbed),
+            testbed=name,
+            emulated=bool(on_testbed.emulated.any()),
+        )
+        for name, on_testbed in attempts.groupby("testbed_label")
     ]
-    found.sort(key=lambda own: (own.emulated, -own.runs, -sizes[own.testbed]))
-    first = min(found, key=lambda own: own.verdict == rules.NOT_MEASURED)
+    found.sort(key=lambda finding: (finding.emulated, -finding.runs, -sizes[finding.testbed]))
+    first = min(found, key=lambda finding: finding.verdict == rules.NOT_MEASURED)
     # A point shows that the testbed has the claim's runs.
-    others = (own for own in found if own is not first and (own.point or not own.emulated))
+    others = (
+        finding for finding in found if finding is not first and (finding.point or not finding.emulated)
+    )
     return replace(first, others=tuple(others))
 
 
 def _judge_at_each_pace(results: Results, claim: Claim, attempts: pd.DataFrame) -> Finding:
-    """One testbed can stand for two of a paper's links. The faster that has a verdict counts."""
+    """Judges at the fastest pace that gives a verdict, since one testbed can stand for two links."""
     if attempts.emulated.any() and claim.why_not_emulated:
         return Finding(claim, rules.NOT_MEASURED, claim.why_not_emulated)
     testbed = {"testbed_label": attempts.testbed_label.iloc[0]}
@@ -109,14 +115,14 @@ def _judge_at_each_pace(results: Results, claim: Claim, attempts: pd.DataFrame) 
         _judge_on(results, claim, testbed | {"PACE_GBPS": None if pd.isna(pace) else pace})
         for pace in paces.sort_values(ascending=False, na_position="first")
     ]
-    return min(found, key=lambda own: (own.verdict == rules.NOT_MEASURED, not own.point))
+    return min(found, key=lambda finding: (finding.verdict == rules.NOT_MEASURED, not finding.point))
 
 
 def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> Finding:
     axes = [name for point in (*claim.points, *claim.control) for name in point]
     if "nic" in axes:
         axes += ["campaign", "testbed_id", "kernel_id"]
-    points, control = ([{**point, **testbed} for point in own] for own in (claim.points, claim.control))
+    points, control = ([{**point, **testbed} for point in side] for side in (claim.points, claim.control))
     selection = results.select_points(claim.experiment, axes, points)
     if selection.runs.empty:
         return Finding(claim, rules.NOT_MEASURED, selection.why_empty_for(claim.id))
@@ -171,22 +177,22 @@ def _known_of(side: pd.DataFrame) -> dict[str, list[Any]]:
 
 
 def _point_text(claim: Claim, runs: pd.DataFrame) -> str:
-    """Such as `VARIANT=lazy over VARIANT=off, at MTU=1500 CORES=1`."""
+    """Words the judged point, such as `VARIANT=lazy over VARIANT=off, at MTU=1500 CORES=1`."""
     common = {name: value for name, value in claim.of.items() if claim.points[-1].get(name) == value}
     for name in _ALWAYS_STATED:
         if name in runs and runs[name].notna().all() and runs[name].nunique() == 1:
             common[name] = runs[name].iloc[0]
     if not claim.over:
         return ledger.point_text(common)
-    own, base = (
+    judged, base = (
         {name: value for name, value in point.items() if name not in common} for point in claim.points
     )
-    sides = f"{ledger.point_text(own)} over {ledger.point_text(base)}"
+    sides = f"{ledger.point_text(judged)} over {ledger.point_text(base)}"
     return f"{sides}, at {ledger.point_text(common)}" if common else sides
 
 
 def tally(findings: Iterable[Finding]) -> pd.DataFrame:
-    """The count of each verdict, for each paper and for all."""
+    """Counts each verdict, for each paper and for all."""
     counts = Counter((ledger.PAPERS[finding.claim.paper], finding.verdict) for finding in findings)
     counts.update(("All", verdict) for _, verdict in list(counts.elements()))
     papers = (*ledger.PAPERS.values(), "All")

@@ -1,4 +1,4 @@
-"""From a measured interval to a verdict. The tolerances are the same for every claim of a kind."""
+"""Turns a measured interval into a verdict. The tolerances are the same for every claim of a kind."""
 
 import math
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class _Direction(NamedTuple):
 
 
 def accepted(claim: Claim) -> tuple[float, float]:
-    """The published value with its tolerance. A bound has none."""
+    """Gives the published value with its tolerance. A bound has none."""
     if claim.is_bound:
         return claim.low, claim.high
     origin = 1 if claim.is_ratio else 0
@@ -42,7 +42,7 @@ def accepted_text(claim: Claim) -> str:
 def verdict(
     claim: Claim, found: Estimate, runs: int, emulated: bool, contrast: Estimate | None = None
 ) -> tuple[str, str]:
-    """With its reason. `contrast` sets a claim that has a control against it."""
+    """Gives the verdict and its reason. `contrast` sets a claim that has a control against it."""
     if runs < FEWEST_RUNS:
         return INCONCLUSIVE, f"an interval takes {FEWEST_RUNS} runs"
     if any(map(math.isnan, found)):
@@ -72,7 +72,7 @@ def _against_range(claim: Claim, found: Estimate, direction: _Direction | None) 
 
 
 def _direction(claim: Claim, found: Estimate, contrast: Estimate | None) -> _Direction | None:
-    """None where the paper states no effect."""
+    """Says whether the effect goes the paper's way. Gives None where the paper states no effect."""
     if not claim.control:
         published = _side(claim, claim.no_effect, claim.low, claim.high)
         measured, detail = _side(claim, claim.no_effect, found.low, found.high), ""
@@ -96,7 +96,7 @@ def _least(claim: Claim) -> float:
 
 
 def _side(claim: Claim, no_effect: float | None, low: float, high: float) -> int:
-    """1 or -1 for an interval that is clearly above or below no effect, and otherwise 0."""
+    """Gives 1 or -1 for an interval that is clearly above or below no effect, and otherwise 0."""
     if no_effect is None:
         return 0
     return int(low > no_effect + _least(claim)) - int(high < no_effect - _least(claim))

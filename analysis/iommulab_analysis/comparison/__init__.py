@@ -1,1 +1,1 @@
-"""Two kernels, variants or campaigns, point by point."""
+"""Compares two kernels, variants or campaigns, point by point."""

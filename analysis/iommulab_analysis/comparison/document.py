@@ -1,4 +1,4 @@
-"""A comparison as Markdown and as a figure."""
+"""Writes a comparison as Markdown and as a figure."""
 
 import re
 import statistics
@@ -43,8 +43,8 @@ def markdown(found: Comparison) -> str:
             row.point,
             row.metric,
             *(
-                f"{table.significant(statistics.median(own))} ({len(own)})"
-                for own in (row.base, row.candidate)
+                f"{table.significant(statistics.median(values))} ({len(values)})"
+                for values in (row.base, row.candidate)
             ),
             str(row.ratio),
             _verdict(row) if row in found.rows else "not judged",
@@ -103,7 +103,7 @@ def _text(cell: str) -> str:
 
 
 class Forest(CaptionedFigure):
-    """Each ratio with its interval. Of very many, the clearest and greatest."""
+    """Draws each ratio with its interval. Of very many, the clearest and greatest."""
 
     @themed
     def __init__(self, found: Comparison) -> None:

@@ -1,4 +1,4 @@
-"""The functions whose cost differs most between two profiled sides."""
+"""Finds the functions whose cost differs most between two profiled sides."""
 
 from dataclasses import dataclass
 
@@ -26,12 +26,12 @@ class Change:
 
 
 def changes(where: tuple[str, str], *sides: tuple[Results, pd.DataFrame]) -> list[Change]:
-    """`where` is the experiment and the point, and the base is the first side. The greatest comes first."""
+    """Lists the changes from the first side, the greatest first. `where` is the experiment and the point."""
     folded = [profiles.folded(*side) for side in sides]
     if not all(folded):
         return []
     metric = next(
-        (own for own in _COSTS if all(table.values(runs, own).median() > 0 for _, runs in sides)), _BUSY
+        (cost for cost in _COSTS if all(table.values(runs, cost).median() > 0 for _, runs in sides)), _BUSY
     )
     totals = [100 if metric == _BUSY else table.values(runs, metric).median() for _, runs in sides]
     shares = pd.DataFrame(map(profiles.by_function, folded)).fillna(0)

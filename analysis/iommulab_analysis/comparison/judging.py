@@ -1,4 +1,4 @@
-"""The ratio of each metric at each common point, and whether it is a regression."""
+"""Computes the ratio of each metric at each common point, and says whether it is a regression."""
 
 import math
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """Each as a clause."""
+        """Gives a clause for each thing that a reader should know of the runs."""
         unlike = dict.fromkeys(row.unlike for row in self.rows if row.unlike)
         return [
             *replay.notes(self.successful, {row.metric for row in self.rows}),
@@ -94,8 +94,12 @@ class Comparison:
         return [row for row in self.rows if row.verdict == "worse" and row.loss_percent > percent]
 
     def grown_most(self, row: Row) -> Change | None:
-        own = (c for c in self.functions if (c.experiment, c.point) == (row.experiment, row.point))
-        return max(own, key=lambda change: change.percent, default=None)
+        at_point = (
+            change
+            for change in self.functions
+            if (change.experiment, change.point) == (row.experiment, row.point)
+        )
+        return max(at_point, key=lambda change: change.percent, default=None)
 
     def as_record(self) -> dict[str, Any]:
         rows = [
@@ -119,8 +123,8 @@ class Comparison:
             ],
             "notes": self.notes,
             "caveats": caveats.of(self.successful) + ([counted.WAIT_LEFT_OUT] if self.is_counted else []),
-            "failures": [dict(zip(failure, own, strict=True)) for own in self.failures],
-            "provenance": [dict(zip(difference, own, strict=True)) for own in self.differences],
+            "failures": [dict(zip(failure, fields, strict=True)) for fields in self.failures],
+            "provenance": [dict(zip(difference, fields, strict=True)) for fields in self.differences],
         }
 
 
@@ -149,7 +153,10 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
                 fairness.append((is_comparable, unlike))
     ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=counted.COSTS)
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
-    facts = (provenance.facts(side.results, own) for side, own in zip((base, candidate), runs, strict=True))
+    facts = (
+        provenance.facts(side.results, side_runs)
+        for side, side_runs in zip((base, candidate), runs, strict=True)
+    )
     rows = [Row(*cell, ratio, *fair) for cell, ratio, fair in zip(cells, ratios, fairness, strict=True)]
     differences = provenance.differences(*facts)
     left_out = list(dict.fromkeys(words for pair in pairs for point in pair for words in point.left_out))
@@ -180,7 +187,7 @@ def _values(point: Point, metric: str) -> list[float]:
 
 
 def _labels(pairs: Sequence[tuple[Point, Point]]) -> list[str]:
-    """What tells each pair from the others of its experiment."""
+    """Says what tells each pair from the others of its experiment."""
     values = pd.DataFrame(
         one.variables
         | other.variables

@@ -1,4 +1,4 @@
-"""Which points of two sides are compared."""
+"""Decides which points of two sides are compared."""
 
 import functools
 from collections import defaultdict
@@ -42,22 +42,24 @@ class Point:
 
 
 def points_of(side: Side) -> list[Point]:
-    """Where a point was measured again with another build or script, the later stands, even if it failed."""
+    """Lists a side's points. Of two builds or scripts for one point, the later stands, even if it failed."""
     attempts, latest = having(side.results.attempts, side.fixed), {}
     groups = attempts[attempts.status != "not_measurable"].groupby(["campaign", "point"])
-    for _, own in sorted(groups, key=lambda group: group[1].started.max()):
-        first = own.iloc[0]
+    for _, point_runs in sorted(groups, key=lambda group: group[1].started.max()):
+        first = point_runs.iloc[0]
         variables = {
-            n: table.plain(first[n]) for n in side.results.table.attrs["variables"] if pd.notna(first[n])
+            name: table.plain(first[name])
+            for name in side.results.table.attrs["variables"]
+            if pd.notna(first[name])
         }
         origin = {name: first[name] for name in ("campaign", "testbed", "testbed_id", "script")}
         key = first.campaign, first.testbed, first.experiment, frozenset(variables.items())
-        latest[key] = Point(first.experiment, variables, origin, own)
+        latest[key] = Point(first.experiment, variables, origin, point_runs)
     return list(latest.values())
 
 
 def pairs(base: Side, candidate: Side) -> list[tuple[Point, Point]]:
-    """Points that differ only in what the sides do. Within one store, they also share their testbed."""
+    """Pairs points that differ only in what the sides do. Within one store, they also share their testbed."""
     differing = {*base.fixed, *candidate.fixed}
     if "VARIANT" in differing:
         differing.add("KERNEL")  # a design needs the lab kernel, and a mode does not
@@ -73,9 +75,9 @@ def pairs(base: Side, candidate: Side) -> list[tuple[Point, Point]]:
         by_key[key(point)].append(point)
     found = []
     for point in points_of(candidate):
-        partners = [own for own in by_key[key(point)] if _agree(own, point, optional - differing)]
-        least = min((_distance(own, point) for own in partners), default=0)
-        found += [(own, point) for own in partners if _distance(own, point) == least]
+        partners = [partner for partner in by_key[key(point)] if _agree(partner, point, optional - differing)]
+        least = min((_distance(partner, point) for partner in partners), default=0)
+        found += [(partner, point) for partner in partners if _distance(partner, point) == least]
     return sorted(found, key=lambda pair: pair[1].experiment)
 
 

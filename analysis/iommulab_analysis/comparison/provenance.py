@@ -1,4 +1,4 @@
-"""Everything that is on record as different between two sets of runs."""
+"""Lists everything that is on record as different between two sets of runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -18,8 +18,8 @@ def facts(results: Results, runs: pd.DataFrame) -> dict[str, set[str]]:
     found: dict[str, set[str]] = defaultdict(set)
     for name in (*_OF_A_RUN, *IN_FORCE.values()):
         found[name] = set(map(table.plain, runs[name].dropna()))
-    for experiment, own in runs.groupby("experiment"):
-        found[f"script of {experiment}"] = set(own.script)
+    for experiment, experiment_runs in runs.groupby("experiment"):
+        found[f"script of {experiment}"] = set(experiment_runs.script)
     for boot in filter(None, map(results.boots.get, set(runs.boot))):
         parts = {"asked": boot.asked, "testbed": boot.testbed, "controller": boot.software} | boot.hosts
         for name, value in _flattened(parts):
@@ -28,7 +28,7 @@ def facts(results: Results, runs: pd.DataFrame) -> dict[str, set[str]]:
 
 
 def differences(one: Mapping[str, set[str]], other: Mapping[str, set[str]]) -> list[tuple[str, str, str]]:
-    """Each fact, with the values that only the one has and those that only the other has."""
+    """Lists each fact, with the values that only the one has and those that only the other has."""
     rows = []
     for name in sorted({*one, *other}):
         first, second = one.get(name, set()), other.get(name, set())

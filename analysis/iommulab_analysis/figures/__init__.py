@@ -1,1 +1,1 @@
-"""One function for each figure. Each takes a listed.Source, and returns a Chart or a Table."""
+"""Draws the figures. Each has a function, which takes a listed.Source and returns a Chart or a Table."""

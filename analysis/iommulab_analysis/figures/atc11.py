@@ -1,4 +1,4 @@
-"""The figures and tables of "vIOMMU: Efficient IOMMU Emulation" (USENIX ATC, 2011)."""
+"""Draws the figures and tables of "vIOMMU: Efficient IOMMU Emulation" (USENIX ATC, 2011)."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,7 +27,7 @@ _BOUNDS = {
 
 
 def _configurations(source: Source) -> Selection:
-    """With the paper's name for each run's configuration, from the safest to the riskiest."""
+    """Selects the runs, and gives each the paper's name for its configuration, from the safest on."""
     selection = source.results.select(source.experiment, ["VARIANT", "QUOTA", "SETTING"])
     names = [
         f"opt{run.QUOTA:.0f}" if run.VARIANT == "optimistic" else _PAPER_NAMES.get(run.VARIANT, run.VARIANT)
@@ -38,9 +38,9 @@ def _configurations(source: Source) -> Selection:
 
 
 def _timed_guests(runs: pd.DataFrame) -> pd.DataFrame:
-    """KVM guests cannot be counted. Where the native runs are, a guest's base is its own `off`."""
-    own = counted.among(runs)
-    return runs.drop(own.index) if len(own) else own
+    """Selects the KVM guests' runs, which are always timed, if the native ones are counted."""
+    counted_runs = counted.among(runs)
+    return runs.drop(counted_runs.index) if len(counted_runs) else counted_runs
 
 
 def table1(source: Source) -> Table:
@@ -55,8 +55,8 @@ def table1(source: Source) -> Table:
     for setting in _SETTINGS:
         base = having(table.runs, {"SETTING": setting if len(guests) else "native", "configuration": "off"})
         for name in ("strict", "deferred", "opt256", "opt4096"):
-            own = having(table.runs, {"SETTING": setting, "configuration": name})
-            table.ratio((setting,), name, own, base, "throughput_bps", scale=100)
+            cell_runs = having(table.runs, {"SETTING": setting, "configuration": name})
+            table.ratio((setting,), name, cell_runs, base, "throughput_bps", scale=100)
     return table.finish()
 
 
@@ -67,11 +67,11 @@ def table2(source: Source) -> Table:
         table.given((name,), "Paper: most", most)
         table.given((name,), "Paper: longest", longest)
         for setting in _SETTINGS:
-            own = having(table.runs, {"SETTING": setting, "configuration": name})
-            table.median((name,), f"{setting}: most", own, "stale_mappings_peak", ranged=False)
-            table.median((name,), f"{setting}: ms", own, "stale_window_s", scale=1e3, ranged=False)
-        own = having(table.runs, {"SETTING": "native", "configuration": name})
-        table.median((name,), "Reuse %", own, "reuse_hit_percent", ranged=False)
+            cell_runs = having(table.runs, {"SETTING": setting, "configuration": name})
+            table.median((name,), f"{setting}: most", cell_runs, "stale_mappings_peak", ranged=False)
+            table.median((name,), f"{setting}: ms", cell_runs, "stale_window_s", scale=1e3, ranged=False)
+        cell_runs = having(table.runs, {"SETTING": "native", "configuration": name})
+        table.median((name,), "Reuse %", cell_runs, "reuse_hit_percent", ranged=False)
     return table.finish()
 
 
@@ -98,8 +98,8 @@ def _normalised(source: Source, metric: str) -> Chart:
     chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
     if len(guests := _timed_guests(runs)):
         chart.draw_as_timed(guests)
-        own_off = having(guests, {"configuration": "off"}).drop(columns="configuration")
-        chart.ratios("configuration", metric, own_off, f"{metric}_against_own_off", guests, by="SETTING")
+        guests_off = having(guests, {"configuration": "off"}).drop(columns="configuration")
+        chart.ratios("configuration", metric, guests_off, f"{metric}_against_own_off", guests, by="SETTING")
     else:
         chart.ratios("configuration", metric, native, f"{metric}_against_native", runs, by="SETTING")
     polled = having(runs, {"SETTING": "sidecore"})

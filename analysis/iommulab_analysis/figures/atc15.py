@@ -1,4 +1,4 @@
-"""The figures and the table of "Utilizing the IOMMU Scalably" (USENIX ATC, 2015)."""
+"""Draws the figures and the table of "Utilizing the IOMMU Scalably" (USENIX ATC, 2015)."""
 
 import re
 from dataclasses import replace

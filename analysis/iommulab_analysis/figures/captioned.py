@@ -1,4 +1,4 @@
-"""What a figure and a table share: the numbers shown, the caption, and the files."""
+"""Holds what a figure and a table share: the numbers shown, the caption, and the files."""
 
 import contextvars
 import functools
@@ -41,7 +41,7 @@ def drawn_on(axes: Sequence[Any], first_panel: str) -> Iterator[None]:
 
 
 class CaptionedFigure:
-    """A drawing of some runs, with the numbers that it shows and a caption that says where they are from."""
+    """Holds a drawing of some runs, its numbers, and a caption that says where they are from."""
 
     @themed
     def __init__(self, identifier: str, selection: Selection) -> None:
@@ -56,7 +56,7 @@ class CaptionedFigure:
 
     @property
     def data(self) -> pd.DataFrame:
-        """What is drawn, in base units, with the testbed on every row."""
+        """Gives what is drawn, in base units, with the testbed on every row."""
         return pd.concat(self._drawn, ignore_index=True) if self._drawn else pd.DataFrame(columns=COLUMNS)
 
     @property
@@ -86,12 +86,12 @@ class CaptionedFigure:
 
     @property
     def conditions(self) -> str:
-        """The experiment, kernel, device and receive path of its runs."""
+        """Names the experiment, kernel, device and receive path of its runs."""
         return describing.conditions(self.runs)
 
     @property
     def finding(self) -> str:
-        """What its runs show."""
+        """Says what its runs show."""
         return describing.finding(self.data, self._is_counted and not self._timed)
 
     @property
@@ -101,23 +101,23 @@ class CaptionedFigure:
         return f"{self.id}, on {self._selection.testbed}. {self.finding or ' '.join(self._remarks)}"
 
     def remark(self, sentence: str) -> None:
-        """For the caption."""
+        """Adds a sentence to the caption."""
         if sentence not in self._remarks:
             self._remarks.append(sentence)
 
     def draw_as_timed(self, runs: pd.DataFrame) -> None:
-        """From now on, a panel or cell of only these runs has their own times, though others are counted."""
+        """Lets a panel or cell of only these runs have their times, though other runs are counted."""
         self._timed |= set(runs.id)
 
     def _as_counted(self, runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
-        """The runs and the metric to draw. Where the figure has counted runs, they alone give its times."""
+        """Chooses the runs and the metric to draw. If some runs are counted, they alone give times."""
         if not counted.is_time(metric) or not counted.prevail(self.runs):
             return runs, metric
         if len(runs) and self._timed.issuperset(runs.id):
             return runs, metric
-        own, self._is_counted = counted.among(runs), True
-        self._left_out |= set(runs.id) - set(own.id)
-        return own, counted.stand_in(own if len(own) else self.runs, metric)
+        counted_runs, self._is_counted = counted.among(runs), True
+        self._left_out |= set(runs.id) - set(counted_runs.id)
+        return counted_runs, counted.stand_in(counted_runs if len(counted_runs) else self.runs, metric)
 
     @property
     def _why_empty(self) -> str:
@@ -137,12 +137,12 @@ class CaptionedFigure:
     _repr_png_ = png
 
     def save(self, folder: Path, beside: Mapping[str, str] | None = None) -> None:
-        """The caption stands beside the image, and so do these texts, by their files' suffixes.
+        """Writes the image, its numbers and its caption, and the texts `beside` by their files' suffixes.
 
         No file is replaced before all are whole, so that an image never has another's caption.
         """
         lines = (self.finding, self.caption, self.conditions) if len(self.data) else (self.alternative_text,)
-        texts = {"txt": "".join(f"{own}\n" for own in lines if own), **(beside or {})}
+        texts = {"txt": "".join(f"{line}\n" for line in lines if line), **(beside or {})}
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as written:
 
@@ -165,16 +165,16 @@ class CaptionedFigure:
     def _subplots(
         self, inches: tuple[float, float], rows: int = 1, columns: int = 1, **options: Any
     ) -> list[Any]:
-        """Its panels' axes. An image may travel without its caption, so it says itself if it is emulated."""
+        """Makes the panels' axes. An image may travel without its caption, so it says if it is emulated."""
         self.figure.set_size_inches(inches)
-        own = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
+        panels = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
         if self.runs.emulated.any():
             self.figure.supxlabel("Emulated", x=0.995, ha="right", size=6.5, color="#555555")
             for axes in self._given.values():
                 axes.text(
                     0.99, 0.02, "Emulated", ha="right", size=6.5, color="#555555", transform=axes.transAxes
                 )
-        return [self._given.get(number, axes) for number, axes in enumerate(own)]
+        return [self._given.get(number, axes) for number, axes in enumerate(panels)]
 
     def _words_for_no_data(self) -> list[str]:
         published = [f"{claim.statement}: {claim.published_text}." for claim in ledger.of_figure(self.id)]

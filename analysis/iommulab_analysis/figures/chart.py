@@ -1,4 +1,4 @@
-"""A figure together with the numbers that it draws."""
+"""Draws a figure, and keeps the numbers that it draws."""
 
 import itertools
 import math
@@ -23,7 +23,7 @@ _LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 26
 
 
 class Chart(CaptionedFigure):
-    """A figure of panels. Each drawing method fills the next, with series by variant unless `by` says."""
+    """Draws a figure of panels. Each method fills the next, with series by variant unless `by` says."""
 
     @themed
     def __init__(
@@ -49,7 +49,7 @@ class Chart(CaptionedFigure):
     @themed
     def lines(
         self,
-        x: str,
+        across: str,
         metric: str,
         runs: pd.DataFrame,
         split: Sequence[str] = (),
@@ -58,18 +58,18 @@ class Chart(CaptionedFigure):
         by: str = "VARIANT",
         title: str = "",
     ) -> None:
-        """Medians over x, for each variant and each value of the `split` columns. `log_x` is a base."""
+        """Draws a line of medians for each variant and value of the `split` columns. `log_x` is a base."""
         if len(self.runs):
             runs, metric = self._as_counted(runs, metric)
-            summary = _medians(runs, [by, *split, x], metric)
+            summary = _medians(runs, [by, *split, across], metric)
             self._draw_lines(
-                x, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None, title
+                across, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None, title
             )
 
     @themed
     def ratios(
         self,
-        x: str,
+        across: str,
         metric: str,
         base: pd.DataFrame,
         name: str,
@@ -77,31 +77,31 @@ class Chart(CaptionedFigure):
         log_x: int | None = None,
         by: str = "VARIANT",
     ) -> None:
-        """Against the base's runs at the same x, or against all of them if it has no such column.
+        """Draws ratios to the base's runs at the same place, or to all of them if it lacks that column.
 
         A base with several series has one for each of the runs' own.
         """
         if len(self.runs):
             (base, _), (runs, drawn) = self._as_counted(base, metric), self._as_counted(runs, metric)
             name = name if drawn == metric else labels.COUNTED_RATIOS[name]
-            self._draw_lines(x, name, _ratios(runs, base, by, x, drawn), [by], INTERVAL, log_x)
+            self._draw_lines(across, name, _ratios(runs, base, by, across, drawn), [by], INTERVAL, log_x)
 
     @themed
-    def drop_against_off(self, x: str) -> None:
+    def drop_against_off(self, across: str) -> None:
         if len(self.runs):
             runs, metric = self._as_counted(self.runs, "throughput_bps")
             is_off = runs.VARIANT == "off"
-            kept = _ratios(runs[~is_off], runs[is_off], "VARIANT", x, metric)
+            kept = _ratios(runs[~is_off], runs[is_off], "VARIANT", across, metric)
             drops = 100 * (1 - kept[["value", "low", "high"]])
             summary = kept.assign(value=drops.value, low=drops.high, high=drops.low)
             name = "throughput_drop_percent" if metric == "throughput_bps" else "work_drop_percent"
-            self._draw_lines(x, name, summary, ["VARIANT"], INTERVAL)
+            self._draw_lines(across, name, summary, ["VARIANT"], INTERVAL)
 
     @themed
     def bars(
         self, metric: str, runs: pd.DataFrame | None = None, by: str = "VARIANT", title: str = ""
     ) -> None:
-        """One bar for each variant and testbed."""
+        """Draws one bar for each variant and testbed."""
         if self.runs.empty:
             return
         runs, metric = self._as_counted(self.runs if runs is None else runs, metric)
@@ -120,7 +120,7 @@ class Chart(CaptionedFigure):
 
     @themed
     def name_bars_once(self) -> None:
-        """One legend instead of each panel's names."""
+        """Draws one legend instead of each panel's names."""
         if len(self.data) and not self._given:
             names = sorted(set(self.data.x), key=style.variant_order)
             handles = [Patch(color=style.look(name).colour, label=name) for name in names]
@@ -130,44 +130,54 @@ class Chart(CaptionedFigure):
 
     @themed
     def stacks(
-        self, x: str, total: str, parts: Mapping[str, str], runs: pd.DataFrame, title: str = ""
+        self, across: str, total: str, parts: Mapping[str, str], runs: pd.DataFrame, title: str = ""
     ) -> None:
-        """The medians of a total's parts, which are named by metric. The runs are one testbed's."""
+        """Stacks the medians of a total's parts, which are named by metric. The runs are one testbed's."""
         if self.runs.empty:
             return
         runs, _ = self._as_counted(runs, total)
-        each = (_medians(runs, [x], metric).assign(series=name) for metric, name in parts.items())
+        each = (_medians(runs, [across], metric).assign(series=name) for metric, name in parts.items())
         summary = pd.concat(each, ignore_index=True)
-        if x != "iteration":
-            summary = summary.sort_values(x, key=lambda names: names.map(style.variant_order), kind="stable")
-        if axes := self._next_panel(x, total, summary, RANGE):
-            drawing.stacks(axes, summary.assign(x=summary[x]), parts)
-            across = labels.AXES[x] if x == "iteration" else ""
+        if across != "iteration":
+            summary = summary.sort_values(
+                across, key=lambda names: names.map(style.variant_order), kind="stable"
+            )
+        if axes := self._next_panel(across, total, summary, RANGE):
+            drawing.stacks(axes, summary.assign(x=summary[across]), parts)
+            x_label = labels.AXES[across] if across == "iteration" else ""
             axes.set(
-                xlabel=", ".join(filter(None, (across, title))),
+                xlabel=", ".join(filter(None, (x_label, title))),
                 ylabel=_wrapped(self._worded(labels.AXES[total])),
             )
             self._add_legend(axes)
 
     @themed
-    def spikes(self, x: str, metric: str, trace: pd.DataFrame, title: str) -> None:
-        """Every value of one run."""
+    def spikes(self, across: str, metric: str, trace: pd.DataFrame, title: str) -> None:
+        """Draws every value of one run."""
         if self.runs.empty:
             return
-        summary = _medians(trace, ["VARIANT", x], metric).assign(series=title)
-        if axes := self._next_panel(x, metric, summary, RANGE, title):
+        summary = _medians(trace, ["VARIANT", across], metric).assign(series=title)
+        if axes := self._next_panel(across, metric, summary, RANGE, title):
             colour = style.look(summary.VARIANT.iloc[0]).colour
-            axes.vlines(summary[x], 0, summary.value, colour, linewidth=0.5)
-            axes.hlines(0, summary[x].min(), summary[x].max(), colour, linewidth=1.5, clip_on=False, zorder=3)
-            axes.set(xlabel=labels.AXES[x], ylabel=labels.AXES[metric])
+            axes.vlines(summary[across], 0, summary.value, colour, linewidth=0.5)
+            axes.hlines(
+                0,
+                summary[across].min(),
+                summary[across].max(),
+                colour,
+                linewidth=1.5,
+                clip_on=False,
+                zorder=3,
+            )
+            axes.set(xlabel=labels.AXES[across], ylabel=labels.AXES[metric])
             axes.set_ylim(0, 1.08 * summary.value.max() or 1)
             axes.locator_params("x", nbins=5)
-            count = int(summary[x].max() - summary[x].min()) + 1
+            count = int(summary[across].max() - summary[across].min()) + 1
             without = count - int((summary.value > 0).sum())
             self.remark(f"For {title}, {without:,} of {count:,} allocations search nothing and lie at zero.")
 
     def remark_on(self, metric: str) -> None:
-        """A quantity that a claim is about, and that is too steady to draw."""
+        """States a metric's median in the caption, for one that is too steady to draw."""
         if len(values := table.values(self.runs, metric)):
             self.remark(f"{labels.AXES[metric]}: {table.rounded(values.median())}.")
 
@@ -178,7 +188,7 @@ class Chart(CaptionedFigure):
                 axes.set_ylim(0, top)
 
     def _add_legend(self, axes: Any) -> None:
-        """The figure grows by it, so that the panel keeps its height."""
+        """Adds the panel's legend. The figure grows by it, so that the panel keeps its height."""
         row, rows = (self._used - 1) // self._columns, drawing.legend(axes)
         more = max(0, rows - self._legend_rows[row])
         self._legend_rows[row] += more
@@ -193,9 +203,9 @@ class Chart(CaptionedFigure):
             if published.mark(axes, self.id, metric, factor, place_of):
                 self.remark("A star marks a value that the paper states for its own hardware.")
 
-    def _place_of(self, claim: Claim, x: str, factor: float) -> float | None:
-        place = claim.of.get("EIOVAR_K" if x == "k" else x)
-        if x == "offered_bps" and "RATE" in claim.of and self.runs.link_bps.nunique() == 1:
+    def _place_of(self, claim: Claim, across: str, factor: float) -> float | None:
+        place = claim.of.get("EIOVAR_K" if across == "k" else across)
+        if across == "offered_bps" and "RATE" in claim.of and self.runs.link_bps.nunique() == 1:
             place = self.runs.link_bps.max() * float(claim.of["RATE"]) / 100
         return place / factor if isinstance(place, int | float) else None
 
@@ -211,7 +221,9 @@ class Chart(CaptionedFigure):
         scaled = {name: summary[name] / factor for name in ("value", "low", "high")}
         return summary.assign(**scaled), self._worded(label)
 
-    def _next_panel(self, x: str, metric: str, summary: pd.DataFrame, interval: str, title: str = "") -> Any:
+    def _next_panel(
+        self, across: str, metric: str, summary: pd.DataFrame, interval: str, title: str = ""
+    ) -> Any:
         """Letters the next panel and keeps its numbers. Returns its axes, or None if it is empty."""
         axes, number = self._axes[self._used], self._used
         letter = string.ascii_lowercase[number % 26] * (1 + number // 26)
@@ -226,13 +238,15 @@ class Chart(CaptionedFigure):
             message = textwrap.fill(f"{labels.AXES[metric]}: none of the runs that this needs is stored.", 30)
             axes.text(0.5, 0.5, message, ha="center", va="center", color="#555555", transform=axes.transAxes)
         else:
-            rows = summary.assign(panel=letter, x_name=x, x=summary[x], metric=metric, interval=interval)
+            rows = summary.assign(
+                panel=letter, x_name=across, x=summary[across], metric=metric, interval=interval
+            )
             self._drawn.append(rows[COLUMNS].astype({"x": object}))
         return None if summary.empty else axes
 
     def _draw_lines(
         self,
-        x: str,
+        across: str,
         metric: str,
         summary: pd.DataFrame,
         keys: list[str],
@@ -241,37 +255,39 @@ class Chart(CaptionedFigure):
         coloured: pd.DataFrame | None = None,
         title: str = "",
     ) -> None:
-        """With `coloured`, each of its splits has a colour, also where this metric lacks some."""
+        """Draws a summary's lines. With `coloured`, each of its splits keeps a colour in every panel."""
         keys = [*keys, "testbed"] if self._has_testbeds else keys
         names = [
             ", ".join(filter(None, (labels.series_part(key, row[key]) for key in keys)))
             for row in summary.to_dict("records")
         ]
         summary = summary.assign(series=names)
-        axes = self._next_panel(x, metric, summary, interval)
+        axes = self._next_panel(across, metric, summary, interval)
         if not axes:
             return
         unscaled = summary
         summary, y_label = self._scaled(summary, metric)
-        is_named = isinstance(summary[x].dtype, pd.CategoricalDtype)
-        x_factor, x_label = (1, labels.AXES[x]) if is_named else labels.unit(x, summary[x], self._is_counted)
-        summary["x"] = summary[x] if is_named else summary[x] / x_factor
+        is_named = isinstance(summary[across].dtype, pd.CategoricalDtype)
+        x_factor, x_label = (
+            (1, labels.AXES[across]) if is_named else labels.unit(across, summary[across], self._is_counted)
+        )
+        summary["x"] = summary[across] if is_named else summary[across] / x_factor
         kinds = sorted(set(map(tuple, (summary if coloured is None else coloured)[keys[1:]].to_numpy())))
         each = sorted(summary.groupby(keys), key=lambda item: style.variant_order(item[0][0]))
         series = []
-        for index, (key, own) in enumerate(each):
+        for index, (key, line_rows) in enumerate(each):
             kind = kinds.index(key[1:])
             look = style.look(key[0]) if coloured is None else style.numbered(kind, len(kinds))
-            series.append(drawing.Series(own, look, kind, aside=index - (len(each) - 1) / 2))
+            series.append(drawing.Series(line_rows, look, kind, aside=index - (len(each) - 1) / 2))
         if interval == RANGE and len(series) > 1 and summary.x.nunique() == 1:
             # Lines of one point each would hide one another.
-            rows, only = pd.concat(own.rows for own in series), summary.x.iloc[0]
-            drawing.bars(axes, rows, [own.look.colour for own in series])
+            rows, only = pd.concat(line.rows for line in series), summary.x.iloc[0]
+            drawing.bars(axes, rows, [line.look.colour for line in series])
             where = f"{x_label}: {table.plain(only)}"
             axes.set(xlabel=", ".join(filter(None, (where, title))), ylabel=_wrapped(y_label))
 
             def bar_of(claim: Claim) -> int | None:
-                return _bar_of(claim, rows, keys) if self._place_of(claim, x, x_factor) == only else None
+                return _bar_of(claim, rows, keys) if self._place_of(claim, across, x_factor) == only else None
 
             self._mark_published(axes, metric, unscaled, bar_of)
             return
@@ -290,40 +306,42 @@ class Chart(CaptionedFigure):
             ylabel=_wrapped(y_label),
             ylim=(1.15 * min(0, lowest), max(1.08 * highest, 0) or 1),
         )
-        self._mark_published(axes, metric, unscaled, lambda claim: self._place_of(claim, x, x_factor))
+        self._mark_published(axes, metric, unscaled, lambda claim: self._place_of(claim, across, x_factor))
         self._add_legend(axes)
 
 
 def _bar_of(claim: Claim, bars: pd.DataFrame, keys: list[str]) -> int | None:
-    """The last bar of the series that the claim names."""
+    """Finds the last bar of the series that the claim names."""
     named = {key: claim.of[key] for key in keys if key in claim.of}
     places = [place for place, bar in enumerate(bars.to_dict("records")) if named.items() <= bar.items()]
     return places[-1] if named and places else None
 
 
 def _wrapped(label: str) -> str:
-    """In lines of about equal length, since the longest must fit beside the panel."""
+    """Wraps a label into lines of about equal length, since the longest must fit beside the panel."""
     lines = len(textwrap.wrap(label, _LABEL_CHARACTERS))
     narrower = (textwrap.wrap(label, width, break_long_words=False) for width in itertools.count(1))
-    return "\n".join(next(own for own in narrower if len(own) <= lines))
+    return "\n".join(next(wrapping for wrapping in narrower if len(wrapping) <= lines))
 
 
 def _medians(runs: pd.DataFrame, keys: list[str], metric: str) -> pd.DataFrame:
     return stats.summarise(runs.reindex(columns=[*keys, *ORIGIN, metric]), [*keys, *ORIGIN], metric)
 
 
-def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, x: str, metric: str) -> pd.DataFrame:
-    rows, keys = [], [by, x, *ORIGIN]
+def _ratios(runs: pd.DataFrame, base: pd.DataFrame, by: str, across: str, metric: str) -> pd.DataFrame:
+    rows, keys = [], [by, across, *ORIGIN]
     runs, base = (side[side[metric].notna()] if metric in side else side.iloc[:0] for side in (runs, base))
-    for key, own in runs.groupby(keys, observed=True):
-        against = base[base.testbed == own.testbed.iloc[0]]
+    for key, point_runs in runs.groupby(keys, observed=True):
+        against = base[base.testbed == point_runs.testbed.iloc[0]]
         if by in against and against[by].nunique() > 1:
             against = against[against[by] == key[0]]
-        if x in against:
-            against = against[against[x] == key[1]]
+        if across in against:
+            against = against[against[across] == key[1]]
         if len(against):
-            found = stats.ratio(stats.by_boot(own, metric), stats.by_boot(against, metric))
-            if own.index.equals(against.index):
+            found = stats.ratio(stats.by_boot(point_runs, metric), stats.by_boot(against, metric))
+            if point_runs.index.equals(against.index):
                 found = stats.Estimate(1, 1, 1)
-            rows.append((*key, *found, min(len(own), len(against))))
-    return pd.DataFrame(rows, columns=[*keys, "value", "low", "high", "runs"]).astype({x: runs[x].dtype})
+            rows.append((*key, *found, min(len(point_runs), len(against))))
+    return pd.DataFrame(rows, columns=[*keys, "value", "low", "high", "runs"]).astype(
+        {across: runs[across].dtype}
+    )

@@ -1,4 +1,4 @@
-"""A figure in words: the conditions of its runs, and what it shows."""
+"""Puts a figure into words: the conditions of its runs, and what it shows."""
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ _MOST_PANELS_TOLD = 2
 
 
 def conditions(runs: pd.DataFrame) -> str:
-    """What sets these runs apart from others of the same variant."""
+    """Says what sets these runs apart from others of the same variant."""
     if runs.empty:
         return ""
 
@@ -30,7 +30,10 @@ def conditions(runs: pd.DataFrame) -> str:
     ]
     parts = {
         "Experiment": " ".join(
-            [", ".join(distinct("experiment")), *(own for own in fixed if own != "SETTING=native")]
+            [
+                ", ".join(distinct("experiment")),
+                *(setting for setting in fixed if setting != "SETTING=native"),
+            ]
         ),
         "Kernel": ", ".join(filter(None, distinct("kernel_label"))),
         "Disk" if is_disk else "NIC": ", ".join(distinct("driver")),
@@ -50,19 +53,19 @@ def _receive_path(runs: pd.DataFrame) -> str:
 
 
 def _maps(runs: pd.DataFrame) -> str:
-    """A layout can keep its pages mapped at one MTU, and map for each packet at another."""
+    """Words the range of the maps for each packet, which can differ from one MTU to another."""
     counts = table.values(runs, "maps_per_packet")
     ends = dict.fromkeys(f"{count:.2f}" for count in (counts.min(), counts.max()))
     return f", with {' to '.join(ends)} maps for each packet" if len(counts) else ""
 
 
 def finding(data: pd.DataFrame, is_counted: bool) -> str:
-    """A sentence for each of the first panels."""
+    """States the least and the greatest value of each of the first panels."""
     if not {"panel", "runs"} <= set(data.columns):
         return ""
     measured = data[data.runs.notna() & pd.to_numeric(data.value, errors="coerce").notna()]
     panels = list(measured.groupby("panel", sort=False))
-    told = (_of_panel(own, is_counted) for _, own in panels[:_MOST_PANELS_TOLD])
+    told = (_of_panel(rows, is_counted) for _, rows in panels[:_MOST_PANELS_TOLD])
     if len(panels) == 1:
         return next(told)
     return " ".join(f"({letter}) {words}" for (letter, _), words in zip(panels, told, strict=False))

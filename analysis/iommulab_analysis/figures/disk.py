@@ -1,4 +1,4 @@
-"""What protection costs an NVMe disk's reads."""
+"""Draws what protection costs an NVMe disk's reads."""
 
 from iommulab_analysis.figures import exposure
 from iommulab_analysis.figures.chart import Chart

@@ -33,7 +33,9 @@ class Series(NamedTuple):
 
 
 def lines(axes: Any, series: Sequence[Series]) -> None:
-    marks = pd.concat(own.rows.assign(x=_positions(own.rows), line=n) for n, own in enumerate(series))
+    marks = pd.concat(
+        line.rows.assign(x=_positions(line.rows), line=number) for number, line in enumerate(series)
+    )
     first = len(axes.lines)
     sns.lineplot(
         marks.reset_index(drop=True),
@@ -41,9 +43,9 @@ def lines(axes: Any, series: Sequence[Series]) -> None:
         y="value",
         hue="line",
         style="line",
-        palette={n: own.look.colour for n, own in enumerate(series)},
-        markers=[own.look.marker for own in series],
-        dashes=[style.DASHES[own.kind % len(style.DASHES)] for own in series],
+        palette={number: line.look.colour for number, line in enumerate(series)},
+        markers=[line.look.marker for line in series],
+        dashes=[style.DASHES[line.kind % len(style.DASHES)] for line in series],
         estimator=None,
         sort=False,
         legend=False,
@@ -52,8 +54,8 @@ def lines(axes: Any, series: Sequence[Series]) -> None:
         zorder=3,
         ax=axes,
     )
-    for drawn, own in zip(axes.lines[first:], series, strict=True):
-        _finish_line(axes, drawn, own)
+    for drawn, line in zip(axes.lines[first:], series, strict=True):
+        _finish_line(axes, drawn, line)
 
 
 def _finish_line(axes: Any, drawn: Any, series: Series) -> None:
@@ -96,7 +98,7 @@ def group_bars(axes: Any, groups: list[str], kinds: list[str], all_kinds: list[s
 
 
 def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
-    """Stacked bars, in which each part's range stands at its own top."""
+    """Draws stacked bars, in which each part's range stands at its own top."""
     places, names = list(dict.fromkeys(summary.x)), list(parts.values())
     is_numeric, has_room = pd.api.types.is_numeric_dtype(summary.x), len(places) <= _MOST_BARS
     grid = pd.MultiIndex.from_product([names, places], names=["series", "x"])
@@ -121,9 +123,9 @@ def stacks(axes: Any, summary: pd.DataFrame, parts: Mapping[str, str]) -> None:
     for index, (name, drawn) in enumerate(zip(names, list(axes.containers), strict=True)):
         drawn.set_label(name)
         if has_room:
-            own = rows[rows.series == name]
-            beside = own.position + min(0.1, 0.5 / len(names)) * (index - (len(names) - 1) / 2)
-            ranges(axes, beside, own[["value", "low", "high"]].add(below[own.index], axis=0), _ON_BARS)
+            part = rows[rows.series == name]
+            beside = part.position + min(0.1, 0.5 / len(names)) * (index - (len(names) - 1) / 2)
+            ranges(axes, beside, part[["value", "low", "high"]].add(below[part.index], axis=0), _ON_BARS)
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter("{x:,.10g}")
     if is_numeric:
@@ -162,7 +164,7 @@ def number_positions(axes: Any, positions: list[float], log_base: int | None) ->
 
 
 def legend(axes: Any) -> int:
-    """Above the panel. Returns its rows."""
+    """Puts the legend above the panel, and returns its number of rows."""
     names = axes.get_legend_handles_labels()[1]
     columns = max(1, min(len(names), _LEGEND_CHARACTERS // (max(map(len, names)) + 8)))
     spacing = {"handlelength": 2.4, "columnspacing": 1, "handletextpad": 0.5, "labelspacing": 0.25}
@@ -170,10 +172,10 @@ def legend(axes: Any) -> int:
     return -(-len(names) // columns)
 
 
-def ranges(axes: Any, positions: Any, own: pd.DataFrame, colour: str, **options: Any) -> None:
-    extents = [(own.value - own.low).clip(lower=0), (own.high - own.value).clip(lower=0)]
+def ranges(axes: Any, positions: Any, marks: pd.DataFrame, colour: str, **options: Any) -> None:
+    extents = [(marks.value - marks.low).clip(lower=0), (marks.high - marks.value).clip(lower=0)]
     _, caps, lines = axes.errorbar(
-        positions, own.value, extents, fmt="none", ecolor=colour, capsize=1.8, elinewidth=0.8, **options
+        positions, marks.value, extents, fmt="none", ecolor=colour, capsize=1.8, elinewidth=0.8, **options
     )
     if colour == _ON_BARS:  # some of which are black
         for part in (*caps, *lines):

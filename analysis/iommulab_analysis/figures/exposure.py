@@ -1,4 +1,4 @@
-"""What each variant exposes, and what it costs."""
+"""Draws what each variant exposes, and what it costs."""
 
 import itertools
 import math
@@ -41,20 +41,24 @@ def self_test(source: Source) -> Table:
     table = Table(source.id, tested.with_omissions_of([under_traffic]), ["Variant"], note)
     counted = under_traffic.runs
     for name in sorted({*table.runs.VARIANT, *counted.VARIANT}, key=style.variant_order):
-        own = having(table.runs, {"VARIANT": name})
+        variant_runs = having(table.runs, {"VARIANT": name})
         for load in ("idle", "busy"):
-            table.worst((name,), f"Late, {load}", own, f"stale_window_{load}_s", _milliseconds)
-        table.worst((name,), "After 1 s", own, "longest_delay_writes", _arrival)
+            table.worst((name,), f"Late, {load}", variant_runs, f"stale_window_{load}_s", _milliseconds)
+        table.worst((name,), "After 1 s", variant_runs, "longest_delay_writes", _arrival)
         table.worst((name,), "Counters", having(counted, {"VARIANT": name}), "stale_window_s", _milliseconds)
         for column, place in _PLACES.items():
             table.worst(
-                (name,), column, own.assign(**{place: _accesses(own, place)}), place, _RIGHTS.__getitem__
+                (name,),
+                column,
+                variant_runs.assign(**{place: _accesses(variant_runs, place)}),
+                place,
+                _RIGHTS.__getitem__,
             )
     return table.finish()
 
 
 def _accesses(runs: pd.DataFrame, place: str) -> pd.Series:
-    """A key of _RIGHTS."""
+    """Gives what the device could do at a place, as a key of _RIGHTS."""
     landed = runs.reindex(columns=[f"{place}_reads", f"{place}_writes"])
     return (landed.iloc[:, 0] > 0) + 2 * landed.iloc[:, 1].clip(upper=1)
 
@@ -68,7 +72,7 @@ def _arrival(writes: float) -> str:
 
 
 def on_front(windows: pd.Series, merits: pd.Series, widths: pd.Series | None = None) -> pd.Series:
-    """Whether no other point is as safe in time and in space and as good, and better in one of these."""
+    """Says whether no other point is as safe in time and in space and as good, and better in one of these."""
     reaches = pd.Series(0, windows.index) if widths is None else widths
 
     def is_beaten(window: float, merit: float, width: int) -> bool:
@@ -80,19 +84,25 @@ def on_front(windows: pd.Series, merits: pd.Series, widths: pd.Series | None = N
 
 
 class Front(CaptionedFigure):
-    """Rate and cost against exposure: a row for each variant, in bands from the least exposed."""
+    """Draws rate and cost against exposure: a row for each variant, in bands from the least exposed."""
 
     @themed
     def __init__(self, source: Source, rate: str, cost: str) -> None:
         # A window is the longest that any experiment saw.
         field = ranking.field_of(source.all_results, source.experiment, {})
         super().__init__(source.id, field.selection)
-        known = {own.label: own for own in field.candidates if not math.isnan(own.window.seconds)}
+        known = {
+            candidate.label: candidate
+            for candidate in field.candidates
+            if not math.isnan(candidate.window.seconds)
+        }
         if not known:
             self._say_why_empty()
             return
         rows = sorted(known.values(), key=_band)
-        runs = pd.concat(own.runs.assign(series=own.label, x=own.window.seconds) for own in rows)
+        runs = pd.concat(
+            candidate.runs.assign(series=candidate.label, x=candidate.window.seconds) for candidate in rows
+        )
         height = _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 0.85
         metrics = [self._as_counted(runs, name)[1] for name in (rate, cost)]
         *panels, words = self._subplots((TWO_COLUMNS, height), 1, 3, width_ratios=(3, 3, 1.7))
@@ -100,16 +110,16 @@ class Front(CaptionedFigure):
         for letter, axes, metric in zip("ab", panels, metrics, strict=True):
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)
             reaches = [known[name].reach for name in summary.series]
-            widths = pd.Series([own.width for own in reaches], summary.index)
+            widths = pd.Series([reach.width for reach in reaches], summary.index)
             summary["on_front"] = on_front(summary.x, summary.value * (1 if letter == "a" else -1), widths)
-            summary["reach"] = [own.level for own in reaches]
-            summary["reachable_bytes"] = [own.mapped_bytes for own in reaches]
+            summary["reach"] = [reach.level for reach in reaches]
+            summary["reachable_bytes"] = [reach.mapped_bytes for reach in reaches]
             drawn = summary.assign(panel=letter, x_name="stale_window_s", metric=metric, interval=RANGE)
             self._drawn.append(drawn[[*COLUMNS, "on_front", "reach", "reachable_bytes"]])
             axes.set_title(f"({letter}) {'More' if letter == 'a' else 'Less'} is better", loc="left")
             if len(summary):
                 _draw(axes, summary.assign(place=summary.series.map(places)), metric)
-        unknown = ", ".join(own.label for own in field.candidates if own.label not in known)
+        unknown = ", ".join(candidate.label for candidate in field.candidates if candidate.label not in known)
         self.remark(
             "A ring marks a variant that no other beats with as little exposure."
             + (f" Not drawn, since their window is unknown: {unknown}." if unknown else "")
@@ -139,10 +149,10 @@ def _lay_out(panels: Sequence[Any], words: Any, rows: Sequence[Candidate]) -> di
         ).set_in_layout(False)
         for axes in (*panels, words):
             axes.axhspan(top - 0.5, top + 0.5, color="#e8e8e8", linewidth=0, zorder=1.5)
-        for place, own in enumerate(band, top + 1):
-            places[own.label] = place
-            words.text(0.03, place, str(own.window), va="center", size=7)
-            words.text(0.56, place, _memory(own.reach.mapped_bytes), va="center", size=7)
+        for place, candidate in enumerate(band, top + 1):
+            places[candidate.label] = place
+            words.text(0.03, place, str(candidate.window), va="center", size=7)
+            words.text(0.56, place, _memory(candidate.reach.mapped_bytes), va="center", size=7)
     for across, title in ((0.03, "Window"), (0.56, "Mapped")):
         words.annotate(title, (across, 1), (0, 6), "axes fraction", "offset points", size=8)
     for axes in (*panels, words):

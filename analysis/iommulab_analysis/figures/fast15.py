@@ -1,4 +1,4 @@
-"""The results of "Efficient Intra-Operating System Protection Against Harmful DMAs" (FAST, 2015)."""
+"""Draws the results of "Efficient Intra-Operating System Protection Against Harmful DMAs" (FAST, 2015)."""
 
 import math
 from dataclasses import replace
@@ -43,7 +43,9 @@ def by_capacity(source: Source, *more: str) -> Chart:
     if len(runs := series.by_iteration(source.results, chart.runs)):
         # The tree alone is as if k were 0.
         capacities = runs.reindex(columns=["EIOVAR_K"]).EIOVAR_K
-        runs = runs.assign(k=capacities.map(lambda k: math.inf if k == "unbounded" else k).fillna(0))
+        runs = runs.assign(
+            k=capacities.map(lambda capacity: math.inf if capacity == "unbounded" else capacity).fillna(0)
+        )
     for metric in metrics:
         chart.lines("iteration", metric, runs, split=["k"], colour_by_split=True)
     return chart
@@ -83,15 +85,15 @@ def fig8(source: Source) -> Chart:
 def fig9(source: Source) -> Chart:
     capacities = source.row.values_of("EIOVAR_K")
     chart = source.chart(["EIOVAR_K"], len(capacities))
-    for k in capacities:
-        trace = _first_trace(source.results, having(chart.runs, {"EIOVAR_K": k}))
-        chart.spikes("allocation", "search_steps", trace, f"k = {k}")
+    for capacity in capacities:
+        trace = _first_trace(source.results, having(chart.runs, {"EIOVAR_K": capacity}))
+        chart.spikes("allocation", "search_steps", trace, f"k = {capacity}")
     chart.share_y()
     return chart
 
 
 def _benchmarks(source: Source) -> Selection:
-    """The runs of every benchmark on each NIC, which the column `subject` names."""
+    """Selects the runs of every benchmark on each NIC, which the column `subject` names."""
     selections = {
         name: source.results.select_each("nic", source.row.experiments[place], ["VARIANT"], **point)
         for name, (place, point, _) in _BENCHMARKS.items()
@@ -110,8 +112,8 @@ def fig10(source: Source) -> Chart:
     nics = _nics(selection.runs)
     chart = Chart(source.id, selection, len(nics) * len(_BENCHMARKS), min(max(len(nics), 2), 3), (2.3, 1.75))
     for nic in nics:
-        if counted.among(own := having(chart.runs, {"subject": nic})).empty:
-            chart.draw_as_timed(own)
+        if counted.among(nic_runs := having(chart.runs, {"subject": nic})).empty:
+            chart.draw_as_timed(nic_runs)
     for name, (_, _, metric) in _BENCHMARKS.items():
         for nic in nics:
             runs = having(chart.runs, {"subject": nic, "benchmark": name})

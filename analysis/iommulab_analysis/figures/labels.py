@@ -1,4 +1,4 @@
-"""What figures call their axes and series."""
+"""Names the figures' axes and series."""
 
 import pandas as pd
 
@@ -7,7 +7,7 @@ from iommulab_analysis.tables import counted, table
 
 
 class _Names(dict[str, str]):
-    """A user's own variable or metric goes by its name."""
+    """Maps columns to labels. A user's own variable or metric goes by its name."""
 
     def __missing__(self, name: str) -> str:
         return name
@@ -63,7 +63,7 @@ for _metric, _name in (
 
 
 def series_part(name: str, value: object) -> str:
-    """What a legend says of one value of a variable. It is empty where that needs no mention."""
+    """Words one value of a variable for a legend. It is empty where that needs no mention."""
     plain = table.plain(value)
     if name in ("VARIANT", "subject", "SETTING", "testbed", "kernel_label"):
         return plain
@@ -79,12 +79,12 @@ def series_part(name: str, value: object) -> str:
 
 
 def in_instructions(label: str) -> str:
-    """A counted DUT's cycle counter counts instructions."""
+    """Rewords a label for a counted DUT, whose cycle counter counts instructions."""
     return label.replace("Cycles", "Instructions").replace("cycles", "instructions")
 
 
 def unit(column: str, values: pd.Series, is_counted: bool = False) -> tuple[float, str]:
-    """The divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
+    """Gives the divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
     label, base_unit = AXES[column], metrics.named(column).unit
     if base_unit == metrics.BITS_PER_SECOND:
         return (1e9, f"{label} (Gb/s)") if values.max() >= 2e9 else (1e6, f"{label} (Mb/s)")

@@ -14,7 +14,7 @@ from iommulab_analysis.results import Results
 
 
 class Source:
-    """What a figure's function is given: its row, and the results."""
+    """Holds what a figure's function is given: its row, and the results."""
 
     def __init__(self, results: Results, row: figure_list.Entry) -> None:
         self.id, self.row, self.all_results = row.id, row, results
@@ -27,25 +27,25 @@ class Source:
         return self.row.experiments[0]
 
     def by_choice(self, runs: pd.DataFrame) -> list[pd.DataFrame]:
-        """The runs that fit each of the choices in the row's `only`."""
+        """Selects the runs that fit each of the choices in the row's `only`."""
         return [_drawn_by(replace(self.row, only=[choice]), runs) for choice in self.row.only]
 
     def chart(self, axes: Sequence[str], panels: int) -> Chart:
-        """An empty chart of one testbed's runs, which differ only along the axes."""
+        """Makes an empty chart of one testbed's runs, which differ only along the axes."""
         return Chart(self.id, self.results.select(self.experiment, axes), panels)
 
     def chart_by_testbed(self, axes: Sequence[str], panels: int) -> Chart:
         return Chart(self.id, self.results.select_by_testbed(self.experiment, axes), panels)
 
-    def lines(self, across: str, *metrics: str, log_x: int | None = None) -> Chart:
-        """A panel for each metric, with a line over one variable for each variant and testbed."""
+    def lines(self, across: str, *metrics: str, log_x: int | None = None, shown_as: str = "") -> Chart:
+        """Draws a panel for each metric, with a line over one variable for each variant and testbed."""
         chart = self.chart_by_testbed(["VARIANT", across], len(metrics))
         for metric in metrics:
-            chart.lines(across, metric, chart.runs, log_x=log_x)
+            chart.lines(shown_as or across, metric, chart.runs, log_x=log_x)
         return chart
 
     def bars(self, *metrics: str) -> Chart:
-        """A panel for each metric, with a bar for each variant and testbed."""
+        """Draws a panel for each metric, with a bar for each variant and testbed."""
         chart = self.chart_by_testbed(["VARIANT"], len(metrics))
         for metric in metrics:
             chart.bars(metric)

@@ -1,4 +1,4 @@
-"""Mainline's four modes, side by side."""
+"""Draws mainline's four modes, side by side."""
 
 from iommulab_analysis.figures import profile
 from iommulab_analysis.figures.chart import Chart

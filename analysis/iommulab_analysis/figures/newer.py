@@ -1,4 +1,4 @@
-"""The papers' future work and today's designs, beside mainline's."""
+"""Draws the papers' future work and today's designs, beside mainline's."""
 
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.listed import Source

@@ -1,4 +1,4 @@
-"""The figures of "The Price of Safety: Evaluating IOMMU Performance" (Linux Symposium, 2007)."""
+"""Draws the figures of "The Price of Safety: Evaluating IOMMU Performance" (Linux Symposium, 2007)."""
 
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.listed import Source

@@ -1,4 +1,4 @@
-"""The figures of "Overcoming the IOTLB wall for multi-100-Gbps Linux-based networking" (PeerJ CS, 2023)."""
+"""Draws the figures of PeerJ'23, "Overcoming the IOTLB wall for multi-100-Gbps Linux-based networking"."""
 
 from dataclasses import replace
 
@@ -13,15 +13,12 @@ _MISSES, _THROUGHPUT = "iotlb_misses_per_mib", "throughput_bps"
 
 
 def _translated(runs: pd.DataFrame) -> pd.DataFrame:
-    """Without translation there are no misses to draw."""
+    """Leaves out the runs without translation, which have no misses to draw."""
     return runs[~runs.iommu_mode.isin(variants.BASELINES)]
 
 
 def fig1(source: Source) -> Chart:
-    chart = source.chart_by_testbed(["VARIANT", "RATE"], panels=2)
-    chart.lines("offered_bps", _THROUGHPUT, chart.runs)
-    chart.lines("offered_bps", "cpu_percent", chart.runs)
-    return chart
+    return source.lines("RATE", _THROUGHPUT, "cpu_percent", shown_as="offered_bps")
 
 
 def drop_and_misses(source: Source) -> Chart:
@@ -97,9 +94,7 @@ def fig12(source: Source) -> Chart:
 
 
 def fig13(source: Source) -> Chart:
-    chart = source.chart_by_testbed(["VARIANT", "RATE"], panels=1)
-    chart.lines("offered_bps", _THROUGHPUT, chart.runs)
-    return chart
+    return source.lines("RATE", _THROUGHPUT, shown_as="offered_bps")
 
 
 def fig14(source: Source) -> Chart:

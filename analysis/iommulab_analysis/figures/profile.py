@@ -1,4 +1,4 @@
-"""Where the DUT's CPU time goes."""
+"""Draws where the DUT's CPU time goes."""
 
 import itertools
 import re
@@ -37,7 +37,7 @@ def _profiled(results: Results, experiment: str) -> Selection:
 
 
 def shares(results: Results, experiment: str = _SHARES.experiments[0]) -> Chart:
-    """Each part of the kernel, as a share and, where instructions were counted, as a share of those."""
+    """Draws each part of the kernel as a share of the busy time, and of any counted instructions."""
     selection = _profiled(results, experiment)
     is_counted = counted.prevail(selection.runs)
     chart = Chart(_SHARES.id, selection, panels=1 + is_counted, inches=(3.5, 2.8))
@@ -45,7 +45,7 @@ def shares(results: Results, experiment: str = _SHARES.experiments[0]) -> Chart:
     chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
     if is_counted:
         cost = counted.cost(runs)
-        parts = {f"{name.removesuffix('_percent')}_{cost}": own for name, own in stacks.METRICS.items()}
+        parts = {f"{name.removesuffix('_percent')}_{cost}": label for name, label in stacks.METRICS.items()}
         each = {
             part: runs[share] / 100 * runs[cost] for part, share in zip(parts, stacks.METRICS, strict=True)
         }
@@ -61,11 +61,11 @@ class _Frame(NamedTuple):
 
 
 def _frames(folded: dict[str, float]) -> Iterator[_Frame]:
-    """Stacks that begin alike share their frames."""
+    """Lays out a flame graph's frames. Stacks that begin alike share their frames."""
     ordered = sorted((_SOFTIRQ.sub("[softirq]", stack).split(";"), share) for stack, share in folded.items())
     for depth in range(max(len(names) for names, _ in ordered)):
         left = 0.0
-        for names, alike in itertools.groupby(ordered, key=lambda own: own[0][: depth + 1]):
+        for names, alike in itertools.groupby(ordered, key=lambda entry: entry[0][: depth + 1]):
             width = sum(share for _, share in alike)
             if len(names) > depth and width >= _NARROWEST:
                 yield _Frame(";".join(names), depth, left, width)
@@ -73,7 +73,7 @@ def _frames(folded: dict[str, float]) -> Iterator[_Frame]:
 
 
 class Flames(CaptionedFigure):
-    """A flame graph of one variant's runs, or of another's if that has none. Its CSV has every stack."""
+    """Draws a flame graph of one variant, or of another if that has no runs. Its CSV has every stack."""
 
     @themed
     def __init__(

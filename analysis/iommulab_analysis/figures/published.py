@@ -12,12 +12,12 @@ _ROOM = 3  # a value may stretch an axis so many times, and no more
 def mark(
     axes: Any, figure: str, metric: str, factor: float, place_of: Callable[[Claim], float | None]
 ) -> bool:
-    """`factor` divides the metric into the axis's unit. Returns whether there was one to mark."""
+    """Draws a star for each value, and says if there was one. `factor` divides into the axis's unit."""
     marked, top = False, axes.get_ylim()[1]
     for claim in ledger.of_figure(figure):
         if claim.metric != metric or claim.is_ratio or claim.is_bound or (place := place_of(claim)) is None:
             continue
-        low, high = (own / claim.scale / factor for own in (claim.low, claim.high))
+        low, high = (end / claim.scale / factor for end in (claim.low, claim.high))
         if high <= _ROOM * top:
             label = "_" if marked else "the paper"
             axes.plot(

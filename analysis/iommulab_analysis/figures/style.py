@@ -49,7 +49,7 @@ PANEL_INCHES = (3.5, 2.35)
 
 
 def look(variant: str) -> Look:
-    """The look of a variant or of a setting."""
+    """Gives the look of a variant or of a setting."""
     return (_VARIANTS | _SETTINGS).get(variant, _OTHER)
 
 
@@ -58,7 +58,7 @@ def part_colours(names: Sequence[str]) -> dict[str, str]:
 
 
 def numbered(index: int, count: int) -> Look:
-    """For one of so many series that differ by something other than the variant."""
+    """Gives the look of one of so many series that differ by something other than the variant."""
     step = max(1, (len(_NUMBERED) - 1) // max(1, count - 1) - (count == 2))
     return Look(_NUMBERED[index * step % len(_NUMBERED)], "osD^vP<>"[index % 8])
 

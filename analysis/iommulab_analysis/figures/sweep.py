@@ -1,4 +1,4 @@
-"""A figure for any sweep, with no code written for it."""
+"""Draws a figure for any sweep, with no code written for it."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ _MOST_METRICS, _MOST_SERIES, _MOST_PANELS = 4, 8, 12
 
 
 def identifier(experiment: str) -> str:
-    """It names files, and an experiment's name can be any text."""
+    """Makes a figure's id that is safe as a file's name, since an experiment's name can be any text."""
     plain = re.sub(r"[^A-Za-z0-9-]+", "-", experiment).strip("-")[:60]
     is_whole = plain == experiment.replace("/", "-")
     return (
@@ -32,7 +32,7 @@ def identifier(experiment: str) -> str:
 
 
 def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Chart:
-    """The number with the most values goes across, and the other swept variables tell the series apart."""
+    """Draws a sweep. The number with the most values goes across, and other variables part the series."""
     variables = results.table.attrs["variables"]
     selection = results.select_by_testbed(experiment, [*variables, "kernel_id"])
     runs = selection.runs.assign(VARIANT=selection.runs.VARIANT.fillna("current"))
@@ -48,17 +48,25 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
     panels = [(metric, *group) for metric in measured[: len(drawn) or _MOST_METRICS] for group in groups]
 
     chart = Chart(identifier(experiment), replace(selection, runs=runs), min(len(panels), _MOST_PANELS))
-    for metric, title, own, split in panels[:_MOST_PANELS]:
+    for metric, title, panel_runs, split in panels[:_MOST_PANELS]:
         if across:
-            own = own.assign(**{across: pd.to_numeric(own[across])})
-            is_wide = own[across].min() > 0 and own[across].max() >= 32 * own[across].min()
-            is_alone = bool(split) and own.VARIANT.nunique() == 1
+            panel_runs = panel_runs.assign(**{across: pd.to_numeric(panel_runs[across])})
+            is_wide = (
+                panel_runs[across].min() > 0 and panel_runs[across].max() >= 32 * panel_runs[across].min()
+            )
+            is_alone = bool(split) and panel_runs.VARIANT.nunique() == 1
             chart.lines(
-                across, metric, own, split, 2 if is_wide else None, colour_by_split=is_alone, title=title
+                across,
+                metric,
+                panel_runs,
+                split,
+                2 if is_wide else None,
+                colour_by_split=is_alone,
+                title=title,
             )
         else:
-            names = own[["VARIANT", *split]].map(table.plain).agg(", ".join, axis=1)
-            chart.bars(metric, own.assign(configuration=names), "configuration", title)
+            names = panel_runs[["VARIANT", *split]].map(table.plain).agg(", ".join, axis=1)
+            chart.bars(metric, panel_runs.assign(configuration=names), "configuration", title)
     if absent := [name for name in measured if name not in {panel[0] for panel in panels[:_MOST_PANELS]}]:
         chart.remark(f"Not drawn: {', '.join(absent)}.")
     if len(panels) > _MOST_PANELS:
@@ -67,20 +75,20 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
 
 
 def _are_numbers(values: pd.Series) -> bool:
-    """Text such as the version 6.10 is none, since an axis would put it with 6.1."""
+    """Says whether all are numbers. The version 6.10 is none, since an axis would put it with 6.1."""
     numbers = pd.to_numeric(values, errors="coerce")
     is_same = numbers.map(table.plain) == values.map(table.plain)
     return bool(numbers.notna().all() and is_same.all())
 
 
 def _metrics(results: Results, runs: pd.DataFrame) -> list[str]:
-    """Those that the script printed itself come first."""
-    own = [name for name in results.table.attrs["metrics"] if name not in metrics.DECLARED]
-    return [name for name in (*own, *_USUAL_METRICS) if name in runs and runs[name].notna().any()]
+    """Chooses the metrics to draw. Those that the script printed itself come first."""
+    printed = [name for name in results.table.attrs["metrics"] if name not in metrics.DECLARED]
+    return [name for name in (*printed, *_USUAL_METRICS) if name in runs and runs[name].notna().any()]
 
 
 def _swept(runs: pd.DataFrame, variables: Sequence[str]) -> list[str]:
-    """But for the variant, and for what merely follows from the variables before it."""
+    """Names the swept variables, but for the variant and for what follows from those before it."""
     found = ["VARIANT"]
     for name in variables:
         if (
@@ -95,9 +103,12 @@ def _swept(runs: pd.DataFrame, variables: Sequence[str]) -> list[str]:
 def _groups(
     runs: pd.DataFrame, parted: list[str], across: str | None
 ) -> list[tuple[str, pd.DataFrame, list[str]]]:
-    """Each panel's title, runs and further columns of its series. A crowded one is parted into several."""
+    """Gives each panel's title, runs and further columns of its series. A crowded one is parted."""
     runs = runs.assign(
-        **{name: runs[name].map(lambda own: "unset" if pd.isna(own) else table.plain(own)) for name in parted}
+        **{
+            name: runs[name].map(lambda value: "unset" if pd.isna(value) else table.plain(value))
+            for name in parted
+        }
     )
     most, split = _MOST_SERIES * (1 if across else 2), list(parted)
     while split and len(runs[["VARIANT", *split]].drop_duplicates()) > most:
@@ -105,11 +116,11 @@ def _groups(
     apart = parted[len(split) :]
     groups = runs.groupby(apart, sort=False) if apart else [((), runs)]
     found = []
-    for values, own in groups:
+    for values, panel_runs in groups:
         title = " ".join(f"{name}={value}" for name, value in zip(apart, values, strict=True))
-        variants = list(own.VARIANT.unique())
+        variants = list(panel_runs.VARIANT.unique())
         found += [
-            (title, own[own.VARIANT.isin(variants[at : at + most])], split)
+            (title, panel_runs[panel_runs.VARIANT.isin(variants[at : at + most])], split)
             for at in range(0, len(variants), most)
         ]
     return found

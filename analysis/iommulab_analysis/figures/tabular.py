@@ -1,4 +1,4 @@
-"""A table together with the numbers in it. It is saved as a figure is, and as LaTeX."""
+"""Draws a table, and keeps the numbers in it. It is saved as a figure is, and as LaTeX."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -32,12 +32,12 @@ Row = tuple[str, ...]
 
 
 class Table(CaptionedFigure):
-    """A paper's table. Its cells are filled one by one, and `finish` draws them."""
+    """Holds a paper's table. Its cells are filled one by one, and `finish` draws them."""
 
     def __init__(
         self, identifier: str, selection: Selection, headings: Sequence[str], note: str = ""
     ) -> None:
-        """`headings` are those of the columns that name a row."""
+        """Makes an empty table. `headings` are those of the columns that name a row."""
         super().__init__(identifier, selection)
         self._headings, self._note = list(headings), note
         self._cells: dict[Row, dict[str, str]] = {}
@@ -45,7 +45,7 @@ class Table(CaptionedFigure):
 
     @property
     def cells(self) -> pd.DataFrame:
-        rows = [dict(zip(self._headings, row, strict=True)) | own for row, own in self._cells.items()]
+        rows = [dict(zip(self._headings, row, strict=True)) | cells for row, cells in self._cells.items()]
         return pd.DataFrame(rows).fillna(_ABSENT)
 
     @property
@@ -54,7 +54,7 @@ class Table(CaptionedFigure):
         return f"{found} {self._note}".strip()
 
     def given(self, row: Row, column: str, value: float | str, source: str = "published") -> None:
-        """A value that no run measured."""
+        """Fills a cell with a value that no run measured."""
         self._row(row)[column] = value if isinstance(value, str) else table.rounded(value)
         self._keep(row, column, {"value": value, "testbed": source})
 
@@ -103,15 +103,15 @@ class Table(CaptionedFigure):
         axes.set(xlim=(0, sum(widths)), ylim=(len(lines) - 0.4, -0.6))
         axes.set_axis_off()
         axes.hlines([-0.5, 0.5, len(lines) - 0.5], 0, sum(widths), "black", linewidth=0.7)
-        for y, line in enumerate(lines):
-            for x, cell in enumerate(line):
-                axes.text(sum(widths[:x]), y, cell, va="center", size=8 * shrunk).set_in_layout(False)
+        for row, line in enumerate(lines):
+            for place, cell in enumerate(line):
+                axes.text(sum(widths[:place]), row, cell, va="center", size=8 * shrunk).set_in_layout(False)
         if self.runs.empty and self._selection.experiment:
             self.figure.supxlabel(self._words_for_no_data()[0], size=7, color="#555555", wrap=True)
         return self
 
     def latex(self) -> str:
-        """The table for a document that uses the package booktabs."""
+        """Writes the table for a document that uses the package booktabs."""
         cells, names = self.cells, len(self._headings)
         latex: str = cells.to_latex(
             index=False,
@@ -142,8 +142,8 @@ class Table(CaptionedFigure):
         shown = f"{value} ({low}{_ABSENT}{high})" if ranged and low != high else value
         self._row(row)[column] = shown if count else _ABSENT
         if count:
-            own = {"metric": metric, "interval": interval, "runs": count, **runs[ORIGIN].iloc[0]}
-            self._keep(row, column, found._asdict() | own)
+            origin = {"metric": metric, "interval": interval, "runs": count, **runs[ORIGIN].iloc[0]}
+            self._keep(row, column, found._asdict() | origin)
 
     def _row(self, row: Row) -> dict[str, str]:
         # A line break in a name would end a paragraph of LaTeX.
@@ -155,6 +155,6 @@ class Table(CaptionedFigure):
 
 
 def _escaped(caption: str) -> str:
-    """pandas escapes only cells, so the caption is made one."""
+    """Escapes a caption for LaTeX. pandas escapes only cells, so the caption is made one."""
     cell = pd.DataFrame([" ".join(caption.split())]).style.format(escape="latex")
     return str(cell.hide(axis="index").hide(axis="columns").to_string()).strip()

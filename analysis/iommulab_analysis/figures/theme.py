@@ -1,4 +1,4 @@
-"""Our look, which holds only while one of our figures is drawn."""
+"""Sets our look, which holds only while one of our figures is drawn."""
 
 import functools
 from collections.abc import Callable

@@ -49,7 +49,7 @@ def show_table(table: pd.DataFrame, if_empty: str = "None.") -> None:
 
 
 def show_answers(results: Results) -> None:
-    """The testbeds, the main findings, and the mode to run."""
+    """Shows the testbeds, the main findings, and the mode to run."""
     counts = findings.tally(findings.judge_all(results)).iloc[-1]
     judged = [f"{counts[name]} {name}" for name in rules.VERDICTS if counts[name]]
     tally = ", ".join(judged) if set(counts.index[counts != 0]) - {"paper", rules.NOT_MEASURED} else ""
@@ -59,7 +59,7 @@ def show_answers(results: Results) -> None:
 
 
 def show_own_experiments(results: Results) -> None:
-    """A figure and a table for each of the user's experiments."""
+    """Shows a figure and a table for each of the user's experiments."""
     numbers = summaries.own_experiments(results)
     measured = results.table.experiment[results.table.status == "ok"].unique()
     names = [name for name in measured if name not in shipped.experiments()]
@@ -80,16 +80,16 @@ def show_provenance(results: Results) -> None:
 
 
 def show_claims(results: Results, figure: str) -> None:
-    """What these results say of the numbers that belong to one figure."""
+    """Shows what these results say of the numbers that belong to one figure."""
     _show("verdicts", [findings.judge(results, claim) for claim in ledger.of_figure(figure)])
 
 
 def show_ledger(results: Results) -> None:
-    """The verdicts on all claims, to be filtered by verdict and paper."""
+    """Shows the verdicts on all claims, to be filtered by verdict and paper."""
     found, folder = findings.judge_all(results), os.environ.get(FIGURES_VARIABLE)
     if folder:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        on_each = [own for finding in found for own in finding.on_each_testbed]
+        on_each = [on_testbed for finding in found for on_testbed in finding.on_each_testbed]
         for name, listed in (("claims.csv", found), ("claims-by-testbed.csv", on_each)):
             with files.replacing(Path(folder, name)) as file:
                 table.write_csv(pd.DataFrame(finding.as_record() for finding in listed), file)
@@ -97,7 +97,7 @@ def show_ledger(results: Results) -> None:
 
 
 def _link_of(claim: ledger.Claim) -> str:
-    """A figure's id begins with its notebook's name."""
+    """Links to a claim's figure, whose id begins with its notebook's name."""
     figure = claim.drawn_in or claim.figure
     return f"{figure.partition('-')[0]}{_suffix()}#{figure}"
 

@@ -1,4 +1,4 @@
-"""What a report says first: the main findings, and the mode to run for each limit on exposure."""
+"""Words what a report says first: the main findings, and the mode to run for each limit on exposure."""
 
 import math
 from collections.abc import Iterator
@@ -53,18 +53,18 @@ def period(results: Results) -> str:
 
 
 def testbeds(results: Results) -> list[str]:
-    """Hardware first, and then those with the most runs."""
+    """Names the testbeds: hardware first, and then those with the most runs."""
     sizes = results.attempts.groupby(["emulated", "testbed_label"]).size().reset_index(name="runs")
     ordered = sizes.sort_values(["emulated", "runs"], ascending=[True, False]).itertuples()
     return [words.testbed(row.testbed_label, row.emulated) for row in ordered]
 
 
 def findings(results: Results) -> Iterator[str]:
-    """One for each workload and kernel."""
+    """Words what mainline's modes cost, for each workload and kernel."""
     for doing, experiments in _WORKLOADS.items():
         if not (field := _first_field(results, experiments)):
             continue
-        kernels = sorted({own.first.kernel_label for own in field.candidates})
+        kernels = sorted({candidate.first.kernel_label for candidate in field.candidates})
         for kernel in kernels:
             where = f"{doing} on {_source(field)}" + (f" with the kernel {kernel}" if kernels[1:] else "")
             if sentences := _of_modes(field, kernel):
@@ -73,18 +73,19 @@ def findings(results: Results) -> Iterator[str]:
 
 
 def _of_modes(field: Field, kernel: str) -> list[str]:
-    own_kernel = (own for own in field.candidates if own.first.kernel_label == kernel)
-    found = {own.first.VARIANT: own for own in own_kernel}
+    on_kernel = (candidate for candidate in field.candidates if candidate.first.kernel_label == kernel)
+    found = {candidate.first.VARIANT: candidate for candidate in on_kernel}
     modes = {name: found[name] for name in variants.PROTECTING if name in found}
-    costs = [f"{name} {cost}" for name, own in modes.items() if (cost := _cost(field, own))]
+    costs = [f"{name} {cost}" for name, candidate in modes.items() if (cost := _cost(field, candidate))]
     if not costs:
         return []
     sentences = [f"{'; '.join(costs)}."]
     each, unit = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
     counts = [
-        f"{_times(own.median(metric))} under {name}"
-        for name, own in modes.items()
-        if (metric := f"iotlb_invalidations_per_{each}") in own.runs and own.runs[metric].notna().any()
+        f"{_times(candidate.median(metric))} under {name}"
+        for name, candidate in modes.items()
+        if (metric := f"iotlb_invalidations_per_{each}") in candidate.runs
+        and candidate.runs[metric].notna().any()
     ]
     if counts:
         sentences.append(f"For each {unit}, the IOTLB is invalidated {' and '.join(counts)}.")
@@ -103,7 +104,9 @@ def choices(results: Results) -> Iterator[Choices]:
             row = _choice(heading, found)
             if row and not (rows and rows[-1].answer == row.answer):
                 rows.append(row)
-        kernels = dict.fromkeys(own.first.kernel_label for own in field.candidates if own.first.kernel_label)
+        kernels = dict.fromkeys(
+            candidate.first.kernel_label for candidate in field.candidates if candidate.first.kernel_label
+        )
         source = _source(field) + (f", with the kernel {' and the kernel '.join(kernels)}" if kernels else "")
         passed_over = dict.fromkeys(sentence for found in advised.values() for sentence in found.passed_over)
         yield Choices(doing, source, rows, [*field.notes, *passed_over])
@@ -113,8 +116,8 @@ def _choice(limit: str, found: ranking.Advice) -> Choice | None:
     if not found.best:
         return None
     mode, design = (None, found.best) if found.best.needs_patches else (found.best, found.with_patches)
-    costs = {own.label: _cost(found.field, own) for own in (mode, design) if own}
-    return Choice(limit, mode, design, costs, [own.label for own in found.ties], found.on_fast_nics)
+    costs = {candidate.label: _cost(found.field, candidate) for candidate in (mode, design) if candidate}
+    return Choice(limit, mode, design, costs, [tie.label for tie in found.ties], found.on_fast_nics)
 
 
 def _source(field: Field) -> str:
@@ -122,11 +125,11 @@ def _source(field: Field) -> str:
 
 
 def _first_field(results: Results, experiments: tuple[str, ...]) -> Field | None:
-    """Hardware before emulation."""
+    """Takes the first of the experiments that has runs, hardware before emulation."""
     fields = [ranking.field_of(results, name, {}) for name in experiments]
     return min(
-        (own for own in fields if own.candidates),
-        key=lambda own: own.selection.runs.emulated.any(),
+        (field for field in fields if field.candidates),
+        key=lambda field: field.selection.runs.emulated.any(),
         default=None,
     )
 

@@ -87,7 +87,7 @@ def _contents(parts: list[str]) -> list[tuple[str, str]]:
 
 @contextmanager
 def _alone_in(out: Path) -> Iterator[None]:
-    """Two campaigns may share the folder, and a page must not show the other's figures."""
+    """Locks the folder, since two campaigns may share it, and a page must not show the other's figures."""
     descriptor = os.open(out, os.O_RDONLY)
     try:
         with suppress(OSError):  # NFS locks no folder

@@ -1,4 +1,4 @@
-"""What each campaign ran on, in words."""
+"""Says what each campaign ran on, in words."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -42,10 +42,10 @@ def _sentences(boots: list[Boot]) -> Iterator[str]:
     ):
         yield f"It was tuned with {_listed(tuning)}."
     versions = (
-        f"{name} {own}"
+        f"{name} {version}"
         for boot in boots
         for host in boot.hosts.values()
-        for name, own in host.get("packages", {}).items()
+        for name, version in host.get("packages", {}).items()
     )
     if packages := _listed(sorted(set(versions))):
         yield f"The hosts had {packages}."

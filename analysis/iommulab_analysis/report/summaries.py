@@ -1,4 +1,4 @@
-"""The report's tables: what ran, what did not, and on what."""
+"""Makes the report's tables: what ran, what did not, and on what."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,7 +23,7 @@ def coverage(results: Results) -> pd.DataFrame:
 
 
 def failures(results: Results) -> pd.DataFrame:
-    """Also those that a later attempt made good."""
+    """Lists the failed runs, also those that a later attempt made good."""
     runs = results.table[results.table.status == "failed"]
     good = results.table[results.table.status == "ok"].set_index(_ONE_RUN).index
     now = np.where(runs.set_index(_ONE_RUN).index.isin(good), "measured", "missing")
@@ -33,7 +33,7 @@ def failures(results: Results) -> pd.DataFrame:
 def unmeasurable(results: Results) -> pd.DataFrame:
     runs = results.latest_attempts().query("status == 'not_measurable'")
     found = runs.groupby(["testbed", "reason"]).agg(
-        points=("point", "nunique"), experiments=("experiment", lambda own: ", ".join(own.unique()))
+        points=("point", "nunique"), experiments=("experiment", lambda names: ", ".join(names.unique()))
     )
     return found.reset_index()
 
@@ -52,18 +52,18 @@ def kernel_warnings(results: Results) -> pd.DataFrame:
     )
     return found.agg(
         **{"first line": ("warning", "first"), "runs": ("id", "size")},
-        experiments=("experiment", lambda own: ", ".join(own.unique())),
-        **{"ids for iommulab show": ("id", lambda own: " ".join(own[:_MOST_IDS]))},
+        experiments=("experiment", lambda names: ", ".join(names.unique())),
+        **{"ids for iommulab show": ("id", lambda ids: " ".join(ids[:_MOST_IDS]))},
     ).reset_index(drop=True)
 
 
 def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
     rows = []
-    for name, own in runs.groupby("experiment"):
+    for name, experiment_runs in runs.groupby("experiment"):
         swept = _swept(results, results.table[results.table.experiment == name])
         rows += [
             (name, _label(run, swept), run["cause"][:400], *map(run.get, more), run["id"])
-            for run in own.to_dict("records")
+            for run in experiment_runs.to_dict("records")
         ]
     keys = ["experiment", "point", "cause", *more]
     ids = pd.DataFrame(rows, columns=[*keys, "id"]).groupby(keys, sort=False).id
@@ -71,28 +71,32 @@ def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
 
 
 def own_experiments(results: Results) -> pd.DataFrame:
-    """The user's experiments, which no shipped figure draws: each metric of each point."""
+    """Lists each metric of each point of the user's experiments, which no shipped figure draws."""
     runs, rows = results.table[results.table.status == "ok"], []
     runs = runs[~runs.experiment.isin(shipped.experiments())]
     variables = results.table.attrs["variables"]
     metrics = [name for name in runs if name not in (*variables, *RUN_COLUMNS)]
-    for _, own in runs.groupby(["campaign", "experiment"]):
-        swept, parting = _swept(results, own), _parting(own)
-        for _, point in own.groupby(["point", *parting], sort=False, dropna=False):
+    for _, experiment_runs in runs.groupby(["campaign", "experiment"]):
+        swept, parting = _swept(results, experiment_runs), _parting(experiment_runs)
+        for _, point in experiment_runs.groupby(["point", *parting], sort=False, dropna=False):
             first = point.iloc[0]
             label = _label(first, [*swept, *parting])
             for metric in metrics:
                 if len(values := point[metric].dropna()):
                     where = (first.campaign, first.emulated, first.experiment, label, metric)
                     rows.append(
-                        (*where, *(f"{v:.6g}" for v in values.agg(["median", "min", "max"])), len(values))
+                        (
+                            *where,
+                            *(f"{value:.6g}" for value in values.agg(["median", "min", "max"])),
+                            len(values),
+                        )
                     )
     columns = ["campaign", "emulated", "experiment", "point", "metric", "median", "min", "max", "runs"]
     return pd.DataFrame(rows, columns=columns)
 
 
 def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.DataFrame:
-    """A row for each point of one experiment."""
+    """Gives a row for each point of one experiment."""
     runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
     swept, parting, rows = _swept(results, runs), _parting(runs), []
     runs = runs.sort_values(["testbed", *swept], key=_naturally)
@@ -108,8 +112,12 @@ def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.Dat
 
 
 def _naturally(values: pd.Series) -> pd.Series:
-    """A variable can have both numbers and words, so all become text in which the numbers sort."""
-    return values.map(table.plain).astype(str).str.replace(r"^\d+", lambda own: own[0].zfill(20), regex=True)
+    """Makes text in which numbers sort, since a variable can have both numbers and words."""
+    return (
+        values.map(table.plain)
+        .astype(str)
+        .str.replace(r"^\d+", lambda digits: digits[0].zfill(20), regex=True)
+    )
 
 
 def _swept(results: Results, runs: pd.DataFrame) -> list[str]:
@@ -119,7 +127,7 @@ def _swept(results: Results, runs: pd.DataFrame) -> list[str]:
 
 
 def _parting(runs: pd.DataFrame) -> list[str]:
-    """The columns that tell apart what the variables do not: builds of a kernel, and settings in force."""
+    """Names the columns that part runs with equal variables: a kernel's build, and settings in force."""
     columns = ["kernel_id", *IN_FORCE.values()]
     alike = runs.groupby([name for name in runs if name.isupper()], dropna=False)
     return [name for name in columns if alike[name].nunique().max() > 1]

@@ -1,1 +1,1 @@
-"""Campaigns on disk. It imports no pandas, since measuring uses it too."""
+"""Keeps campaigns on disk. It imports no pandas, since measuring uses it too."""

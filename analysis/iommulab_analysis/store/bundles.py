@@ -19,7 +19,7 @@ MEMBER = re.compile(
 
 
 class BundleError(Exception):
-    """It is no bundle, or too large a one."""
+    """Says that a file is no bundle, or too large a one."""
 
 
 def is_bundle(path: Path) -> bool:
@@ -28,12 +28,12 @@ def is_bundle(path: Path) -> bool:
 
 @functools.cache
 def _scratch() -> "tempfile.TemporaryDirectory[str]":
-    """It lasts as long as this process."""
+    """Makes the folder for unpacked bundles, which lasts as long as this process."""
     return tempfile.TemporaryDirectory(prefix="iommulab-bundles-")
 
 
 def unpacked(path: Path) -> tuple[Path, tuple[str, ...]]:
-    """The folder of its campaigns, and the members that are damaged."""
+    """Unpacks a bundle. Gives the folder of its campaigns, and the members that are damaged."""
     return _unpacked(path.resolve(), path.stat().st_mtime_ns)
 
 
@@ -41,16 +41,16 @@ def unpacked(path: Path) -> tuple[Path, tuple[str, ...]]:
 def _unpacked(path: Path, changed: int) -> tuple[Path, tuple[str, ...]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [own for own in archive.infolist() if MEMBER.fullmatch(own.filename)]
+            members = [member for member in archive.infolist() if MEMBER.fullmatch(member.filename)]
             _check_size(path, members)
             folder = _new_folder(path.stem)
-            return folder, tuple(own.filename for own in members if not _copy(archive, own, folder))
+            return folder, tuple(member.filename for member in members if not _copy(archive, member, folder))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise BundleError(f"{path} is no bundle: {error}") from None
 
 
 def joined(copies: tuple[Path, ...]) -> Path:
-    """One folder with the records of all these copies of a campaign. A reader takes each record once."""
+    """Joins the records of these copies of a campaign in one folder. A reader takes each record once."""
     folder = _new_folder("joined") / copies[0].resolve().name
     for copy in copies:
         for file in filter(Path.is_file, copy.resolve().rglob("*")):
@@ -74,8 +74,8 @@ def _new_folder(name: str) -> Path:
 
 
 def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
-    """zipfile gives no more of a member than its stated size."""
-    size, room = sum(own.file_size for own in members), shutil.disk_usage(_scratch().name).free
+    """Refuses a bundle that is too large. zipfile gives no more of a member than its stated size."""
+    size, room = sum(member.file_size for member in members), shutil.disk_usage(_scratch().name).free
     if size > MOST_BYTES or len(members) > MOST_FILES:
         raise BundleError(
             f"{path} holds over {MOST_BYTES >> 30} GiB or {MOST_FILES:,} files, which is the limit"
@@ -87,7 +87,7 @@ def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
 
 
 def _copy(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> bool:
-    """As a plain file, whatever it claims to be."""
+    """Unpacks a member as a plain file, whatever it claims to be, and says whether it was whole."""
     target = folder / member.filename.removeprefix(f"{RESULTS}/")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -1,4 +1,4 @@
-"""Campaigns on disk: append-only, versioned and safe against a crash at any moment."""
+"""Keeps campaigns on disk: append-only, versioned and safe against a crash at any moment."""
 
 import dataclasses
 import fcntl
@@ -42,7 +42,7 @@ _Run = TypeVar("_Run", Run, RunSummary)
 
 
 class StoreError(Exception):
-    """A campaign cannot be read or written."""
+    """Says that a campaign cannot be read or written."""
 
 
 class Campaign:
@@ -59,11 +59,11 @@ class Campaign:
             )
 
     def runs(self) -> Iterator[Run]:
-        """The records as they were stored."""
+        """Reads the records as they were stored."""
         return self._with_computed(self._records(_RUNS, _whole(Run, RunSummary)))
 
     def summaries(self) -> Iterator[RunSummary]:
-        """The runs as they count today, without the numbers that are known to be wrong."""
+        """Reads the runs as they count today, without the numbers that are known to be wrong."""
         stored = self._with_computed(self._records(_RUNS, _view(RunSummary)))
         return map(withdrawn.without_wrong_counts, stored)
 
@@ -71,7 +71,7 @@ class Campaign:
         return self._records(_RUNS, _view(Timing))
 
     def finished(self) -> set[tuple[str, int]]:
-        """The points and repetitions that resuming leaves out: those of the good runs that are whole."""
+        """Gives the points and repetitions that resuming leaves out: those of the good, whole runs."""
         boots = {boot.id for boot in self.boots()}
 
         def is_whole(run: RunSummary) -> bool:
@@ -84,7 +84,7 @@ class Campaign:
         }
 
     def unmeasurable(self) -> dict[tuple[str, int], str]:
-        """The reason of each point and repetition that was not measurable at its last attempt."""
+        """Gives the reason of each point and repetition that was not measurable at its last attempt."""
         last = {(run.point, run.repetition): run for run in self.summaries()}
         return {key: run.reason for key, run in last.items() if run.status == "not_measurable"}
 
@@ -92,11 +92,11 @@ class Campaign:
         return self._records(_BOOTS, _whole(Boot, BootShape))
 
     def commands(self) -> Iterator[Command]:
-        """A campaign from an earlier release has none."""
+        """Reads how the campaign was asked for. One from an earlier release does not say."""
         return self._records(_COMMANDS, _view(Command))
 
     def raw(self, run_id: str) -> dict[str, Any]:
-        """A run's scripts, their output and its time series. Empty if it never started, or they are lost."""
+        """Reads a run's scripts, their output and its time series. Empty if there are none."""
         path = self._raw_path(run_id)
         try:
             return dict(json.loads(_inflated(path)))
@@ -123,7 +123,7 @@ class Campaign:
         return self.folder / "raw" / f"{run_id}.json.gz"
 
     def _records(self, name: str, read: Callable[[bytes], _Record]) -> Iterator[_Record]:
-        """Each once, also where two copies of a campaign were joined."""
+        """Reads each record once, also where two copies of a campaign were joined."""
         seen = set()
         for record in lines.records(self.folder / name, read):
             if record.id not in seen:
@@ -131,7 +131,9 @@ class Campaign:
                 yield record
 
     def _computed(self) -> dict[str, dict[str, float]]:
-        return {own.id: own.metrics for own in lines.records(self.folder / _COMPUTED, _view(Computed))}
+        return {
+            record.id: record.metrics for record in lines.records(self.folder / _COMPUTED, _view(Computed))
+        }
 
     def _with_computed(self, runs: Iterator[_Run]) -> Iterator[_Run]:
         computed = self._computed()
@@ -142,7 +144,7 @@ class Campaign:
 
 
 def _format_of(folder: Path) -> object:
-    """Each record is checked as it is read, so a lost manifest need lose none of them."""
+    """Reads the format's version. Each record is checked anyway, so a lost manifest loses none of them."""
     try:
         with (folder / _MANIFEST).open("rb") as manifest:
             return json.loads(manifest.read(1 << 20))["format"]
@@ -161,7 +163,7 @@ def _inflated(path: Path) -> bytes:
 
 @functools.cache
 def _why_not_whole(path: Path, changed: int) -> str:
-    """A campaign asks before each batch."""
+    """Says why a raw file cannot be read, or nothing. It is cached: a campaign asks before each batch."""
     try:
         return "" if json.loads(_inflated(path)) else "it is empty"
     except _UNREADABLE as error:
@@ -192,7 +194,7 @@ def _view(kind: type[_View]) -> Callable[[bytes], _View]:
 
 
 class CampaignWriter(Campaign):
-    """The only writer of a campaign, for as long as it is open."""
+    """Writes a campaign, and keeps other writers out for as long as it is open."""
 
     def __init__(self, folder: Path) -> None:
         if (
@@ -244,7 +246,7 @@ class CampaignWriter(Campaign):
         self._append(_RUNS, run)
 
     def add_command(self, command: Command, scripts: Mapping[str, bytes]) -> None:
-        if command.id in {own.id for own in self.commands()}:
+        if command.id in {earlier.id for earlier in self.commands()}:
             return
         with self._storing():
             (self.folder / "scripts").mkdir(exist_ok=True)
@@ -254,7 +256,7 @@ class CampaignWriter(Campaign):
         self._append(_COMMANDS, command)
 
     def add_computed(self, run_id: str, metrics: dict[str, float]) -> None:
-        """Metrics that replace what was computed for a run before."""
+        """Stores metrics that replace what was computed for a run before."""
         if metrics != self._computed_before.get(run_id, {}):
             self._append(_COMPUTED, Computed(run_id, metrics))
             self._computed_before[run_id] = metrics
@@ -289,7 +291,7 @@ def is_campaign(folder: Path) -> bool:
 
 
 def campaigns_in(folder: Path) -> list[Campaign]:
-    """The campaign in a folder, or those in its subfolders or in a bundle.
+    """Opens the campaign in a folder, or those in its subfolders or in a bundle.
 
     In a folder, the reference counts only when it is alone.
     """
@@ -303,8 +305,8 @@ def campaigns_in(folder: Path) -> list[Campaign]:
             found.append(Campaign(below))
         except StoreError as error:
             lines.say_once(f"{error}. It is left out")
-    own = [campaign for campaign in found if campaign.name != REFERENCE and any(campaign.runs())]
-    return own or found
+    of_user = [campaign for campaign in found if campaign.name != REFERENCE and any(campaign.runs())]
+    return of_user or found
 
 
 def _in_bundle(path: Path) -> list[Campaign]:
@@ -318,7 +320,7 @@ def _in_bundle(path: Path) -> list[Campaign]:
 
 
 def _with_copies_joined(campaigns: Iterable[Campaign]) -> list[Campaign]:
-    """Campaigns that share a run are copies of one, bundled at different times."""
+    """Joins the campaigns that share a run, which are copies of one, bundled at different times."""
     groups: list[tuple[set[str], list[Path]]] = []
     for campaign in campaigns:
         ids, folders = {run.id for run in campaign.timings()}, [campaign.folder]
@@ -326,15 +328,15 @@ def _with_copies_joined(campaigns: Iterable[Campaign]) -> list[Campaign]:
             groups.remove(earlier)
             ids, folders = ids | earlier[0], [*earlier[1], *folders]
         groups.append((ids, folders))
-    return [Campaign(bundles.joined(tuple(own)) if own[1:] else own[0]) for _, own in groups]
+    return [Campaign(bundles.joined(tuple(copies)) if copies[1:] else copies[0]) for _, copies in groups]
 
 
 def campaigns_in_all(folders: Iterable[Path]) -> list[Campaign]:
-    """Each campaign once. Those that share a name get as much of their paths as tells them apart."""
+    """Opens each campaign once. Those that share a name get as much of their paths as parts them."""
     given = list(folders)
     by_path = {campaign.folder.resolve(): campaign for folder in given for campaign in campaigns_in(folder)}
     if given[1:] and any(map(bundles.is_bundle, given)):
-        by_path = {own.folder.resolve(): own for own in _with_copies_joined(by_path.values())}
+        by_path = {campaign.folder.resolve(): campaign for campaign in _with_copies_joined(by_path.values())}
     for path, campaign in by_path.items():
         namesakes = [other for other in by_path if other.name == path.name]
         if len(namesakes) > 1:
@@ -343,7 +345,7 @@ def campaigns_in_all(folders: Iterable[Path]) -> list[Campaign]:
 
 
 def _mend_tail(path: Path) -> None:
-    """Make sure that the next record starts a line. A torn one moves to a file beside it."""
+    """Makes sure that the next record starts a line. A torn one moves to a file beside it."""
     with path.open("a+b") as file:
         if not (size := file.tell()) or os.pread(file.fileno(), 1, size - 1) == b"\n":
             return

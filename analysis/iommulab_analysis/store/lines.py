@@ -19,7 +19,7 @@ _START = re.compile(rb'\{"id": ?"')  # of every record
 
 @functools.cache
 def say_once(message: str) -> None:
-    """A command reads a file many times."""
+    """Logs a warning only the first time, since a command reads a file many times."""
     _log.warning(message)
 
 
@@ -47,12 +47,12 @@ def records(path: Path, read: Callable[[bytes], _Record]) -> Iterator[_Record]:
 
 
 def is_torn(line: bytes) -> bool:
-    """Whether a line holds only the start of a record whose write never finished."""
+    """Says whether a line holds only the start of a record whose write never finished."""
     return not line.endswith(b"\n") and not any(_salvage(line, json.loads))
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    """One past the limit is empty."""
+    """Yields a file's lines. One past the limit is empty."""
     while line := file.readline(_MOST_BYTES):
         is_last = not line.endswith(b"\n")
         if is_last and len(line) == _MOST_BYTES:
@@ -65,7 +65,7 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _salvage(line: bytes, read: Callable[[bytes], _Record]) -> Iterator[_Record]:
-    """Files that were joined, and a block of zeros, leave whole records within a line."""
+    """Finds whole records within a line, as joined files and a block of zeros leave them."""
     starts = [found.start() for found in _START.finditer(line)]
     for start, end in zip(starts, [*starts[1:], None], strict=False):
         piece = line[start:end].decode(errors="surrogateescape")

@@ -1,4 +1,4 @@
-"""The records of a campaign. docs/results.md describes the format."""
+"""Declares the records of a campaign. docs/results.md describes the format."""
 
 import math
 import uuid
@@ -68,7 +68,7 @@ def now() -> str:
 
 @dataclass(kw_only=True)
 class Run:
-    """One repetition of one point."""
+    """Records one repetition of one point."""
 
     id: str = field(default_factory=new_id)
     started: str = field(default_factory=now)
@@ -94,7 +94,7 @@ class Run:
 
 @dataclass(kw_only=True)
 class Boot:
-    """What was asked of the hosts on one boot, and what they were found to be."""
+    """Records what was asked of the hosts on one boot, and what they were found to be."""
 
     id: str = field(default_factory=new_id)
     started: str = field(default_factory=now)
@@ -108,7 +108,7 @@ class Boot:
 
 @dataclass
 class Computed:
-    """What a script's %pypost made of a run, which it can do only once the others are measured."""
+    """Records what a script's %pypost made of a run, which it can do only once the others are measured."""
 
     id: str  # the run's
     metrics: dict[str, float]
@@ -116,7 +116,7 @@ class Computed:
 
 @dataclass
 class Command:
-    """How a campaign was asked for."""
+    """Records how a campaign was asked for."""
 
     id: str  # a hash of all but the time, so that resuming adds no record
     started: str
@@ -130,7 +130,7 @@ _Id = Annotated[str, Meta(pattern="^[0-9a-f]+$")]
 
 
 class BootShape(Struct, kw_only=True, gc=False):
-    """What a boot's record must have to be read."""
+    """Declares what a boot's record must have to be read."""
 
     id: str
     started: str
@@ -146,7 +146,7 @@ class BootShape(Struct, kw_only=True, gc=False):
 
 
 class Timing(Struct, kw_only=True, gc=False):
-    """What the planner learns from."""
+    """Holds what the planner learns from."""
 
     id: str
     started: str
@@ -187,7 +187,7 @@ class ProofSummary(Struct, frozen=True, gc=False):
 
 
 class RunSummary(Struct, kw_only=True, gc=False):
-    """What a table's row needs."""
+    """Holds what a table's row needs."""
 
     id: _Id
     point: str

@@ -1,4 +1,4 @@
-"""Stored numbers that are known to be wrong. The store keeps them, and no table has them."""
+"""Hides stored numbers that are known to be wrong. The store keeps them, and no table has them."""
 
 from msgspec.structs import replace
 
@@ -20,7 +20,7 @@ def without_wrong_counts(run: RunSummary) -> RunSummary:
 
 
 def _why_wrong(run: RunSummary) -> str:
-    """What would fail the run if it were measured today."""
+    """Says what would fail the run if it were measured today."""
     if fault := witness.device_fault(run.kernel_warnings, run.proof.device_names):
         return fault
     return witness.disagreement(run.metrics, run.variables.get("DURATION")) if run.proof.workload_tool else ""

@@ -13,7 +13,7 @@ _TIMEOUT_OR_RESET = re.compile(
 
 
 def device_fault(kernel_warnings: Iterable[str], names: Sequence[str]) -> str:
-    """Why the device's load cannot be believed, or nothing. Without `names`, any device's warning counts."""
+    """Says why the device's load is in doubt, if it is. Without `names`, any device's warning counts."""
     for line in filter(_TIMEOUT_OR_RESET.search, kernel_warnings):
         if not names or any(re.search(rf"\b{re.escape(name)}\b", line) for name in names):
             return f"the test device timed out or was reset: {line}"
@@ -21,7 +21,7 @@ def device_fault(kernel_warnings: Iterable[str], names: Sequence[str]) -> str:
 
 
 def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
-    """Why the tool cannot be believed, or nothing. `seconds` is the point's DURATION, if it has one."""
+    """Says why the tool cannot be believed, or nothing. `seconds` is the point's DURATION, if it has one."""
     payload, carried = metrics.get("payload_bytes"), metrics.get("device_bytes")
     if payload is None:
         return ""  # its traffic is not the link's

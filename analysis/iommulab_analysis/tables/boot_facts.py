@@ -1,4 +1,4 @@
-"""What each run's boot says of the DUT, as columns. They are empty where it does not say."""
+"""Adds what each run's boot says of the DUT, as columns. They are empty where it does not say."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
 
 
 def machine(boot: Boot) -> Mapping[str, Any]:
-    """Under KVM, the `dut` is a guest."""
+    """Gives the facts of the physical machine. Under KVM, the `dut` is a guest."""
     return boot.hosts.get("host") or boot.hosts.get("dut", {})
 
 

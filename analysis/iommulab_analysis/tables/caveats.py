@@ -1,4 +1,4 @@
-"""What is on record against taking a set of runs at face value."""
+"""Finds what is on record against taking a set of runs at face value."""
 
 from collections.abc import Mapping
 
@@ -13,9 +13,9 @@ _LONG_OVERRUN_PERCENT = 10
 
 
 def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
-    """What the caveats need to know of each run's boot."""
+    """Adds what the caveats need to know of each run's boot."""
     machines = {name: boot_facts.machine(boot) for name, boot in boots.items()}
-    cpus = {name: len(own.get("online_cpus", ())) or None for name, own in machines.items()}
+    cpus = {name: len(machine.get("online_cpus", ())) or None for name, machine in machines.items()}
     translating = [name for name, boot in boots.items() if _generator_translates(boot)]
     return runs.assign(
         online_cpus=runs.boot.map(cpus).astype(float), generator_translates=runs.boot.isin(translating)
@@ -23,7 +23,7 @@ def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
 
 
 def of(runs: pd.DataFrame) -> list[str]:
-    """Each as a clause, for a caption or a verdict's reason."""
+    """Gives each caveat as a clause, for a caption or a verdict's reason."""
     return [*refusals(runs), *warnings(runs)]
 
 
@@ -32,7 +32,7 @@ def as_sentences(runs: pd.DataFrame) -> list[str]:
 
 
 def refusals(runs: pd.DataFrame) -> list[str]:
-    """No verdict is drawn from runs that have one of these."""
+    """Gives the caveats under which no verdict is drawn."""
     return [found for check in (different_cpus, _one_queue, _generator_limit) if (found := check(runs))]
 
 
@@ -42,18 +42,18 @@ def warnings(runs: pd.DataFrame) -> list[str]:
 
 
 def different_cpus(runs: pd.DataFrame) -> str:
-    """On AMD, `off` also turns interrupt remapping off, without which some CPUs may not start."""
+    """Warns if the boots' CPUs differ. On AMD, `off` stops interrupt remapping, which some CPUs need."""
     known = _having(runs, "online_cpus")
     if known.empty or known.online_cpus.nunique() < 2:
         return ""
     # Xen gives its domains the point's CORES, and hides the machine's own.
     known = known[~known.reindex(columns=["SETTING"]).SETTING.astype(str).str.startswith("xen")]
     # A counted DUT has one CPU.
-    for _, own in known.groupby(["testbed_id", known.index.isin(counted.among(known).index)]):
-        if own.online_cpus.nunique() > 1:
+    for _, comparable in known.groupby(["testbed_id", known.index.isin(counted.among(known).index)]):
+        if comparable.online_cpus.nunique() > 1:
             counts = (
                 f"{count:.0f} under {', '.join(same.VARIANT.astype(str).unique())}"
-                for count, same in own.groupby("online_cpus")
+                for count, same in comparable.groupby("online_cpus")
             )
             return (
                 f"the DUT's boots differ in their online CPUs ({'; '.join(counts)}), so their runs cannot be "
@@ -76,9 +76,9 @@ def _generator_limit(runs: pd.DataFrame) -> str:
 
 
 def _one_queue(runs: pd.DataFrame) -> str:
-    """Before the queues were counted, the load came from one address."""
-    own = _having(runs, "forwarded_packets_per_s").reindex(columns=["FORWARDERS", "forwarding_queues"])
-    if ((own.FORWARDERS > 1) & own.forwarding_queues.isna()).any():
+    """Warns of runs from before the queues were counted, whose load came from one address."""
+    forwarding = _having(runs, "forwarded_packets_per_s").reindex(columns=["FORWARDERS", "forwarding_queues"])
+    if ((forwarding.FORWARDERS > 1) & forwarding.forwarding_queues.isna()).any():
         return "nothing shows that the load reached more than one forwarder; measure again"
     return ""
 
@@ -93,9 +93,9 @@ def _translating_generator(runs: pd.DataFrame) -> str:
 
 
 def _stragglers(runs: pd.DataFrame) -> str:
-    own = _having(runs, "overrun_percent")
+    timed = _having(runs, "overrun_percent")
     # Emulated runs last seconds, and their rates show only a direction anyway.
-    if own.empty or not (late := (own.overrun_percent > _LONG_OVERRUN_PERCENT) & ~own.emulated).any():
+    if timed.empty or not (late := (timed.overrun_percent > _LONG_OVERRUN_PERCENT) & ~timed.emulated).any():
         return ""
     return (
         f"in {late.sum()} of {len(runs)} runs iperf2's last stream ended over {_LONG_OVERRUN_PERCENT}% late, "

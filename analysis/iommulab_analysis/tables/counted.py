@@ -1,4 +1,4 @@
-"""Where an emulated DUT's instructions were counted, they stand in for its rates and its CPU."""
+"""Lets an emulated DUT's counted instructions stand in for its rates and its CPU."""
 
 import re
 
@@ -33,12 +33,12 @@ def among(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def prevail(runs: pd.DataFrame) -> bool:
-    """Whether a figure of these runs draws counts. Beside hardware, emulated runs keep the wall clock."""
+    """Says whether a figure of these runs draws counts. Beside hardware, emulated runs keep their times."""
     return len(among(runs)) > 0 and bool(runs.emulated.all())
 
 
 def cost(runs: pd.DataFrame) -> str:
-    """The metric of these runs' instructions."""
+    """Names the metric of these runs' instructions."""
     return next((name for name in COSTS if name in runs and runs[name].notna().any()), PER_MIB)
 
 
@@ -47,12 +47,12 @@ def is_by_its_clock(metric: str) -> bool:
 
 
 def is_time(metric: str) -> bool:
-    """Whether counted runs and timed ones would give it in different units."""
+    """Says whether counted runs and timed ones would give it in different units."""
     return metric in (*_STAND_INS, "cpu_percent", *COSTS) or is_by_its_clock(metric)
 
 
 def stand_in(runs: pd.DataFrame, metric: str) -> str:
-    """The metric that takes this one's place, if any of the runs is counted."""
+    """Names the metric that takes this one's place, if any of the runs is counted."""
     if among(runs).empty:
         return metric
     return cost(runs) if metric == "cpu_percent" else _STAND_INS.get(metric, metric)

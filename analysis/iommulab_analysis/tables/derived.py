@@ -1,4 +1,4 @@
-"""Columns that figures and claims compute from a run's own."""
+"""Computes the columns that figures and claims derive from a run's own."""
 
 import pandas as pd
 
@@ -22,12 +22,12 @@ _SUMS = {
 
 
 def add(runs: pd.DataFrame) -> pd.DataFrame:
-    """A column is empty where one of its sources is."""
+    """Adds the derived columns. A column is empty where one of its sources is."""
     found: dict[str, pd.Series] = {}
 
     def column(name: str) -> pd.Series:
-        own = found.get(name, runs.get(name, pd.Series(index=runs.index, dtype=float)))
-        return pd.to_numeric(own, errors="coerce")
+        values = found.get(name, runs.get(name, pd.Series(index=runs.index, dtype=float)))
+        return pd.to_numeric(values, errors="coerce")
 
     asked_bps = column("link_bps") * column("RATE") / 100
     # Only pktgen counts what it really offered.

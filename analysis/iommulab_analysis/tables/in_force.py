@@ -1,4 +1,4 @@
-"""The DUT's settings as a run's proof has them. What a script leaves out is as the driver chose it."""
+"""Reads the DUT's settings from a run's proof. What a script leaves out is as the driver chose it."""
 
 from collections.abc import Hashable, Mapping
 
@@ -11,7 +11,7 @@ COLUMNS = list(IN_FORCE.values())
 
 
 def cells(dut: HostSummary) -> tuple[Hashable, ...]:
-    """In the order of COLUMNS. None is a setting that the run did not read back."""
+    """Gives the settings in the order of COLUMNS. None is one that the run did not read back."""
     hardware_gro = dut.features.get("rx-gro-hw")
     found = {
         "MTU": dut.mtu,
@@ -38,12 +38,12 @@ def _on_or_off(state: int | None) -> str | None:
 
 
 def stated(runs: pd.DataFrame) -> list[str]:
-    """Each setting that these runs read back, as `LRO=on` or `RX_RING=256 (288 with MTU=9000)`."""
+    """Words each setting that these runs read back, as `LRO=on` or `RX_RING=256 (288 with MTU=9000)`."""
     return [_statement(runs, name) for name, column in IN_FORCE.items() if runs[column].notna().any()]
 
 
 def unasked_differences(runs: pd.DataFrame) -> list[str]:
-    """Likewise, those in which the runs differ although no variable of that name says so."""
+    """Words the settings in which the runs differ although no variable of that name says so."""
     return [_statement(runs, name) for name in varying(runs) if not _is_as_asked(runs, name)]
 
 
@@ -52,21 +52,21 @@ def varying(runs: pd.DataFrame) -> list[str]:
 
 
 def contrasts(runs: pd.DataFrame, others: pd.DataFrame) -> dict[str, tuple[str, str]]:
-    """The settings in which two sets of runs differ, with the values of each."""
+    """Gives the settings in which two sets of runs differ, with the values of each."""
     values = {name: (_values(runs[column]), _values(others[column])) for name, column in IN_FORCE.items()}
     return {
-        name: (" or ".join(own), " or ".join(other))
-        for name, (own, other) in values.items()
-        if own and other and own != other
+        name: (" or ".join(ours), " or ".join(other))
+        for name, (ours, other) in values.items()
+        if ours and other and ours != other
     }
 
 
 def as_clause(differing: Mapping[str, tuple[str, str]]) -> str:
-    return listed([f"{name}={own} in place of {other}" for name, (own, other) in differing.items()])
+    return listed([f"{name}={value} in place of {other}" for name, (value, other) in differing.items()])
 
 
 def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Repetitions share their settings. Where a point's runs do not, the most stand, or else the latest.
+    """Keeps each point's runs that share their settings: the most, or else the latest.
 
     It also returns words for those that are left out.
     """
@@ -74,8 +74,11 @@ def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         return runs, []
     is_mixed = (runs.groupby(["campaign", "point"])[columns].transform("nunique") > 1).any(axis=1)
     left_out: dict[str, list[Hashable]] = {}
-    for _, own in runs[is_mixed].groupby(["campaign", "point"]):
-        groups = [group for _, group in own.groupby([IN_FORCE[name] for name in varying(own)], dropna=False)]
+    for _, point_runs in runs[is_mixed].groupby(["campaign", "point"]):
+        groups = [
+            group
+            for _, group in point_runs.groupby([IN_FORCE[name] for name in varying(point_runs)], dropna=False)
+        ]
         *others, kept = sorted(groups, key=lambda group: (len(group), group.started.max()))
         for group in others:
             words = as_clause(contrasts(group, kept)) or "settings that were not read back"
@@ -89,7 +92,7 @@ def alike_in_each_point(runs: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def _values(column: pd.Series) -> list[str]:
     distinct = column.dropna().unique()
-    return list(map(plain, sorted(distinct, key=lambda own: (isinstance(own, str), own))))
+    return list(map(plain, sorted(distinct, key=lambda value: (isinstance(value, str), value))))
 
 
 def _is_as_asked(runs: pd.DataFrame, name: str) -> bool:
@@ -115,7 +118,7 @@ def _statement(runs: pd.DataFrame, name: str) -> str:
 
 
 def _cause(runs: pd.DataFrame, column: str) -> str | None:
-    """The first variable that tells which value a run has."""
+    """Finds the first variable that tells which value a run has."""
     names = ["testbed", *(name for name in runs if name.isupper())]
     complete = (name for name in names if runs[name].notna().all())
     return next((name for name in complete if runs.groupby(name)[column].nunique().max() == 1), None)

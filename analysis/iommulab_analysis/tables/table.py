@@ -1,4 +1,4 @@
-"""Runs as a pandas table, one row each."""
+"""Loads runs as a pandas table, one row each."""
 
 import math
 import operator
@@ -68,7 +68,7 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
 
 
 def _frame(rows: list[Any], leading: Sequence[str]) -> pd.DataFrame:
-    """The leading columns come first, and are there even if no row has them."""
+    """Makes a table of rows. The leading columns come first, and are there even if no row has them."""
     frame = pd.DataFrame(rows, index=pd.RangeIndex(len(rows)))
     return frame.reindex(columns=[*leading, *(name for name in frame.columns if name not in leading)])
 
@@ -92,7 +92,7 @@ def write_csv(table: pd.DataFrame, target: Path | TextIO) -> None:
 
 
 def _csv_column(column: pd.Series) -> Any:
-    """Most cells are empty, or one of a few values."""
+    """Formats each distinct value once, since most cells are empty or one of a few values."""
     codes, distinct = pd.factorize(column)
     return np.array([*map(_csv_cell, distinct.tolist()), ""], dtype=object)[codes]
 
@@ -110,7 +110,7 @@ def values(runs: pd.DataFrame, column: str) -> pd.Series:
 
 
 def finite(value: float) -> float | None:
-    """For JSON, which has no NaN and no infinity."""
+    """Turns NaN and infinity into None, for JSON."""
     return float(value) if math.isfinite(value) else None
 
 
@@ -119,7 +119,7 @@ def rounded(value: float) -> str:
 
 
 def significant(value: float) -> str:
-    """For a metric in its base unit, where `rounded` would make 0 of some microseconds."""
+    """Formats a metric in its base unit, where `rounded` would make 0 of some microseconds."""
     return rounded(value) if abs(value) >= 0.01 else f"{value:.3g}"
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from iommulab.model.roles import ROLES
 from iommulab.support import text
+from iommulab_analysis.catalogue import shipped
 from iommulab_analysis.store.campaigns import Campaign
 
 # These values are iommulab's own words or versions, even where a host has the same name.
@@ -81,7 +82,7 @@ class Anonymiser:
 def _hashes_in(campaign: Campaign) -> Iterator[tuple[str, str]]:
     """Gives each hash that may cover a host's name, with a stand-in that confirms no guess of it."""
     for run in campaign.summaries():
-        is_shipped = "/" in run.experiment
+        is_shipped = run.experiment in shipped.experiments()
         for field in ("point", "testbed_id", "kernel_id", *([] if is_shipped else ["script"])):
             if digest := getattr(run, field):
                 yield digest, text.digest(field, run.id)  # a run's id is random

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from loopback import hosts
 
-from iommulab.npf.stamps import Stream
+from iommulab.npf.point_run import Stream
 from iommulab_analysis.store.campaigns import Campaign
 
 # For ssh's ProxyCommand: what the host sends arrives at 40 kB/s, so a burst is late and a short line is not.

@@ -6,7 +6,7 @@ import pytest
 from made_up import role_modules
 from made_up.host import Folder
 
-from iommulab.parsers import nic_drops
+from iommulab.parsers import host_sampler
 from iommulab.testbeds.config import boot_config
 from iommulab.testbeds.servers import obstacles
 from iommulab.testbeds.servers.survey import Nic
@@ -53,13 +53,13 @@ def test_a_link_below_the_wall_is_pointed_out(speed_mbps, stated_bps, notes):
 )
 def test_the_port_s_own_drops_are_counted_once(driver, counts, driver_count):
     lines = (f"before {name}: {before}\nafter {name}: {after}\n" for name, (before, after) in counts.items())
-    drops = nic_drops.parse(f"driver {driver}\n{''.join(lines)}")
+    drops = host_sampler.parse_drops(f"driver {driver}\n{''.join(lines)}")
     assert (drops.driver_count, drops.is_whole) == (driver_count, True)
 
 
 @pytest.mark.parametrize("after", ["", "after rx_discards_phy: 3\n"])
 def test_a_count_of_drops_that_was_cleared_or_cut_off_is_not_whole(after):
-    assert not nic_drops.parse(f"driver mlx5_core\nbefore rx_discards_phy: 10\n{after}").is_whole
+    assert not host_sampler.parse_drops(f"driver mlx5_core\nbefore rx_discards_phy: 10\n{after}").is_whole
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import cli, write
 
-from iommulab.hosts import finders
+from iommulab.hosts import facts
 from iommulab.hosts.ssh import LocalEndpoint
 from iommulab.support import processes
 from iommulab.testbeds.inventory import loading
@@ -95,7 +95,7 @@ def test_a_disk_is_found_by_address_or_serial_under_multipath_too(tmp_path):
             write(tmp_path / f"class/nvme/nvme{name}/{file}", f"{content}\n")
 
     def find(address):
-        script = f"SYSFS={tmp_path}\n{finders.disk_functions()}\nfind_disk {address} && echo $disk"
+        script = f"SYSFS={tmp_path}\n{facts.disk_functions()}\nfind_disk {address} && echo $disk"
         return subprocess.run(
             ["bash", "-c", script], capture_output=True, text=True, check=False
         ).stdout.strip()

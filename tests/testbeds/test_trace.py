@@ -5,7 +5,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.model.arm import SmmuTrace
+from iommulab.model.architectures import SmmuTrace
 from iommulab.testbeds.qemu import trace
 
 # Synthetic, in the format of QEMU's trace-events. Device 0x8 is in domain 4, and 0x10 in domain 5.

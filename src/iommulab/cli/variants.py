@@ -1,11 +1,11 @@
 from argparse import Namespace
 
 from iommulab.cli import output
-from iommulab.model import own_variants, variants
+from iommulab.model import variants
 
 
 def main(options: Namespace) -> int:
-    catalogue = own_variants.catalogue_with(options.variants).values()
+    catalogue = variants.catalogue_with(options.variants).values()
     if options.json:
         output.print_json([_as_json(variant) for variant in catalogue])
         return 0

@@ -51,16 +51,18 @@ def _vault_settings() -> dict[str, str]:
     return {name: str(Path(file).expanduser().absolute())} if file else {}
 
 
+def _run(argv: list[str], **settings: str) -> subprocess.CompletedProcess[bytes]:
+    environment = {**os.environ, **_environment(), **settings}
+    return subprocess.run(argv, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+
+
 def list_inventory(path: Path) -> dict[str, Any]:
     """The groups and host variables of an inventory, as `ansible-inventory --list` gives them."""
     with tempfile.TemporaryDirectory() as folder:
         readable = str(_readable(path, Path(folder)))
-        process = subprocess.run(
+        process = _run(
             ["ansible-inventory", "--list", "--inventory", readable],
-            env={**os.environ, **_environment(), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
+            ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED="1",
         )
     if process.returncode:
         cause = _QUOTED_SOURCE.sub("", text.printed(process.stderr)).strip().replace(readable, str(path))
@@ -76,14 +78,7 @@ def vault_text(file: Path) -> str:
     with file.open("rb") as content:
         if not content.read(16).startswith(b"$ANSIBLE_VAULT;"):
             return ""
-    process = subprocess.run(
-        ["ansible-vault", "decrypt", "--output", "-", "--", str(file)],
-        env={**os.environ, **_environment()},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    return text.printed(process.stdout)
+    return text.printed(_run(["ansible-vault", "decrypt", "--output", "-", "--", str(file)]).stdout)
 
 
 def _readable(inventory: Path, scratch: Path) -> Path:

@@ -1,6 +1,6 @@
 """Gives a device a new IOMMU domain with no reboot, which takes its driver away for a moment."""
 
-from iommulab.hosts import finders
+from iommulab.hosts import facts
 from iommulab.hosts.ssh import Endpoint
 from iommulab.model.variants import Variant
 from iommulab.support import shell_files
@@ -12,7 +12,7 @@ _READ_AT_BOOT = "defer_in_caching_mode"
 def obstacles(dut: Endpoint, pci: str) -> list[str]:
     """Why the drivers of a device's IOMMU group must stay bound."""
     script = shell_files.call(__file__, "list_switch_obstacles.sh", pci)
-    return dut.run(f"{finders.disk_functions()}\n{script}\ntrue", root=True).splitlines()
+    return dut.run(f"{facts.disk_functions()}\n{script}\ntrue", root=True).splitlines()
 
 
 def switch(dut: Endpoint, pci: str, variant: Variant) -> None:

@@ -4,26 +4,33 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab.hosts.finders import FINDERS
-from iommulab.hosts.finders import LINK_SCRIPT as LINK_SCRIPT
 from iommulab.hosts.ssh import Endpoint
 from iommulab.model import cpus, devices
 from iommulab.model.cpus import Cpu
 from iommulab.model.devices import Device
+from iommulab.parsers import ethtool
+from iommulab.support import paths, shell_files, text
 from iommulab.support.errors import LabError
 from iommulab_analysis.catalogue import drivers
 
+# Written by the link role.
+LINK_SCRIPT = "/usr/local/sbin/iommulab-link-up"
+_BOUND_DRIVER = "cd -P $device/driver && echo ${PWD##*/}"
 # A NIC's names go into scripts as they are, the user's too, and Linux allows one such as $(id).
 PLAIN_NAME = re.compile(r"\w[\w.:+@-]*", re.ASCII)
 
-_COMMANDS = {
-    "hostname": "uname -n",
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+# What tells one boot from another. A server's survey asks the same.
+ABOUT_BOOT = {
     "release": "uname -r",
     "build": "uname -v",
     "command_line": "cat /proc/cmdline",
-    "boot_id": "cat /proc/sys/kernel/random/boot_id",
-    "os": '. /etc/os-release; echo "$PRETTY_NAME"',
+    "boot_id": f"cat {BOOT_ID}",
     "cpu": cpus.MODEL,
+}
+_ABOUT_HOST = {
+    "hostname": "uname -n",
+    "os": '. /etc/os-release; echo "$PRETTY_NAME"',
     "online_cpus": "cat /sys/devices/system/cpu/online",
     "near_cpus": "cat $device/local_cpulist 2>/dev/null || true",
     "topology": f"{cpus.LISTING} 2>/dev/null || true",
@@ -32,6 +39,33 @@ _COMMANDS = {
     # It fails on a name that it does not know, and gives a version for a package that was removed.
     "packages": "dpkg-query -W -f '${Package} ${Version} ${db:Status-Status}\\n' $packages || true",
 }
+_ABOUT_DEVICE = {
+    devices.NIC: {
+        "interface": "echo $nic",
+        "address": f"grep -m1 ^address= {LINK_SCRIPT} || true",
+        "channels": "ethtool -l $nic 2>/dev/null || true",
+        "mac": "cat /sys/class/net/$nic/address",
+        "speed_mbps": "cat /sys/class/net/$nic/speed 2>/dev/null || true",
+        "versions": "ethtool -i $nic",
+        "rings": "ethtool -g $nic 2>/dev/null || true",
+    },
+    devices.IDLE_NIC: {"interface": "echo $nic", "driver": _BOUND_DRIVER},
+    devices.DISK: {
+        "interface": "echo $disk",
+        "driver": _BOUND_DRIVER,
+        "model": "cat $device/nvme/*/model",
+        "firmware-version": "cat $device/nvme/*/firmware_rev",
+    },
+}
+_LINK_TRAINING_SECONDS = 60  # a 100G link can take half of this to train
+
+
+def disk_functions() -> str:
+    return shell_files.program(__file__, "find_disk.sh")
+
+
+def nic_functions() -> str:
+    return text.read(paths.shipped("roles/host_modules/files/find-nic"))
 
 
 @dataclass(frozen=True)
@@ -61,7 +95,11 @@ class HostFacts:
     @property
     def device(self) -> Device:
         driver = drivers.named(self.driver.get("driver", ""))
-        return FINDERS[self.device_kind].device(self.pci, driver, self.interface, self.mac)
+        if self.device_kind == devices.NIC:
+            return devices.Nic(self.pci, driver, self.interface, self.mac)
+        if self.device_kind == devices.DISK:
+            return devices.Disk(self.pci, driver, self.interface)
+        return Device(self.pci, driver)
 
     @property
     def cpus(self) -> list[Cpu]:
@@ -82,17 +120,29 @@ def cpu_listing(cpus: list[int]) -> str:
 
 def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: str = "") -> HostFacts:
     """Makes the device under test ready, and describes the host."""
-    finder = FINDERS[kind]
-    first = f"packages='{' '.join(packages)}'\n{finder.enter(address)}"
-    found = host.query({**_COMMANDS, **finder.questions}, root=True, first=first)
+    first = f"packages='{' '.join(packages)}'\n{_enter(kind, address)}"
+    found = host.query(ABOUT_BOOT | _ABOUT_HOST | _ABOUT_DEVICE[kind], root=True, first=first)
     for name in found.keys() & {"interface", "pci", "mac"}:
         if not PLAIN_NAME.fullmatch(found[name]):
             raise LabError(
                 f"the test device's {name} on {host.name} is {found[name]!r}, which no script can take"
             )
-    plain = ("hostname", "release", "build", "command_line", "boot_id", "os", "cpu", "interface", "pci")
-    fields: dict[str, Any] = {name: found[name] for name in plain} | finder.facts(found)
+    fields: dict[str, Any] = {
+        name: found[name] for name in (*ABOUT_BOOT, "hostname", "os", "interface", "pci")
+    }
+    driver: dict[str, str] = {
+        key: found[key] for key in ("driver", "model", "firmware-version") if key in found
+    }
+    driver.update(re.findall(r"^(driver|version|firmware-version): (.+)", found.get("versions", ""), re.M))
+    speed, ip = found.get("speed_mbps", ""), re.search(r"\d+(\.\d+){3}", found.get("address", ""))
+    most_queues = ethtool.channels(found.get("channels", ""))[0]
     return HostFacts(
+        driver=driver,
+        mac=found.get("mac", ""),
+        link_bps=int(speed) * 10**6 if speed.isdigit() else None,
+        rings=ethtool.rings(found.get("rings", ""))[1],
+        most_queues=most_queues.get("combined") or most_queues.get("rx") or 1,
+        address=ip[0] if ip else "",
         topology=" ".join(re.findall(r"^\d\S*", found["topology"], re.MULTILINE)),
         online_cpus=cpu_list(found["online_cpus"]),
         near_cpus=cpu_list(found["near_cpus"]),
@@ -101,3 +151,19 @@ def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: 
         device_kind=kind,
         **fields,
     )
+
+
+def _enter(kind: str, address: str) -> str:
+    """Gives commands that make the device ready, and set $device to its folder."""
+    if kind == devices.DISK:
+        return f"{disk_functions()}\n{shell_files.call(__file__, 'enter_disk.sh', address)}"
+    if kind == devices.IDLE_NIC:
+        return f"{nic_functions()}\n{shell_files.call(__file__, 'enter_idle_nic.sh', address)}"
+    return shell_files.call(__file__, "enter_nic.sh", LINK_SCRIPT)  # which knows the address
+
+
+def neighbour_mac(address: object, asker: Endpoint, interface: str) -> str | None:
+    """By ARP, which passes every firewall and tells which NIC answered."""
+    script = shell_files.call(__file__, "find_neighbour.sh", address, interface, _LINK_TRAINING_SECONDS)
+    answer = asker.run(script, root=True).split()
+    return answer[answer.index("lladdr") + 1] if answer else None

@@ -1,5 +1,8 @@
 """Runs commands on hosts, over one multiplexed OpenSSH connection each, or on the controller itself."""
 
+import os
+import re
+import select
 import shlex
 import subprocess
 import time
@@ -8,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from iommulab.support import processes, text
+from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import LabError
 
 SSH_FAILED = 255
@@ -24,6 +27,9 @@ _FIXED_OPTIONS = (
 )
 _SECTION = "\x1e"
 ENVIRONMENT = "export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin"
+_PATIENCE_SECONDS = 120
+# Both streams end an answer with this. ssh does not keep them in step.
+_END = re.compile(rb"\x1f(\d+)\n\Z")
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,24 @@ def send(process: subprocess.Popen[bytes], payload: bytes) -> None:
         process.stdin.write(payload)
 
 
+def read_line(process: subprocess.Popen[bytes], seconds: float) -> bytes:
+    """Reads a started script's next line. It is empty if the script has ended, or is silent for so long."""
+    assert process.stdout
+    return process.stdout.readline() if select.select([process.stdout], [], [], seconds)[0] else b""
+
+
+def finish(process: subprocess.Popen[bytes], seconds: float) -> str:
+    """Closes a started script's input, waits for it to end or kills it, and returns its standard error."""
+    try:
+        return text.printed(process.communicate(timeout=seconds)[1])
+    except subprocess.TimeoutExpired:
+        processes.stop(process)
+        return f"no answer in {seconds} s"
+    except ValueError:  # its input was closed before
+        processes.stop(process)
+        return ""
+
+
 def questions(commands: Mapping[str, str], first: str) -> str:
     steps = [f"printf '{_SECTION}%s\\n' {name}\n{command}" for name, command in commands.items()]
     return "\n".join(["set -e", first, *steps])
@@ -171,3 +195,49 @@ class LocalConnection(Connection):
 
     def open(self, timeout: float = 60) -> None:
         """There is nothing to connect to."""
+
+
+class Shell:
+    """A root shell that stays open on a host, which spares each read-back an SSH session and sudo."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint, self.name = endpoint, endpoint.name
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def query(self, commands: Mapping[str, str], first: str = "") -> dict[str, str]:
+        """As `Endpoint.query`. A shell that has ended is opened again."""
+        if not self._process or self._process.poll() is not None:
+            self.close()
+            server = shell_files.call(__file__, "serve_shell.sh")
+            self._process = self.endpoint.start(f"{ENVIRONMENT}\n{server}", root=True)
+        try:
+            status, output, errors = self._ask(self._process, questions(commands, first).encode())
+        except BaseException:
+            self.close()  # or the next question would get this one's answer
+            raise
+        if status:
+            raise self.endpoint.failure(status, errors or output)
+        return answers(text.printed(output))
+
+    def close(self) -> None:
+        if self._process:
+            with self._process:
+                self._process.kill()
+        self._process = None
+
+    def _ask(self, process: subprocess.Popen[bytes], request: bytes) -> tuple[int, bytes, bytes]:
+        assert process.stdin and process.stdout and process.stderr
+        send(process, b"%d\n%s" % (len(request), request))
+        streams = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
+        unfinished, deadline = set(streams), time.monotonic() + _PATIENCE_SECONDS
+        while unfinished:
+            if not (ready := select.select(unfinished, [], [], max(0, deadline - time.monotonic()))[0]):
+                raise LabError(f"{self.name} gave no answer in {_PATIENCE_SECONDS} s")
+            for stream in ready:
+                chunk = os.read(stream, 1 << 16)
+                streams[stream] += chunk
+                if not chunk or _END.search(streams[stream][-8:]):
+                    unfinished.remove(stream)
+        output, errors = (_END.sub(b"", bytes(content)) for content in streams.values())
+        ended = _END.search(streams[process.stdout.fileno()])
+        return int(ended[1]) if ended else process.wait() or SSH_FAILED, output, errors

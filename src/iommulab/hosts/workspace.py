@@ -1,9 +1,8 @@
 """The scripts' folder on a host, and the end of whatever they leave running there."""
 
-import select
-import subprocess
 from contextlib import suppress
 
+from iommulab.hosts import ssh
 from iommulab.hosts.ssh import Endpoint
 from iommulab.support import shell_files, text
 from iommulab.support.errors import LabError
@@ -33,17 +32,8 @@ class Workspace:
         return False
 
     def close(self) -> str:
-        """Clears the folder up, and returns the keeper's complaints."""
-        try:
-            return text.printed(self._keeper.communicate(timeout=20)[1])
-        except subprocess.TimeoutExpired:
-            self._keeper.kill()
-            self._keeper.wait()
-            return ""
-        except ValueError:  # closed before
-            return ""
+        """Removes the folder, and returns any error output."""
+        return ssh.finish(self._keeper, 20)
 
     def _answer(self) -> str:
-        assert self._keeper.stdout
-        answered = select.select([self._keeper.stdout], [], [], _PATIENCE_SECONDS)[0]
-        return text.printed(self._keeper.stdout.readline()).strip() if answered else ""
+        return text.printed(ssh.read_line(self._keeper, _PATIENCE_SECONDS)).strip()

@@ -8,8 +8,7 @@ from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from iommulab.hosts import facts
-from iommulab.hosts.shell import Shell
-from iommulab.hosts.ssh import Endpoint
+from iommulab.hosts.ssh import Endpoint, Shell
 from iommulab.hosts.workspace import Workspace
 from iommulab.instruments.controls.applying import HostControls, Wanted
 from iommulab.instruments.controls.cores import Cores

@@ -11,7 +11,7 @@ from iommulab.model.kernels import Kernel
 from iommulab.support import text
 from iommulab.testbeds.base import OpenTestbed
 from iommulab.testbeds.config import BootConfig
-from iommulab.testbeds.virt import hosted, proof
+from iommulab.testbeds.virt import hosted
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +91,10 @@ class Booter:
         if config.rules.keeps_host:
             self._kept_host = host
         try:
-            endpoints, setting_proof = {"dut": dut, "generator": host.generator}, proof.of_dut(dut, config)
+            endpoints, setting_proof = (
+                {"dut": dut, "generator": host.generator},
+                hosted.prove_dut(dut, config),
+            )
             return BootedPair(self._testbed, endpoints, host.tuning, host.booted, hypervisor, setting_proof)
         except BaseException:
             hypervisor.close()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from iommulab.hosts import domains, neighbour
+from iommulab.hosts import domains, facts
 from iommulab.hosts.ssh import Endpoint
 from iommulab.measure.booted import BootedPair
 from iommulab.measure.booter import Booter
@@ -131,7 +131,8 @@ class Dut:
             address = dut.address.ip
             if (
                 generator
-                and neighbour.mac_of(address, generator.endpoint, generator.facts.interface) != dut.facts.mac
+                and facts.neighbour_mac(address, generator.endpoint, generator.facts.interface)
+                != dut.facts.mac
             ):
                 raise LabError(
                     f"{dut.facts.interface} on {dut.endpoint.name} no longer answers on the test link"

@@ -16,7 +16,7 @@ from iommulab.testbeds.base import OpenTestbed
 from iommulab.testbeds.builds import sidecore_qemu
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory import provision
-from iommulab.testbeds.virt import hosted, proof
+from iommulab.testbeds.virt import hosted
 from iommulab.testbeds.virt.hypervisor import Hypervisor
 
 _log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Launcher:
             if log is None:
                 raise  # a host that is gone says nothing of this guest, so the next round tries it again
             raise BootError(str(error), log) from None
-        expected = proof.of_host(config, placed, facts.boot_id, offer.address_bits)
+        expected = hosted.expected_host_state(config, placed, facts.boot_id, offer.address_bits)
         hypervisor = Hypervisor(endpoint, facts.pci, f"{_FOLDER}/guest.py", expected)
         return hypervisor, self._access.endpoint if kernel else endpoint
 

@@ -1,13 +1,20 @@
-"""The catalogue of variants, from kernels/variants.yml."""
+"""Reads the variants: those of kernels/variants.yml, and the user's own from `--variants FILE`."""
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from iommulab.support.errors import InputError
+import msgspec
+import yaml
+
+from iommulab.support import text
+from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.catalogue import variants as listed
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.store.records import Value
 
 CURRENT = "current"
@@ -17,6 +24,10 @@ MODE_OF_GROUP_TYPE = {group_type: str(mode["name"]) for group_type, mode in list
 LAYERS = ("allocator", "invalidation", "reuse", "buffers")  # mainline's buffers are not named
 
 _KERNEL_WORDS: dict[Value, str] = {"unbounded": "0", "rings": "0", "off": "0", "on": "1"}
+_Name = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
+# They go through GRUB's script, and a shell.
+_Parameter = Annotated[str, msgspec.Meta(pattern=r"^[\w.][\w.,:=+/@-]*$")]
+_Design = Annotated[str, msgspec.Meta(pattern=r"^\w+(,\w+)?$")]
 
 
 @dataclass(frozen=True)
@@ -117,3 +128,57 @@ def name_found(group_type: str, report: Mapping[str, str], known: Catalogue | No
 def is_among(found: str, asked: str) -> bool:
     """Whether the kernel reports what a parameter asked for, or its fallback."""
     return found in (asked, *asked.split(","))
+
+
+class _OwnRow(msgspec.Struct, forbid_unknown_fields=True):
+    name: _Name
+    mode: str
+    summary: str = "Your own."
+    source: str = "your own"
+    parameters: list[_Parameter] = []
+    designs: Annotated[list[_Design], msgspec.Meta(min_length=3, max_length=4)] | None = None
+    vendor: Literal["intel", "amd"] | None = None
+    kernel: _Name | None = None
+    proof: dict[Annotated[str, msgspec.Meta(pattern=r"^/")], str | int] = {}
+
+
+def catalogue_with(files: Sequence[Path]) -> Catalogue:
+    """Gives the shipped variants, and the rows of these files."""
+    known = dict(catalogue())
+    for file in files:
+        for row in _own_rows(file):
+            if row.name in known:
+                raise InputError(f"{text.place(file, 'name', row.name)}: the name '{row.name}' is taken")
+            known[row.name] = _own_variant(row, known, text.place(file, "mode", row.mode))
+    return known
+
+
+def _own_rows(file: Path) -> list[_OwnRow]:
+    try:
+        return msgspec.convert(words.load(text.read(file)), list[_OwnRow])
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        said = " ".join(str(error).split())
+        cause = re.sub(r"`\$\[(\d+)\]\.?(\S*)`", lambda at: f"row {int(at[1]) + 1} {at[2]}".strip(), said)
+        raise InputError(f"{file}: it must be a list of variants: {cause}") from None
+
+
+def _own_variant(row: _OwnRow, known: Catalogue, place: str) -> Variant:
+    bases = {name: variant for name, variant in known.items() if name != CURRENT}
+    if row.mode not in bases:
+        raise unknown("mode", row.mode, bases, place)
+    base = bases[row.mode]
+    if row.designs and base.group_type not in ("DMA", "DMA-FQ"):
+        raise InputError(f"{place}: designs take a mode that translates, such as strict or lazy")
+    return dataclasses.replace(
+        base,
+        name=row.name,
+        summary=row.summary,
+        source=row.source,
+        designs=tuple(row.designs or base.designs),
+        tunables=() if row.designs else base.tunables,
+        defaults=() if row.designs else base.defaults,
+        vendor=row.vendor or base.vendor,
+        own_parameters=(*base.own_parameters, *row.parameters),
+        kernel=row.kernel or base.kernel,
+        proof=(*base.proof, *((path, str(value)) for path, value in row.proof.items())),
+    )

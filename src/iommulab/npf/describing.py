@@ -1,14 +1,18 @@
 """Has NPF expand a script into its points."""
 
+import functools
 import re
+from collections.abc import Sequence
 from typing import Any
+
+import yaml
 
 from iommulab.instruments.variables.known import APPLIED
 from iommulab.model.scales import REPETITIONS, check_runs
-from iommulab.npf import identity, loading, nic_references, notes, parts, refusals, roles, sizes, spelling
+from iommulab.npf import loading, notes, parts, refusals, roles, spelling
 from iommulab.npf.messages import Describe, Description
-from iommulab.npf.sources import Sources
-from iommulab.support import values
+from iommulab.npf.parts import Sources
+from iommulab.support import paths, text, values
 from iommulab.support.errors import InputError
 
 
@@ -33,7 +37,7 @@ def describe(request: Describe) -> Description:
         with loading.explained(sources):
             loading.with_late_variables(test, points[0])  # now, and not on the first boot
             completed = (loading.with_late_variables(test, point) for point in points)
-            nic_references.check_unreached(loaded.lacking, completed, sources)
+            roles.check_unreached(loaded.lacking, completed, sources)
     swept = [name for name in declared if any(point.get(name) != points[0].get(name) for point in points)]
     in_force = declared | set(dict(script.overrides))
     of_dependencies = (
@@ -49,7 +53,7 @@ def describe(request: Describe) -> Description:
         section.type == "init" for section in parts.scripts(test)
     )
     return Description(
-        digest=identity.digest(test, renamed, loaded.pyexits, sent, imported),
+        digest=_digest(test, renamed, loaded.pyexits, sent, imported),
         declared=frozenset(declared),
         points=points,
         repetitions=repetitions,
@@ -100,8 +104,33 @@ def _repetitions(test: Any, sources: Sources) -> int | None:
 
 def _points(test: Any, sources: Sources, request: Describe, repetitions: int) -> list[dict[str, Any]]:
     with loading.explained(sources):
-        check_runs(request.runs_before + repetitions * sizes.points(test.variables))
+        check_runs(request.runs_before + repetitions * refusals.count_points(test.variables))
         return [
             {name: spelling.stored(name, value) for name, value in point.items()}
             for point in test.variables.expand()
         ]
+
+
+def _digest(test: Any, *further: Sequence[object]) -> str:
+    """`further` is what else shapes its runs. Those that are empty do not count."""
+    sections = [
+        [section.name, section.content.strip()]
+        + [getattr(section, key, None) for key in ("type", "_role", "params", "filename", "jinja")]
+        for part in parts.parts(test)
+        for section in (
+            *part.scripts,
+            *part.files,
+            *part.init_files,
+            *part.late_variables,
+            *part.requirements,
+        )
+    ]
+    settings = [str(test.config[key]) for key in ("autokill", "nokill", "result_add")]
+    found = text.digest(sections, settings, *filter(None, further))
+    return _rewordings().get(found, found)
+
+
+@functools.cache
+def _rewordings() -> dict[str, str]:
+    """A shipped experiment that was only reworded keeps its identity, so that stored runs stay its own."""
+    return dict(yaml.safe_load(text.read(paths.shipped("npf-scripts/rewordings.yml"))))

@@ -52,8 +52,9 @@ def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
 
 def _of_imports(test: Any) -> dict[str, Any]:
     """NPF would leave a module's own variables out of its %require."""
-    statics = (static for included in test.imports for static in included.test.variables.statics().items())
-    return {name: variable.makeValues()[0] for name, variable in statics if variable.count()}
+    return {
+        name: value for module in test.imports for name, value in parts.static_values(module.test).items()
+    }
 
 
 def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Execution:

@@ -12,8 +12,7 @@ from iommulab.hosts.ssh import SSH_FAILED
 from iommulab.hosts.workspace import MARK
 from iommulab.model.execution import Output
 from iommulab.npf.messages import Target
-from iommulab.npf.point_run import PointRun
-from iommulab.npf.stamps import Stream
+from iommulab.npf.point_run import PointRun, Stream
 from iommulab.support import credentials, shell_files, text, values
 
 MOST_OUTPUT_BYTES = 8 << 20

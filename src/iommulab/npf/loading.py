@@ -17,20 +17,9 @@ from npf.tests.sections import SectionConfig
 from npf.tests.test import Test
 
 from iommulab.model.scales import tags
-from iommulab.npf import (
-    dependencies,
-    nic_references,
-    parts,
-    patches,
-    refusals,
-    roles,
-    sending,
-    sizes,
-    spelling,
-    staging,
-)
+from iommulab.npf import dependencies, parts, patches, refusals, roles, sending, spelling, staging
 from iommulab.npf.messages import Script
-from iommulab.npf.sources import Sources
+from iommulab.npf.parts import Sources
 from iommulab.support import text
 from iommulab.support.errors import InputError, unknown
 
@@ -61,7 +50,7 @@ class Loaded:
     dependencies: list[dependencies.Dependency]
     sent: list[sending.Sent]
     pyexits: list[str]
-    lacking: list[nic_references.Lacking]
+    lacking: list[roles.Lacking]
 
 
 @functools.cache
@@ -75,7 +64,7 @@ def options() -> argparse.Namespace:
     folders = ["--experiment-folder", here, "--build-folder", here]
     parsed = parser.parse_args(["--quiet", "--no-conntest", "--rand-env", "0", *folders])
     npf.parsing.initialize(parsed)
-    patches.check_before_expanding(sizes.points)
+    patches.check_before_expanding(refusals.count_points)
     patches.keep_spelling(spelling.Word, spelling.read_one, spelling.read_list)
     return parsed
 
@@ -111,7 +100,7 @@ def read(script: Script) -> Loaded:
         dependencies.take_over(test, script.path.parent),
         sending.find(test, sources, script.user_folder),
         patches.take_pyexits(parts.parts(test)),
-        nic_references.take_lacking(test, sources),
+        roles.take_lacking(test, sources),
     )
 
 
@@ -148,7 +137,7 @@ def _refusal(error: Exception, printed: str, sources: Sources) -> InputError:
     while isinstance(cause.__cause__, Exception):
         cause = cause.__cause__
     message = " ".join(str(cause).split())
-    if isinstance(cause, sizes.RangeError):
+    if isinstance(cause, refusals.RangeError):
         return InputError(f"{sources.place_of_variable(cause.name)}: {message}")
     if key := re.fullmatch(r"Unknown variable (\S+)", message):
         return unknown("%config key", key[1], SectionConfig().vlist, sources.place_of_variable(key[1]))

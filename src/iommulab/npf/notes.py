@@ -7,7 +7,7 @@ from typing import Any
 from iommulab.instruments.variables.known import APPLIED
 from iommulab.model import scales
 from iommulab.npf import parts, staging
-from iommulab.npf.sources import Sources
+from iommulab.npf.parts import Sources
 from iommulab.testbeds import counting
 
 # iommulab gives these to scripts, or the shell does.

@@ -1,14 +1,71 @@
-"""The state that one point's scripts share: events, the deadline and the first failure."""
+"""Keeps what one point's scripts share: events, the deadline, the first failure and each line's time.
+
+Output reaches a distant controller late, and later still in a burst. supervise.sh therefore stamps each piece
+of it by its own host's monotonic clock.
+"""
 
 import os
+import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from iommulab.model.execution import Edge, Execution, Output
-from iommulab.npf import stamps
-from iommulab.npf.stamps import Stream
+
+_STAMP = re.compile(rb"\x1d(\d+\.\d{6})\x1d")
+_EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
+
+
+@dataclass(frozen=True)
+class Moment:
+    arrived: float  # on the run's clock
+    printed: float | None  # on the host's, where that stamps its output
+
+    def on_run_clock(self, offset: float) -> float:
+        return self.arrived if self.printed is None else round(self.printed + offset, 4)
+
+
+@dataclass
+class Stream:
+    """One stream of a script's output, with the moment of each line and of each event's first."""
+
+    size: int = 0
+    moments: list[Moment] = field(default_factory=list)
+    events: dict[str, Moment] = field(default_factory=dict)
+    _lines: list[bytes] = field(default_factory=list)
+    _unfinished: bytearray = field(default_factory=bytearray)
+    _printed: float | None = None
+
+    def add(self, chunk: bytes, arrived: float) -> list[str]:
+        """Returns the events in the lines that it completes."""
+        self.size += len(chunk)
+        self._unfinished += chunk
+        if b"\n" not in chunk:
+            return []
+        *lines, self._unfinished = self._unfinished.split(b"\n")
+        events = []
+        for line in lines:
+            if stamps := _STAMP.findall(line):
+                self._printed = float(stamps[-1])
+            self._lines.append(_STAMP.sub(b"", line))
+            self.moments.append(Moment(arrived, self._printed))
+            for event in map(bytes.decode, _EVENT.findall(self._lines[-1])):
+                self.events.setdefault(event, self.moments[-1])
+                events.append(event)
+        return events
+
+    def text(self) -> str:
+        return b"\n".join([*self._lines, _STAMP.sub(b"", self._unfinished)]).decode(errors="replace")
+
+
+def _clock_offset(streams: Iterable[Stream]) -> float:
+    """From one host's clock to the run's. The line that was least delayed ties the two best."""
+    moments = (moment for stream in streams for moment in stream.moments)
+    return min(
+        (moment.arrived - moment.printed for moment in moments if moment.printed is not None), default=0
+    )
 
 
 class PointRun:
@@ -85,7 +142,7 @@ class PointRun:
     def _note_times(self) -> None:
         """Puts each line and each event on the run's clock, at the time when its host printed it."""
         offsets = {
-            role: stamps.offset(stdout for output, stdout, _ in self.streams if output.role == role)
+            role: _clock_offset(stdout for output, stdout, _ in self.streams if output.role == role)
             for role in {output.role for output, _, _ in self.streams}
         }
         events = []

@@ -15,7 +15,7 @@ from npf.tests.variable import replace_variables
 from iommulab.npf import parts
 from iommulab.npf.executor import TEST_FOLDER
 from iommulab.npf.messages import Target
-from iommulab.npf.sources import Sources
+from iommulab.npf.parts import Sources
 from iommulab.support import cache, text
 from iommulab.support.errors import InputError
 
@@ -36,11 +36,7 @@ def find(test: Any, sources: Sources, user_folder: Path) -> list[Sent]:
     found: list[Sent] = []
     if not any(part.sendfile for part in parts.parts(test)):
         return found
-    values = {
-        name: variable.makeValues()[0]
-        for name, variable in test.variables.statics().items()
-        if variable.count()
-    }
+    values = parts.static_values(test)
     for part in parts.parts(test):
         for role, listed in part.sendfile.items():
             for given in listed:

@@ -30,14 +30,19 @@ def features(output: str) -> dict[str, dict[str, bool]]:
     return found
 
 
-def rings(output: str) -> tuple[dict[str, int], dict[str, int]]:
-    """The greatest sizes and the present ones, from `ethtool -g`. Empty for a NIC that has none to show."""
-    greatest, _, present = output.partition("Current")
-    return _ring_sizes(greatest), _ring_sizes(present)
+def rings(output: str) -> list[dict[str, int]]:
+    """Reads the largest ring sizes and the present ones from `ethtool -g`. Both may be empty."""
+    return _limits_and_present(output, "RX|TX")
 
 
-def _ring_sizes(part: str) -> dict[str, int]:
-    return {name.lower(): int(size) for name, size in re.findall(r"^(RX|TX):\s+(\d+)", part, re.MULTILINE)}
+def channels(output: str) -> list[dict[str, int]]:
+    """Reads the most queues and the present ones from `ethtool -l`. Both may be empty."""
+    return _limits_and_present(output, "RX|Combined")
+
+
+def _limits_and_present(output: str, names: str) -> list[dict[str, int]]:
+    rows = (re.findall(rf"^({names}):\s+(\d+)", part, re.M) for part in output.partition("Current")[::2])
+    return [{name.lower(): int(count) for name, count in of_part} for of_part in rows]
 
 
 def _counters(output: str) -> dict[str, int]:

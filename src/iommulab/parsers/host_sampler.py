@@ -1,9 +1,12 @@
 """The samples of counters/host.npf: CPU time, the test NIC's counters and the IOMMU's pages."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
+from iommulab_analysis.catalogue import drivers
 from iommulab_analysis.catalogue.drivers import USUAL_DROP_STATISTICS
 from iommulab_analysis.store.records import Series
 
@@ -96,3 +99,29 @@ def series(taken: Sequence[Sample]) -> Series:
     return {"time_s": samples.times(taken)} | {
         name: [sample.counters.get(name) for sample in taken] for name in names
     }
+
+
+@dataclass(frozen=True)
+class Drops:
+    statistics: tuple[str, ...]
+    driver_count: int | None = (
+        None  # over the sampler's whole life; None for a driver that needs no such count
+    )
+    is_whole: bool = True
+
+
+def parse_drops(output: str) -> Drops:
+    """From the host sampler's lines `driver NAME`, `before COUNTER: N` and `after COUNTER: N`."""
+    named = re.search(r"^driver (\S+)$", output, re.MULTILINE)
+    driver = drivers.named(named[1] if named else "")
+    grown = []
+    for pattern in driver.own_drop_counters:
+        before, after = (
+            [int(count) for count in re.findall(rf"^{when} {pattern}: (\d+)\n", output, re.MULTILINE)]
+            for when in ("before", "after")
+        )
+        if len(before) != len(after) or sum(after) < sum(before):
+            return Drops(driver.drop_statistics, is_whole=False)
+        if before:  # a virtual function has no port's counters
+            grown.append(sum(after) - sum(before))
+    return Drops(driver.drop_statistics, max(grown, default=None))

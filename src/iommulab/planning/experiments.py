@@ -9,7 +9,7 @@ from pathlib import Path
 from iommulab.instruments.variables.known import APPLIED, OF_A_SETTING, OF_WORKLOADS, VARIABLES
 from iommulab.instruments.variables.points import complete
 from iommulab.model import devices, kernels, variants
-from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.model.scales import REPETITIONS
 from iommulab.model.variants import Catalogue

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from iommulab.instruments.variables.overrides import parse_overrides, parse_roles, parse_secrets, parse_tags
-from iommulab.model import own_kernels, own_variants, scales
-from iommulab.model.own_kernels import OwnKernel
+from iommulab.model import scales
+from iommulab.model.kernels import OwnKernel, parse_own
+from iommulab.model.variants import catalogue_with
 from iommulab.npf.client import Npf
 from iommulab.planning import estimates, experiments, goals, needs
 from iommulab.planning.experiments import Experiment
@@ -94,8 +95,8 @@ class Plan:
 @contextmanager
 def prepare(request: Request) -> Iterator[Plan]:
     """Reads a request and plans it. Raises InputError where it cannot be carried out."""
-    names, kernels = Names(request.experiments), own_kernels.parse(request.kernels)
-    variants = own_variants.catalogue_with(request.variants)
+    names, kernels = Names(request.experiments), parse_own(request.kernels)
+    variants = catalogue_with(request.variants)
     overrides = parse_overrides(request.overrides, kernels, variants)
     tags, roles = parse_tags(request.tags), parse_roles(request.roles)
     secrets = parse_secrets(request.secrets)

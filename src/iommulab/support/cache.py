@@ -25,15 +25,15 @@ def has(folder: Path) -> bool:
         return False
 
 
-def fill(folder: Path, make: Callable[[Path], object]) -> None:
+def fill(folder: Path, make: Callable[[Path], object]) -> Path:
     """Have `make` fill the folder unless it is whole. A concurrent run waits, then uses the same one."""
     if has(folder):
-        return
+        return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if has(folder):
-            return
+            return folder
         if folder.exists():
             _log.info(f"{folder} is not whole, and is made again")
             shutil.rmtree(folder)
@@ -45,7 +45,7 @@ def fill(folder: Path, make: Callable[[Path], object]) -> None:
         sizes = {str(file.relative_to(partial)): file.stat().st_size for file in files}
         (partial / _SIZES).write_text(json.dumps(sizes))
         os.sync()  # or a power cut could leave the new name on files that never reached the disk
-        partial.rename(folder)
+        return partial.rename(folder)
 
 
 @functools.cache

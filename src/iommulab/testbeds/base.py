@@ -13,6 +13,7 @@ from iommulab.model.kernels import Kernel
 from iommulab.model.point import Variables
 from iommulab.model.reading import Effort, IotlbCounts
 from iommulab.support.checks import Check
+from iommulab.testbeds.builds.guest_image import Image
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory.loading import Inventory
 
@@ -84,8 +85,7 @@ class Testbed(ABC):
         return next(iter(self.devices))
 
     def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
-        ready_made = [name for name, kernel in self.inventory.own_kernels.items() if kernel.is_ready_made]
-        return [name for name in kernels.built_among(names) if name not in ready_made]
+        return [name for name in kernels.built_among(names) if not self.inventory.kernel(name).is_ready_made]
 
     @staticmethod
     @abstractmethod
@@ -132,6 +132,9 @@ class Testbed(ABC):
 class Builds(ABC):
     """What is built for one pair. Each method builds unless the result is cached, and returns its folder."""
 
+    def __init__(self, inventory: Inventory, scratch: Path) -> None:
+        self._inventory, self._scratch = inventory, scratch
+
     @abstractmethod
     def pending(self, kernels: Sequence[str]) -> list[str]:
         """What is still to be built to boot these kernels."""
@@ -144,9 +147,9 @@ class Builds(ABC):
     def guest_kernel(self, name: str) -> Path:
         """A kernel for a guest of that machine."""
 
-    @abstractmethod
     def guest_image(self) -> Path:
-        """The image that such a guest boots."""
+        """Builds the image that such a guest boots."""
+        return Image.of(self._inventory).build(self._scratch)
 
     def beside_measurements(self, config: BootConfig) -> Callable[[], None] | None:
         """Gives a function that builds what a configuration lacks, if it may run while the pair measures."""

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 
 from iommulab.model import devices
-from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import Architecture
 from iommulab.model.cpus import Cpu
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError, NotMeasurableError

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from made_up import nic
 from made_up.host import Host, topology
 
-from iommulab.hosts import facts, interrupts, queues
-from iommulab.instruments.controls import cores
+from iommulab.hosts import facts
+from iommulab.instruments.controls import cores, queues, steering
 from iommulab.instruments.controls.applying import HostControls
 from iommulab.model import cpus
 from iommulab.model.cpus import Cpu
@@ -127,7 +127,7 @@ def test_queues_that_the_nic_cannot_give_are_not_measurable_and_harm_no_later_po
     settings = settings_of(Host(tmp_path, driver, **traits))
     with pytest.raises(NotMeasurableError, match=reason):
         apply(settings, **ATC15)
-    assert apply(settings, CORES=1)["queues"] == settings.at_boot.queues.count
+    assert apply(settings, CORES=1)["queues"] == settings.at_boot.of(queues.QueueCount).count
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_what_moves_during_a_run_fails_its_proof(tmp_path, disturb, what):
 
 def test_names_that_bnxt_has_cut_are_told_apart_by_their_order():
     names = {100 + queue: f"ens10f0np0-TxRx-{queue}"[:17] for queue in range(12)}
-    assert interrupts.queues_served(names, "ens10f0np0", 12) == {100 + queue: queue for queue in range(12)}
+    assert steering.queues_served(names, "ens10f0np0", 12) == {100 + queue: queue for queue in range(12)}
 
 
 def test_a_mask_of_many_cpus_has_words_of_32_bits():

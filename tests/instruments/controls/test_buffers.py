@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from iommulab.instruments.controls import buffers
+from iommulab.instruments.controls import domain
 from iommulab.support.errors import MismatchError
 from iommulab_analysis.catalogue import drivers
 
@@ -12,11 +12,11 @@ PAYLOAD = 10 << 20
 @pytest.mark.parametrize("design", ["shadow", "bounce", "batched"])
 def test_a_run_whose_payload_went_past_its_design_fails(design):
     with pytest.raises(MismatchError):
-        buffers.metrics(design, Counter(copies=3, copied_bytes=4096), PAYLOAD)
+        domain.buffer_metrics(design, Counter(copies=3, copied_bytes=4096), PAYLOAD)
 
 
 def test_whole_pages_do_not_bounce_for_an_untrusted_device():
-    assert buffers.metrics("untrusted", Counter(), PAYLOAD)["copied_percent"] == 0
+    assert domain.buffer_metrics("untrusted", Counter(), PAYLOAD)["copied_percent"] == 0
 
 
 @pytest.mark.parametrize(

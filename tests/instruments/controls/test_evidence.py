@@ -4,9 +4,8 @@ from collections import Counter
 
 import pytest
 
-from iommulab.instruments.controls import drops, offloads, page_pool, xdp
+from iommulab.instruments.controls import drops, offloads, page_pool
 from iommulab.model.reading import Reading
-from iommulab.parsers import page_pool_report, tc
 from iommulab.support.errors import MismatchError, NotMeasurableError
 
 
@@ -19,9 +18,9 @@ def test_merged_frames_belie_lro_off():
 
 def losses(dropped, sent_again):
     """The read-backs around 256 MiB of TCP, of which one packet in 100 is to be dropped."""
-    before = drops.Losses(tc.Dropper(100, 0), {"OutSegs": 0, "RetransSegs": 0}, 1500, 0)
+    before = drops.Losses(drops.Dropper(100, 0), {"OutSegs": 0, "RetransSegs": 0}, 1500, 0)
     after = drops.Losses(
-        tc.Dropper(100, dropped), {"OutSegs": 144_000, "RetransSegs": sent_again}, 1500, 2**28
+        drops.Dropper(100, dropped), {"OutSegs": 144_000, "RetransSegs": sent_again}, 1500, 2**28
     )
     return dict.fromkeys(("dut", "generator"), before), dict.fromkeys(("dut", "generator"), after)
 
@@ -35,9 +34,7 @@ def test_induced_drops_must_show_in_the_filter_and_in_the_sender():
 
 
 def pools(received_bytes=0, **counters):
-    return page_pool.Pools(
-        page_pool_report.Report(Counter(counters), []), {"buffers": "huge"}, 1500, received_bytes
-    )
+    return page_pool.Pools(page_pool.Report(Counter(counters), []), {"buffers": "huge"}, 1500, received_bytes)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +59,6 @@ def test_huge_pages_must_have_had_room_for_what_was_received():
 
 
 def test_only_a_driver_that_needs_xdp_gets_it_and_only_where_it_helps():
-    assert [xdp.needs_xdp(driver, 1500, {}) for driver in ("vmxnet3", "mlx5_core")] == [True, False]
+    assert [page_pool.needs_xdp(driver, 1500, {}) for driver in ("vmxnet3", "mlx5_core")] == [True, False]
     with pytest.raises(NotMeasurableError, match="above MTU 3050"):
-        xdp.needs_xdp("vmxnet3", 9000, {})
+        page_pool.needs_xdp("vmxnet3", 9000, {})

@@ -10,11 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iommulab.instruments.samplers import hardware_counter
-from iommulab.instruments.samplers.iommu import perf, probing, smmu
-from iommulab.instruments.samplers.iommu.counter import Sample
+from iommulab.instruments.samplers import iotlb
+from iommulab.instruments.samplers.iommu import perf, probing
 from iommulab.instruments.samplers.iommu.pcm import PcmCounter
-from iommulab.instruments.samplers.iommu.sampling import Sampling
+from iommulab.instruments.samplers.iommu.sampling import Sample, Sampling
 from iommulab.model.reading import Reading
 from iommulab.support.errors import ToolError
 
@@ -55,7 +54,7 @@ def by_pcm(nic_bytes_per_s, other_bytes_per_s):
 
 
 def read(sampling, payload=MIB):
-    return hardware_counter.of(sampling, Reading({"payload_bytes": payload}), 0, translates=True)
+    return iotlb.of_hardware(sampling, Reading({"payload_bytes": payload}), 0, translates=True)
 
 
 def test_amd_and_intel_give_the_same_names():
@@ -170,7 +169,7 @@ def test_an_smmu_s_misses_are_those_of_its_own_tlbs():
     units = ["smmu3.0x0000000040000000", "smmu3.0x0000000042000000"]
     walker, *tlbs = (f"smmuv3_pmcg_{page}" for page in ("40002", "40042", "40062"))
     pmus, walkers = [walker, *tlbs, "smmuv3_pmcg_42002", "armv8_pmuv3_0"], [walker, "smmuv3_pmcg_42002"]
-    counter = next(smmu.candidates("perf", units[0], units, pmus, walkers))
+    counter = next(perf.smmu_candidates("perf", units[0], units, pmus, walkers))
     counts = {f"{pmu}/tlb_miss/": 10 for pmu in tlbs} | {f"{pmu}/transaction/": 50 for pmu in tlbs}
     counts[f"{walker}/trans_table_walk_access/"] = 25
     assert re.findall(r"-e (\S+)", counter.command) == list(counts)
@@ -178,4 +177,4 @@ def test_an_smmu_s_misses_are_those_of_its_own_tlbs():
     found = read(sampled(counter, rows)).metrics
     assert found["iotlb_hits"] / 80 == found["iotlb_misses"] / 20 == found["iotlb_walk_reads"] / 25 > 0
     # An SMMU with one PMU has all three there.
-    assert next(smmu.candidates("perf", units[1], units, pmus, walkers)).command.count("42002") == 3
+    assert next(perf.smmu_candidates("perf", units[1], units, pmus, walkers)).command.count("42002") == 3

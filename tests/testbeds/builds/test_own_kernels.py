@@ -5,8 +5,8 @@ import tarfile
 import pytest
 from helpers import cli, write
 
-from iommulab.model import own_kernels
-from iommulab.model.x86 import X86
+from iommulab.model import kernels
+from iommulab.model.architectures import X86
 from iommulab.support.errors import InputError
 from iommulab.testbeds.builds import kernel_source, packaged_kernel
 
@@ -50,7 +50,7 @@ def test_a_bad_kernel_is_refused_with_the_cause(tmp_path, option, cause):
 
 def test_a_folder_s_patches_go_by_name_or_by_its_series(tmp_path):
     def order():
-        return [file.name for file in own_kernels.parse([f"mine={tmp_path}"])["mine"].patches]
+        return [file.name for file in kernels.parse_own([f"mine={tmp_path}"])["mine"].patches]
 
     write(tmp_path / "0000-cover-letter.patch", "Dear maintainers")
     for name in ("0002-b.patch", "0001-a.patch"):
@@ -77,7 +77,7 @@ def test_a_tree_is_built_as_it_is_on_disk_but_for_what_git_ignores(tmp_path):
 def test_a_tarball_is_a_kernel_s_source(tmp_path):
     with tarfile.open(tmp_path / "linux-7.0.tar.xz", "w:xz") as archive:
         archive.add(write(tmp_path / "Kbuild", "obj-y += init/"), "linux-7.0/Kbuild")
-    kernel = own_kernels.parse([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
+    kernel = kernels.parse_own([f"new={tmp_path}/linux-7.0.tar.xz"])["new"]
     assert kernel_source.of_own_kernel(kernel).tarball(tmp_path) == tmp_path / "linux-7.0.tar.xz"
 
 

@@ -48,13 +48,9 @@ def _options(machine: Machine) -> Iterator[tuple[str, str]]:
 def _truth(value: str) -> bool | None:
     """As the kernel reads a switch, by its first letters."""
     word = value.lower()
-    return (
-        True
-        if word.startswith(("1", "y", "t", "on"))
-        else False
-        if word.startswith(("0", "n", "f", "of"))
-        else None
-    )
+    if word.startswith(("1", "y", "t", "on")):
+        return True
+    return False if word.startswith(("0", "n", "f", "of")) else None
 
 
 def _why_idle(machine: Machine, name: str, value: str) -> str:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from iommulab.hosts.facts import HostFacts, cpu_listing
-from iommulab.hosts.shell import Shell
+from iommulab.hosts.ssh import Shell
 from iommulab.instruments.controls.base import Control, FoundValue, SomeControl, WantedValue
 from iommulab.instruments.controls.catalogue import CONTROLS
 from iommulab.instruments.controls.cores import Cores
@@ -26,15 +26,12 @@ class Wanted(SimpleNamespace):
         return value
 
 
-class State(SimpleNamespace):
-    """One read-back. The fields of all that the controls found are its attributes."""
+class State:
+    """What every control found in one read-back."""
 
     def __init__(self, controls: Sequence[Control[Any, Any]]) -> None:
         self._found = {type(control): control.found for control in controls}
-        self._proof: dict[str, Any] = {}
-        for control in controls:
-            vars(self).update(vars(control.found))
-            self._proof |= control.proof()
+        self._proof = {key: value for control in controls for key, value in control.proof().items()}
 
     def of(self, kind: type[Control[Any, FoundValue]]) -> FoundValue:
         found: FoundValue = self._found[kind]
@@ -66,12 +63,25 @@ class HostControls:
     def apply(self, wanted: Wanted) -> None:
         """Changes what differs from the last read-back, and proves the result."""
         self._aim_at(wanted)
-        self._change()
+        await_device = self.facts.device.await_ready()
+        for control in self._controls:
+            if control.prepare():
+                self.read(await_device)
+        commands = self._restarts()
+        has_restarted = bool(commands)
+        for control in self._controls:
+            commands += control.changes(has_restarted)
+        if commands:
+            self.read(*commands, await_device)
+        for control in self._controls:
+            if commands := control.settle():
+                self.read(*commands)
+        self.verify(wanted)
 
     def apply_again(self) -> None:
         """Reads back and applies the same point again, after something else has had the device."""
         self.read()
-        self._change()
+        self.apply(self._wanted)
 
     def read_back(self, wanted: Wanted) -> None:
         self._aim_at(wanted)
@@ -88,8 +98,14 @@ class HostControls:
         self.state = State(self._controls)
 
     def verify(self, wanted: Wanted) -> None:
+        """Raises unless the last read-back shows what is wanted."""
         self._aim_at(wanted)
-        self._verify()
+        for control in self._controls:
+            for what, asked, found in control.comparisons():
+                if asked != found:
+                    raise MismatchError(f"{what} on {self.shell.name}", asked, found)
+        for control in self._controls:
+            control.check_possible()
 
     @contextmanager
     def during_run(self) -> Iterator[dict[str, Any]]:
@@ -116,24 +132,9 @@ class HostControls:
         return reading
 
     def _aim_at(self, wanted: Wanted) -> None:
+        self._wanted = wanted
         for control in self._controls:
             control.wanted = wanted.of(type(control))
-
-    def _change(self) -> None:
-        await_device = self.facts.device.await_ready()
-        for control in self._controls:
-            if control.prepare():
-                self.read(await_device)
-        commands = self._restarts()
-        has_restarted = bool(commands)
-        for control in self._controls:
-            commands += control.changes(has_restarted)
-        if commands:
-            self.read(*commands, await_device)
-        for control in self._controls:
-            if commands := control.settle():
-                self.read(*commands)
-        self._verify()
 
     def _restarts(self) -> list[str]:
         restarts = dict.fromkeys(command for control in self._controls for command in control.restarts())
@@ -143,11 +144,3 @@ class HostControls:
         # On the point's cores, or their caches would keep half-used pages cut for the last MTU.
         cpus = cpu_listing(self.control(Cores).wanted)
         return [*before, *(f"taskset -c {cpus} {command}" for command in restarts)]
-
-    def _verify(self) -> None:
-        for control in self._controls:
-            for what, asked, found in control.comparisons():
-                if asked != found:
-                    raise MismatchError(f"{what} on {self.shell.name}", asked, found)
-        for control in self._controls:
-            control.check_possible()

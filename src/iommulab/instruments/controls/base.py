@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from iommulab.hosts.facts import HostFacts
-from iommulab.hosts.shell import Shell
+from iommulab.hosts.ssh import Shell
 from iommulab.model.devices import Device, Nic
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading

@@ -3,12 +3,10 @@
 from typing import Any
 
 from iommulab.instruments.controls import (
-    buffers,
     cores,
-    dma_counters,
+    disk,
     domain,
     drops,
-    io_scheduler,
     link,
     mtu,
     offloads,
@@ -16,11 +14,8 @@ from iommulab.instruments.controls import (
     page_pool,
     queues,
     receiver,
-    rx_ring,
     steering,
-    unwritten,
     vfio,
-    xdp,
 )
 from iommulab.instruments.controls.base import Control
 from iommulab.model.devices import Nic
@@ -28,22 +23,22 @@ from iommulab.model.devices import Nic
 CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     domain.Domain,
     queues.QueueCount,
-    dma_counters.DmaCounters,
+    domain.DmaCounters,
     mtu.Mtu,
-    rx_ring.RxRing,  # after the MTU, for which a driver may round the ring
+    queues.RxRing,  # after the MTU, for which a driver may round the ring
     link.Link,
     offloads.Offloads,
     receiver.Receiver,
-    xdp.Xdp,
+    page_pool.Xdp,
     page_pool.PagePool,
-    buffers.Buffers,
+    domain.Buffers,
     drops.Drops,
     pace.Pace,
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
     cores.Cores,
     vfio.Vfio,
-    io_scheduler.IoScheduler,
-    unwritten.Unwritten,
+    disk.IoScheduler,
+    disk.Unwritten,
 )
 
 VARIABLES = {name: variable for control in CONTROLS for name, variable in control.variables.items()}

@@ -1,7 +1,6 @@
 """CORES and PACKAGES: which of a host's CPUs a point's scripts run on."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from iommulab.hosts.facts import cpu_list, cpu_listing
@@ -13,13 +12,7 @@ from iommulab.support import values
 from iommulab.support.errors import NotMeasurableError
 
 
-@dataclass(frozen=True)
-class Confinement:
-    cpus: list[int]
-    topology: list[Cpu]  # of those
-
-
-class Cores(Control[list[int], Confinement]):
+class Cores(Control[list[int], list[int]]):
     name = "cpus"
     variables = {
         "CORES": Variable(values.whole_number(1, 8192), also_for=("dut",)),
@@ -41,23 +34,23 @@ class Cores(Control[list[int], Confinement]):
     def questions(self) -> dict[str, str]:
         return {"cpus": f"taskset -c {cpu_listing(self.wanted)} grep Cpus_allowed_list /proc/self/status"}
 
-    def parse(self, answers: Answers) -> Confinement:
-        numbers = cpu_list(answers["cpus"].split()[-1])
-        return Confinement(numbers, [cpu for cpu in self.host.facts.cpus if cpu.number in numbers])
+    def parse(self, answers: Answers) -> list[int]:
+        return cpu_list(answers["cpus"].split()[-1])
 
     def comparisons(self) -> Comparisons:
-        yield "cores", self.wanted, self.found.cpus
+        yield "cores", self.wanted, self.found
 
     def proof(self) -> dict[str, Any]:
+        topology = [cpu for cpu in self.host.facts.cpus if cpu.number in self.found]
         return {
-            "cpus": self.found.cpus,
-            "physical_cores": len(physical(self.found.topology)),
-            "packages": sorted({cpu.package for cpu in self.found.topology}),
+            "cpus": self.found,
+            "physical_cores": len(physical(topology)),
+            "packages": sorted({cpu.package for cpu in topology}),
         }
 
     def settle(self) -> list[str]:
         # Each script confines itself, so there is nothing to change but the read-back.
-        return [] if self.found.cpus == self.wanted else ["true"]
+        return [] if self.found == self.wanted else ["true"]
 
 
 def choose(variables: Variables, cpus: Sequence[Cpu], near_nic: Collection[int], host: str) -> list[int]:

@@ -8,18 +8,26 @@ from typing import Any
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading
-from iommulab.parsers import ip_link, tc
+from iommulab.parsers import ip_link
 from iommulab.support import values
 from iommulab.support.errors import MismatchError
 from iommulab_analysis.store.records import Value
 
+# A priority of our own, so that other filters are left alone.
+_PRIORITY = 49001
 # Fewer can be chance, or lost ACKs, which are never sent again.
 _TELLING_COUNT = 20
 
 
 @dataclass(frozen=True)
+class Dropper:
+    one_in: int
+    dropped: int
+
+
+@dataclass(frozen=True)
 class Losses:
-    dropper: tc.Dropper | None
+    dropper: Dropper | None
     tcp: dict[str, int]
     mtu: int
     received_bytes: int
@@ -42,19 +50,22 @@ class Drops(Control[int | None, Losses]):
     variables = {"DROP_PERCENT": Variable(_drop_percent)}
 
     def want(self, variables: Variables) -> int | None:
-        return one_in(variables)
+        percent = float(variables.get("DROP_PERCENT", 0))
+        return round(100 / percent) if percent else None
 
     def questions(self) -> dict[str, str]:
         return {
             "link": self.device.show_link(),
-            "dropper": f"tc -statistics filter show {tc.place(self.device.interface)} 2>/dev/null || true",
+            "dropper": f"tc -statistics filter show {self._place()} 2>/dev/null || true",
             "tcp": 'while read -r key values; do [ $key != Tcp: ] || echo "$values"; done </proc/net/snmp',
         }
 
     def parse(self, answers: Answers) -> Losses:
         names, counts = (line.split() for line in answers["tcp"].splitlines())
         tcp, interface = dict(zip(names, map(int, counts), strict=True)), ip_link.parse(answers["link"])
-        return Losses(tc.parse(answers["dropper"]), tcp, interface.mtu, interface.received_bytes)
+        match = re.search(r"netrand drop val (\d+).*?\(dropped (\d+)", answers["dropper"], re.DOTALL)
+        dropper = Dropper(int(match[1]), int(match[2])) if match else None
+        return Losses(dropper, tcp, interface.mtu, interface.received_bytes)
 
     def comparisons(self) -> Comparisons:
         yield "packets for each induced drop", self.wanted, self.proof()["drop_one_in"]
@@ -63,33 +74,29 @@ class Drops(Control[int | None, Losses]):
         return {"drop_one_in": self.found.dropper.one_in if self.found.dropper else None}
 
     def changes(self, has_restarted: bool) -> list[str]:
-        return changes(self.device.interface, self.found, self.wanted)
+        if self.wanted == self.proof()["drop_one_in"]:
+            return []
+        nic = self.device.interface
+        commands = [f"tc filter del {self._place()}"] if self.found.dropper else []
+        if not self.wanted:
+            remove_queue = (
+                f'[ -n "$(tc filter show dev {nic} ingress)" ] || tc qdisc del dev {nic} ingress || :'
+            )
+            return [*commands, remove_queue]
+        action = f"gact pass random netrand drop {self.wanted}"
+        return [
+            *commands,
+            f"tc qdisc add dev {nic} ingress 2>/dev/null || :",
+            f"tc filter add {self._place()} protocol ip matchall action {action}",
+        ]
 
     def reading(
         self, variables: Variables, before: Mapping[str, Losses], after: Mapping[str, Losses]
     ) -> Reading:
         return reading(before, after) if "DROP_PERCENT" in variables else Reading()
 
-
-def one_in(variables: Variables) -> int | None:
-    percent = float(variables.get("DROP_PERCENT", 0))
-    return round(100 / percent) if percent else None
-
-
-def changes(nic: str, state: Losses, wanted: int | None) -> list[str]:
-    if wanted == (state.dropper.one_in if state.dropper else None):
-        return []
-    commands = [f"tc filter del {tc.place(nic)}"] if state.dropper else []
-    if not wanted:
-        return [
-            *commands,
-            f'[ -n "$(tc filter show dev {nic} ingress)" ] || tc qdisc del dev {nic} ingress || :',
-        ]
-    return [
-        *commands,
-        f"tc qdisc add dev {nic} ingress 2>/dev/null || :",
-        f"tc filter add {tc.place(nic)} protocol ip matchall action gact pass random netrand drop {wanted}",
-    ]
+    def _place(self) -> str:
+        return f"dev {self.device.interface} ingress pref {_PRIORITY}"
 
 
 def reading(before: Mapping[str, Losses], after: Mapping[str, Losses]) -> Reading:

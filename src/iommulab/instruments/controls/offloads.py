@@ -6,7 +6,7 @@ from typing import Any
 
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
 from iommulab.instruments.controls.mtu import Mtu
-from iommulab.instruments.controls.xdp import Xdp
+from iommulab.instruments.controls.page_pool import Xdp
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading
 from iommulab.parsers import ethtool

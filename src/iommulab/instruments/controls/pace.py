@@ -1,7 +1,6 @@
 """PACE_GBPS: the generator makes the link as slow as a paper's, both ways, at no cost to the DUT."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
@@ -14,15 +13,12 @@ from iommulab_analysis.store.witness import TOLERANCE
 # Each way passes through a device of its own, which has the queue. The NIC's own queues stay as they are.
 _DEVICES = {"ingress": "iommulab-in", "egress": "iommulab-out"}
 _PRIORITY = 49002
+# Bits a second, for each way that has its device. None where packets pass that device by.
+_Paces = dict[str, int | None]
 _RATE = values.word_or("link", values.positive_number(100))
 
 
-@dataclass(frozen=True)
-class Paces:
-    paced_bps: dict[str, int | None]  # for each way that has its device. None where packets pass that by
-
-
-class Pace(Control[int | None, Paces]):
+class Pace(Control[int | None, _Paces]):
     """What is wanted is bits a second, or None for the link's own rate."""
 
     name = "pace_bps"
@@ -41,26 +37,26 @@ class Pace(Control[int | None, Paces]):
             for way, device in _DEVICES.items()
         }
 
-    def parse(self, answers: Answers) -> Paces:
-        found: dict[str, int | None] = {}
+    def parse(self, answers: Answers) -> _Paces:
+        found: _Paces = {}
         for way, device in _DEVICES.items():
             if answer := answers[f"pace_{way}"]:
                 rate = re.search(r'"rate": ?(\d+)', answer)
                 found[way] = 8 * int(rate[1]) if rate and f"Redirect to device {device}" in answer else None
-        return Paces(found)
+        return found
 
     def comparisons(self) -> Comparisons:
         for way in _DEVICES:
-            yield f"{way} pace in bit/s", self.wanted, self.found.paced_bps.get(way)
+            yield f"{way} pace in bit/s", self.wanted, self.found.get(way)
 
     def proof(self) -> dict[str, Any]:
-        return {"pace_bps": self.found.paced_bps.get("egress")}
+        return {"pace_bps": self.found.get("egress")}
 
     def changes(self, has_restarted: bool) -> list[str]:
-        if self.found.paced_bps == (dict.fromkeys(_DEVICES, self.wanted) if self.wanted else {}):
+        if self.found == (dict.fromkeys(_DEVICES, self.wanted) if self.wanted else {}):
             return []
         nic, commands = self.device.interface, []
-        for way in self.found.paced_bps:
+        for way in self.found:
             commands += [f"tc filter del {self._place(way)} || :", f"ip link del {_DEVICES[way]}"]
         if not self.wanted:
             others = f"$(tc filter show dev {nic} ingress)$(tc filter show dev {nic} egress)"

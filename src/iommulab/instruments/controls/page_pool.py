@@ -3,24 +3,44 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
+from iommulab.hosts.facts import LINK_SCRIPT
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
 from iommulab.instruments.controls.domain import Domain
+from iommulab.instruments.controls.mtu import Mtu
+from iommulab.instruments.controls.receiver import HALF_PAGE, Receiver
 from iommulab.model.devices import LAB_FOLDER
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading
-from iommulab.parsers import ip_link, page_pool_report
+from iommulab.parsers import ip_link
 from iommulab.support import shell_files, values
 from iommulab.support.errors import LabError, NotMeasurableError
+from iommulab_analysis.catalogue import drivers
 
 _PAGE_BYTES = 4096
 _FILLING_SECONDS = 30
+_ATTACH_XDP = PurePosixPath(LINK_SCRIPT).with_name("iommulab-xdp-pass")
+
+
+@dataclass(frozen=True)
+class Report:
+    counters: Counter[str]  # all 0 for a driver that never made a pool
+    costs: list[tuple[int, ...]]  # nanoseconds a page, from and below, and the pages that cost that
+
+
+def _parse_report(output: str) -> Report:
+    rows = [line.split() for line in output.splitlines()]
+    return Report(
+        Counter({row[0]: int(row[1]) for row in rows if len(row) == 2}),
+        [tuple(map(int, row[1:])) for row in rows if row[:1] == ["cost"]],
+    )
 
 
 @dataclass(frozen=True)
 class Pools:
-    page_pool: page_pool_report.Report | None  # None on a kernel that gives no report
+    page_pool: Report | None  # None on a kernel that gives no report
     lab_report: dict[str, str]
     mtu: int
     received_bytes: int
@@ -43,7 +63,7 @@ class PagePool(Control[bool | None, Pools]):
         }
 
     def parse(self, answers: Answers) -> Pools:
-        report = page_pool_report.parse(answers["page_pool"]) if answers["page_pool"] else None
+        report = _parse_report(answers["page_pool"]) if answers["page_pool"] else None
         interface = ip_link.parse(answers["link"])
         return Pools(
             report, self.host.control(Domain).found.lab_report, interface.mtu, interface.received_bytes
@@ -90,7 +110,7 @@ def verify(wanted: bool | None, state: Pools, nic: str) -> None:
         raise NotMeasurableError(f"{nic} cannot receive without page_pool")
 
 
-def _check_fit(report: page_pool_report.Report) -> None:
+def _check_fit(report: Report) -> None:
     wanted, limit = report.counters["pool_wanted"], report.counters["pool_limit"]
     if lacking := report.counters["pool_shortfall"]:
         room = f"; they want {wanted}, and may have {limit}" if wanted > limit else ""
@@ -139,3 +159,55 @@ def reading(before: Pools, after: Pools) -> Reading:
     if huge_pages > 0:
         reading.metrics["huge_background_percent"] = 100 * grown["blocks_prepared"] / huge_pages
     return reading
+
+
+class Xdp(Control[bool, ip_link.Interface]):
+    """Attaches an XDP program that passes every packet, for a driver that uses page_pool only then."""
+
+    name = "adds_xdp"
+
+    _is_attached = False
+
+    def want(self, variables: Variables) -> bool:
+        if variables.get("PAGE_POOL") != "on":
+            return False
+        if self.host.control(Receiver).want(variables).layout == HALF_PAGE:
+            return False  # that layout has page_pool already
+        return needs_xdp(self.device.driver.name, self.host.control(Mtu).want(variables), variables)
+
+    def questions(self) -> dict[str, str]:
+        return {"link": self.device.show_link()}
+
+    def parse(self, answers: Answers) -> ip_link.Interface:
+        return ip_link.parse(answers["link"])
+
+    def comparisons(self) -> Comparisons:
+        asked = self.wanted or self.at_boot.has_xdp
+        yield "XDP program", values.on_or_off(asked), values.on_or_off(self.found.has_xdp)
+
+    def proof(self) -> dict[str, Any]:
+        return {"xdp": self.found.has_xdp}
+
+    def restarts(self) -> list[str]:
+        return self.device.restart() if self._is_attached and not self.wanted else []
+
+    def before_restart(self) -> list[str]:
+        return [f"ip link set dev {self.device.interface} xdpdrv off"] if self._is_attached else []
+
+    def changes(self, has_restarted: bool) -> list[str]:
+        # Each restart makes the driver forget its program.
+        still_works = self._is_attached and not has_restarted and is_in_use(self.host.control(PagePool).found)
+        self._is_attached = self.wanted
+        return [f"{_ATTACH_XDP} {self.device.interface}"] if self.wanted and not still_works else []
+
+
+def needs_xdp(driver: str, mtu: int, variables: Variables) -> bool:
+    """Whether the driver needs a program to use page_pool. Raises NotMeasurableError if none would help."""
+    largest_mtu = drivers.named(driver).largest_xdp_mtu
+    if largest_mtu is None:
+        return False
+    if mtu > largest_mtu:
+        raise NotMeasurableError(f"{driver} bypasses page_pool above MTU {largest_mtu}")
+    if variables.get("LRO") == "on":
+        raise NotMeasurableError(f"{driver} bypasses page_pool with LRO on")
+    return True

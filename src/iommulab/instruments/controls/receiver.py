@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
-from iommulab.instruments.controls.dma_counters import DmaCounters
+from iommulab.instruments.controls.domain import DmaCounters
 from iommulab.model.devices import LAB_FOLDER
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading

@@ -1,15 +1,19 @@
 """Which core takes each of the NIC's interrupts, and which cores send on each of its queues."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from iommulab.hosts import interrupts, queues
 from iommulab.hosts.facts import cpu_list, cpu_listing
+from iommulab.instruments.controls import queues
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
 from iommulab.instruments.controls.cores import Cores
 from iommulab.instruments.controls.queues import QueueCount
 from iommulab.model.point import Variables
+from iommulab.support import shell_files
 from iommulab.support.errors import NotMeasurableError
+from iommulab_analysis.catalogue.drivers import CUT_HANDLER_LENGTH, QUEUE_HANDLERS
 
 _Cores = dict[int, list[int]]
 
@@ -32,17 +36,18 @@ class Steering(Control[bool, Routes]):
         return any(name in variables for name in (*Cores.variables, *QueueCount.variables))
 
     def questions(self) -> dict[str, str]:
-        return {"interrupts": interrupts.listing(self.device.interface, self.device.pci)}
+        nic = self.device
+        return {"interrupts": shell_files.call(__file__, "list_interrupts.sh", nic.interface, nic.pci)}
 
     def parse(self, answers: Answers) -> Routes:
         rows = [line.split(maxsplit=3) for line in answers["interrupts"].splitlines()]
         names = {int(irq): name for irq, _, _, name in rows}
-        nic_queues = self.host.control(QueueCount).found.queues
+        nic_queues = self.host.control(QueueCount).found
         return Routes(
             interrupts={int(irq): cpu_list(allowed) for irq, allowed, _, _ in rows},
             effective_interrupts={int(irq): cpu_list(effective) for irq, _, effective, _ in rows},
             interrupt_names=names,
-            queue_of_interrupt=interrupts.queues_served(names, self.device.interface, nic_queues.count),
+            queue_of_interrupt=queues_served(names, self.device.interface, nic_queues.count),
             senders=nic_queues.senders,
         )
 
@@ -95,19 +100,48 @@ class Steering(Control[bool, Routes]):
     def _wanted_interrupts(self) -> _Cores:
         now, boot = self.found, self.at_boot
         if not self.wanted:
-            old_numbers = interrupts.renumbered(boot.interrupt_names, now.interrupt_names)
+            old_numbers = _renumbered(boot.interrupt_names, now.interrupt_names)
             return now.interrupts | {irq: boot.interrupts[old] for irq, old in old_numbers.items()}
         queue_of = now.queue_of_interrupt
         if self._queues_asked == 1:
             queue_of = dict.fromkeys(now.interrupts, 0)
-        elif not self._queues_asked and self.host.control(QueueCount).found.queues.count <= 1:
+        elif not self._queues_asked and self.host.control(QueueCount).found.count <= 1:
             queue_of = {}  # a lone queue's interrupts for receiving and for sending may have a core each
-        return interrupts.deal(list(now.interrupts), queue_of, self._cpus)
+        return _deal(list(now.interrupts), queue_of, self._cpus)
 
     def _wanted_senders(self) -> _Cores:
         if not self._queues_asked:
             return {
                 queue: self.at_boot.senders.get(queue, cpus) for queue, cpus in self.found.senders.items()
             }
-        spread = queues.senders(self._queues_asked, self._cpus)
+        spread = queues.spread_senders(self._queues_asked, self._cpus)
         return {queue: spread.get(queue, []) for queue in self.found.senders}
+
+
+def queues_served(names: Mapping[int, str], nic: str, count: int) -> dict[int, int]:
+    """Each queue's interrupts, with its number. A driver may keep those of queues beyond `count`."""
+    shared = sorted(irq for irq, name in names.items() if name.startswith(f"{nic}-T"))
+    if any(len(names[irq]) == CUT_HANDLER_LENGTH for irq in shared) and len(shared) == count:
+        return {irq: queue for queue, irq in enumerate(shared)}
+    matches = ((irq, pattern.fullmatch(name)) for irq, name in names.items() for pattern in QUEUE_HANDLERS)
+    return {irq: int(match[1]) for irq, match in matches if match and int(match[1]) < count}
+
+
+def _deal(irqs: Sequence[int], queue_of: Mapping[int, int], cpus: Sequence[int]) -> dict[int, list[int]]:
+    """Queue n goes to the nth core. The other interrupts take the cores in turn."""
+    return {irq: [cpus[queue_of.get(irq, index) % len(cpus)]] for index, irq in enumerate(sorted(irqs))}
+
+
+def _renumbered(old: Mapping[int, str], new: Mapping[int, str]) -> dict[int, int]:
+    """The old number of each interrupt that is still there. A change of queues can give it another."""
+    numbers = {key: irq for irq, key in _keys(old).items()}
+    return {irq: numbers[key] for irq, key in _keys(new).items() if key in numbers}
+
+
+def _keys(names: Mapping[int, str]) -> dict[int, tuple[str, int]]:
+    seen: Counter[str] = Counter()
+    keys = {}
+    for irq, name in sorted(names.items()):
+        keys[irq] = name, seen[name]
+        seen[name] += 1
+    return keys

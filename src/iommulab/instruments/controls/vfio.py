@@ -1,12 +1,10 @@
 """NIC_DRIVER=vfio-pci: lends the DUT's NIC to user space for one run."""
 
-import select
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
+from iommulab.hosts import ssh
 from iommulab.hosts.facts import LINK_SCRIPT
 from iommulab.instruments.controls.base import Answers, Comparisons, Control
 from iommulab.instruments.controls.domain import Domain
@@ -19,12 +17,9 @@ _VFIO = "vfio-pci"
 _PATIENCE_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Binding:
-    is_lent: bool
+class Vfio(Control[bool, bool]):
+    """Binds the NIC to VFIO during a run, and proves that it has its own driver between runs."""
 
-
-class Vfio(Control[bool, Binding]):
     name = "lends_nic"
     variables = {"NIC_DRIVER": Variable(values.one_of("own", _VFIO))}
 
@@ -34,11 +29,11 @@ class Vfio(Control[bool, Binding]):
     def questions(self) -> dict[str, str]:
         return {"lent": f"[ ! -e /sys/bus/pci/drivers/{_VFIO}/{self.device.pci} ] || echo yes"}
 
-    def parse(self, answers: Answers) -> Binding:
-        return Binding(bool(answers["lent"]))
+    def parse(self, answers: Answers) -> bool:
+        return bool(answers["lent"])
 
     def comparisons(self) -> Comparisons:
-        yield "driver between runs", "the NIC's own", _VFIO if self.found.is_lent else "the NIC's own"
+        yield "driver between runs", "the NIC's own", _VFIO if self.found else "the NIC's own"
 
     def proof(self) -> dict[str, Any]:
         return {}  # `during_run` names the driver that the run had
@@ -61,26 +56,15 @@ class Vfio(Control[bool, Binding]):
         nic, mtu = self.device, self.host.control(Mtu).found.mtu
         script = shell_files.call(__file__, "lend_to_vfio.sh", nic.pci, nic.interface, mtu, LINK_SCRIPT)
         with self.host.shell.endpoint.start(script, root=True) as lender:
-            assert lender.stdout
             try:
-                answered = select.select([lender.stdout], [], [], _PATIENCE_SECONDS)[0]
-                answer = lender.stdout.readline() if answered else b""
+                answer = ssh.read_line(lender, _PATIENCE_SECONDS)
                 if answer == b"lent\n":
                     yield
             finally:
-                complaints = _end(lender)
+                complaints = text.last_lines(ssh.finish(lender, _PATIENCE_SECONDS))
         if answer == b"absent\n":
             raise NotMeasurableError(f"this kernel has no {_VFIO}")
         if answer != b"lent\n":
             raise LabError(f"cannot bind {nic.pci} to {_VFIO}: {complaints}")
         if lender.returncode:
             raise LabError(f"cannot give {nic.pci} back to {nic.driver.name}: {complaints}")
-
-
-def _end(lender: subprocess.Popen[bytes]) -> str:
-    """Closes its input, and returns its complaints."""
-    try:
-        return text.last_lines(text.printed(lender.communicate(timeout=_PATIENCE_SECONDS)[1]))
-    except subprocess.TimeoutExpired:
-        lender.kill()
-        return f"no answer in {_PATIENCE_SECONDS} s"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from iommulab.instruments.samplers import hardware_counter, hypervisor, instructions, profile, scripts, trace
+from iommulab.instruments.samplers import hypervisor, instructions, iotlb, profile, scripts, trace
 from iommulab.instruments.samplers.base import Abilities, Sampler, ScriptSampler
 from iommulab.model.point import Variables
 from iommulab.testbeds.config import BootConfig
@@ -11,7 +11,7 @@ SAMPLERS: tuple[type[Sampler[Any]], ...] = (
     instructions.Instructions,
     instructions.NotCounted,
     hypervisor.HypervisorCounters,
-    hardware_counter.HardwareCounter,
+    iotlb.HardwareCounter,
     trace.IotlbTrace,
     profile.Profile,
 )

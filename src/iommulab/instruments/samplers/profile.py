@@ -1,7 +1,6 @@
 """Where the DUT's CPU time goes, by `perf record`. Sampling slows the DUT, so it has a pass of its own."""
 
 import functools
-import select
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -50,7 +49,7 @@ class Profile(Sampler[Recording]):
         script = shell_files.call(__file__, "record_profile.sh", self._perf, each_second, most_hz)
         with self.machine.dut.start(script, root=True) as process:
             try:
-                _await_word(process)
+                ssh.read_line(process, _PATIENCE_SECONDS)  # if perf has failed, its status says why
                 yield (taken := Recording(process))
                 taken.failure = f"perf gave no report in {_PATIENCE_SECONDS} s"
                 with suppress(subprocess.TimeoutExpired):
@@ -62,7 +61,7 @@ class Profile(Sampler[Recording]):
     def at_edge(self, taken: Recording, edge: Edge) -> None:
         if taken.process and edge != Edge.DONE:
             ssh.send(taken.process, f"{edge}\n".encode())
-            _await_word(taken.process)
+            ssh.read_line(taken.process, _PATIENCE_SECONDS)
 
     def read(self, taken: Recording, done: Pass) -> Reading:
         folded = {} if taken.failure else perf_stacks.parse(taken.output)
@@ -75,10 +74,3 @@ class Profile(Sampler[Recording]):
     @functools.cached_property
     def _perf(self) -> str:
         return probing.find_perf(self.machine.dut)
-
-
-def _await_word(process: subprocess.Popen[bytes]) -> None:
-    """A recorder that has ended says nothing more, and its status tells why."""
-    assert process.stdout
-    if select.select([process.stdout], [], [], _PATIENCE_SECONDS)[0]:
-        process.stdout.readline()

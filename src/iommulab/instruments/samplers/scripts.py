@@ -5,7 +5,7 @@ from collections.abc import Collection
 from iommulab.instruments.samplers.base import ScriptSampler
 from iommulab.model.execution import Execution, Output
 from iommulab.model.reading import TOO_SHORT, Reading
-from iommulab.parsers import dma_sampler, host_sampler, nic_drops, samples
+from iommulab.parsers import dma_sampler, host_sampler, samples
 
 
 class HostSampler(ScriptSampler):
@@ -16,7 +16,7 @@ class HostSampler(ScriptSampler):
         taken, events = host_sampler.parse(output.stdout, output.line_times, cpus), execution.events
         if execution.is_counted:
             taken = samples.at_ends_of_load(taken, events)
-        within, drops = samples.measured(taken, events), nic_drops.parse(output.stdout)
+        within, drops = samples.measured(taken, events), host_sampler.parse_drops(output.stdout)
         metrics, unmeasured = host_sampler.metrics(within, drops.statistics), {}
         if not drops.is_whole:
             metrics.pop("rx_drops_per_s", None)

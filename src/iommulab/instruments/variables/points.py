@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from iommulab.instruments.controls import io_scheduler
+from iommulab.instruments.controls import disk
 from iommulab.instruments.controls.catalogue import OF_NICS
 from iommulab.instruments.variables import known
 from iommulab.model import devices, kernels, variants
@@ -42,9 +42,9 @@ def complete(
     if devices.of(given) != devices.NIC:
         given = {name: value for name, value in given.items() if name not in OF_NICS}
     if devices.of(given) == devices.DISK:
-        given.setdefault(io_scheduler.NAME, io_scheduler.DEFAULT)
+        given.setdefault(disk.SCHEDULER, disk.DEFAULT_SCHEDULER)
     else:
-        given.pop(io_scheduler.NAME, None)
+        given.pop(disk.SCHEDULER, None)
     changes_driver = any(given.get(name, usual) != usual for name, usual in _OF_PATCHED_DRIVERS.items())
     needs_patches = variant.designs or setting.has_guest or given.get("PAGE_POOL") == "on" or changes_driver
     point: dict[str, Value] = {

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from iommulab.hosts import ansible, debian
-from iommulab.model.architecture import Architecture
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE, Architecture
 from iommulab.support import cache, checks, paths, processes, text
 from iommulab.support.checks import Check
 from iommulab.support.errors import LabError
@@ -56,8 +55,8 @@ class Image:
         remedy = "apt-get install arch-test binfmt-support qemu-user-static && update-binfmts --enable"
         return [*found, Check("controller", f"{name} programs", "missing", "they do not run", remedy)]
 
-    def build(self, scratch: Path) -> None:
-        """Build the image unless it is cached."""
+    def build(self, scratch: Path) -> Path:
+        """Builds the image unless it is cached, and returns its folder."""
 
         def make(folder: Path) -> None:
             for check in self.build_checks():
@@ -72,4 +71,4 @@ class Image:
             }
             ansible.run_playbook("guest_image", scratch, variables=settings)
 
-        cache.fill(self.folder, make)
+        return cache.fill(self.folder, make)

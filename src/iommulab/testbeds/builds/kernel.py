@@ -11,8 +11,7 @@ from pathlib import Path
 
 from iommulab.hosts import ansible
 from iommulab.model import kernels
-from iommulab.model.architecture import Architecture
-from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.architectures import Architecture
 from iommulab.support import cache, paths, text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.builds import kernel_source
@@ -51,7 +50,7 @@ class KernelBuild:
         """
         self._modules, self._architecture = list(modules or ()), architecture or inventory.architecture
         self.name, self._inventory, self._server_config = name, inventory, server_config
-        kernel = inventory.own_kernels.get(name, OwnKernel(base=name))
+        kernel = inventory.kernel(name)
         self._source = kernel_source.of_own_kernel(kernel) or kernel_source.of_inventory(inventory)
         patched, is_guest = kernel.base in kernels.PATCHED, server_config is None
         self._patches = sorted(paths.shipped("kernels/patches").glob("*.patch")) if patched else []
@@ -80,8 +79,7 @@ class KernelBuild:
         """The folder with vmlinuz, config and, for a server, linux-image.deb."""
         self._source.fetch(scratch)
         folder = self._folder()
-        cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
-        return folder
+        return cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
 
     def _folder(self) -> Path:
         scripts = [*_SCRIPTS, *(["trim"] if self._modules else [])]

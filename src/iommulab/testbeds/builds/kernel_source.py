@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from iommulab.hosts import ansible, debian
-from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.kernels import OwnKernel
 from iommulab.support import cache, paths, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds.inventory.loading import Inventory

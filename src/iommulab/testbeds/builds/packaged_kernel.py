@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from iommulab.hosts import ansible
-from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import Architecture
 from iommulab.support import cache, checks, paths, text
 from iommulab.support.errors import InputError
 
@@ -57,5 +57,4 @@ def for_guest(name: str, package: Path, image: Path, architecture: Architecture,
 
     script = text.read(paths.shipped("roles/guest_kernel/files/prepare"))
     folder = paths.cache() / "packages" / text.digest(cache.sha256(package), image.name, script)
-    cache.fill(folder, make)
-    return folder
+    return cache.fill(folder, make)

@@ -28,8 +28,7 @@ def qemu(scratch: Path) -> Path:
         settings = {"qemu_build_folder": str(folder), "qemu_build_patches": list(map(str, _patches()))}
         ansible.run_playbook("qemu_build", scratch, variables=settings)
 
-    cache.fill(qemu_folder(), make)
-    return qemu_folder()
+    return cache.fill(qemu_folder(), make)
 
 
 def is_built() -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from iommulab.model.architecture import Architecture
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE, Architecture
 from iommulab.support import paths, processes, text
 from iommulab.support.checks import Check
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from iommulab.hosts import ansible
 from iommulab.model import devices
-from iommulab.model.architecture import Architecture
-from iommulab.model.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE
-from iommulab.model.own_kernels import OwnKernel
+from iommulab.model.architectures import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture
+from iommulab.model.kernels import OwnKernel
 from iommulab.model.roles import ROLES
 from iommulab.support import paths
 from iommulab.support.errors import InputError, is_misspelt, unknown
@@ -72,6 +71,10 @@ class Inventory:
     def get(self, key: str, default: Any = None) -> Any:
         """A variable of the testbed as a whole, which either host may carry."""
         return self.dut.get(key, self.hosts[-1].get(key, default))
+
+    def kernel(self, name: str) -> OwnKernel:
+        """Describes a kernel by its name: one of the user's, or else ours with nothing added."""
+        return self.own_kernels.get(name, OwnKernel(base=name))
 
     def file(self, key: str) -> Path:
         """A variable that names a file or folder, relative to the inventory."""

@@ -8,8 +8,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from iommulab.model.architecture import Architecture
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE, Architecture
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import Architecture
 from iommulab.support import paths, text
 from iommulab.support.checks import Check, mutilate, program
 from iommulab.support.errors import LabError

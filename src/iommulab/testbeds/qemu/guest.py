@@ -3,6 +3,7 @@
 import asyncio
 import re
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Any
 from qemu.qmp import QMPClient, QMPError
 
 from iommulab.hosts.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
-from iommulab.model.architecture import Architecture
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
+from iommulab.model.architectures import Architecture
+from iommulab.model.reading import Effort
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
@@ -20,19 +21,15 @@ _CONTROL_MAC = "52:54:00:00:00:01"
 _CONSOLE_LINES = 200
 _ENDING_SECONDS = 2  # QEMU drops its connections before it exits
 _BOOT_SECONDS = 240
+_LOOK_SECONDS = 0.025
+# Timers take thousands of instructions in that time, even beneath a hypervisor. Work takes millions.
+_MOST_AT_REST = 250_000
 
 
 class Guest:
     """Its disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
 
-    def __init__(
-        self,
-        role: str,
-        name: str,
-        folder: Path,
-        image: Path,
-        architecture: Architecture = DEFAULT_ARCHITECTURE,
-    ) -> None:
+    def __init__(self, role: str, name: str, folder: Path, image: Path, architecture: Architecture) -> None:
         self._role, self._folder, self._architecture = role, folder, architecture
         self._qemu: subprocess.Popen[bytes] | None = None
         self._access = GuestAccess(role, name, folder, _CONTROL_MAC)
@@ -137,6 +134,22 @@ class Guest:
             return asyncio.run(asyncio.wait_for(converse(), 30))
         except (QMPError, OSError, EOFError) as error:
             raise LabError(f"the QEMU monitor of {self.endpoint.name} does not answer: {error!r}") from None
+
+    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
+        """Reads its count of instructions once it is idle. Gives None if it stays busy."""
+        # Under -icount, one thread runs all of a guest's cores.
+        thread = Path("/proc", str(self.ask("query-cpus-fast")[0]["thread-id"]))
+        deadline, before = time.monotonic() + patience_seconds, None
+        while time.monotonic() < deadline:
+            # On a busy machine, a count also stands still while the thread waits for its turn.
+            is_asleep = (thread / "stat").read_text().rpartition(")")[2].split()[0] == "S"
+            count = self.ask("query-replay")["icount"]
+            if is_asleep and before is not None and count - before < _MOST_AT_REST:
+                running_ns, waiting_ns, _ = map(int, (thread / "schedstat").read_text().split())
+                return Effort(count, running_ns / 1e9, waiting_ns / 1e9)
+            before = count if is_asleep else None
+            time.sleep(_LOOK_SECONDS)
+        return None
 
     def flush_disk(self) -> None:
         if self.is_up():

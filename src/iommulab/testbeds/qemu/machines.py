@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from iommulab.model import devices
-from iommulab.model.architecture import Architecture
+from iommulab.model.architectures import Architecture
 from iommulab.parsers import exposure
 from iommulab.support.errors import InputError
 from iommulab.testbeds.inventory.loading import Inventory

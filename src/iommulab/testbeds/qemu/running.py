@@ -5,7 +5,7 @@ import logging
 import os
 import platform
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,14 @@ from iommulab.model.kernels import Kernel
 from iommulab.model.reading import Effort, IotlbCounts
 from iommulab.support import cache
 from iommulab.support.errors import LabError
-from iommulab.testbeds.base import OpenTestbed, Testbed, Tracer
+from iommulab.testbeds.base import Builds, OpenTestbed, Testbed, Tracer
+from iommulab.testbeds.builds import packaged_kernel
+from iommulab.testbeds.builds.guest_image import Image
+from iommulab.testbeds.builds.kernel import KernelBuild
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory import provision
-from iommulab.testbeds.qemu import accelerator, icount, link, trace, walk_replay
-from iommulab.testbeds.qemu.building import GuestBuilds
+from iommulab.testbeds.inventory.loading import Inventory
+from iommulab.testbeds.qemu import accelerator, link, trace, walk_replay
 from iommulab.testbeds.qemu.guest import Guest
 from iommulab.testbeds.qemu.machines import Machines
 
@@ -29,6 +32,28 @@ _log = logging.getLogger(__name__)
 # An emulated link has no rate of its own. RATE is a share of this one. Under TCG at MTU 1,500, a DUT keeps
 # up with about half of it.
 NOMINAL_LINK_BPS = 600_000_000
+
+
+def pending_builds(inventory: Inventory, kernels: Sequence[str]) -> list[str]:
+    image = Image.of(inventory)
+    found = [] if image.is_built() else [f"the Debian {image.release} guest image"]
+    built = (name for name in kernels if not inventory.kernel(name).is_ready_made)
+    return found + [f"the {name} kernel" for name in built if not KernelBuild(name, inventory).is_built()]
+
+
+class GuestBuilds(Builds):
+    def pending(self, kernels: Sequence[str]) -> list[str]:
+        return pending_builds(self._inventory, kernels)
+
+    def kernel(self, name: str) -> Path:
+        if package := self._inventory.kernel(name).package:
+            return packaged_kernel.for_guest(
+                name, package, self.guest_image(), self._inventory.architecture, self._scratch
+            )
+        return KernelBuild(name, self._inventory).build(self._scratch)
+
+    def guest_kernel(self, name: str) -> Path:
+        return self.kernel(name)
 
 
 class OpenGuests(OpenTestbed):
@@ -129,11 +154,10 @@ class OpenGuests(OpenTestbed):
     def trace_iotlb(
         self, pci_address: str, replay_entries: int, walk_entries: int = walk_replay.DEFAULT_ENTRIES
     ) -> Iterator[IotlbCounts]:
-        counts, form = (
-            IotlbCounts("qemu-trace"),
-            self._machines.architecture.traces[self._machines.iommu_vendor],
+        counts, form = IotlbCounts("qemu-trace"), self.architecture.traces[self._machines.iommu_vendor]
+        self._trace.begin(
+            trace.TraceCounter(trace.source_id(pci_address), replay_entries, form, walk_entries)
         )
-        self._trace.begin(trace.source_id(pci_address), replay_entries, form, walk_entries)
         # A QEMU without these events would otherwise seem to translate nothing.
         if refusal := self.monitor(*(f"trace-event {event} on" for event in form.events)).strip():
             raise LabError(f"QEMU cannot trace its IOMMU: {refusal}")
@@ -145,7 +169,7 @@ class OpenGuests(OpenTestbed):
             self._trace.end(counts)
 
     def effort_at_rest(self, patience_seconds: float) -> Effort | None:
-        return icount.at_rest(self._guests["dut"], patience_seconds)
+        return self._guests["dut"].effort_at_rest(patience_seconds)
 
     def close(self) -> None:
         self._undo.close()
@@ -168,7 +192,7 @@ class OpenGuests(OpenTestbed):
     def _kernel(self, name: str) -> tuple[Path, Kernel]:
         if name not in self._kernels:
             folder = self.builds.kernel(name) if kernels.is_built(name) else self._image
-            self._kernels[name] = folder, self._machines.architecture.identify(folder / "vmlinuz")
+            self._kernels[name] = folder, self.architecture.identify(folder / "vmlinuz")
         return self._kernels[name]
 
 

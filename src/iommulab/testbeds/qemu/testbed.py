@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 from iommulab.model import cpus, devices
-from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.support.errors import InputError
 from iommulab.testbeds import obstacles
@@ -16,7 +15,7 @@ from iommulab.testbeds.builds.guest_image import Image
 from iommulab.testbeds.builds.kernel import KernelBuild
 from iommulab.testbeds.config import BootConfig, catalogue
 from iommulab.testbeds.inventory.loading import Inventory
-from iommulab.testbeds.qemu import building, checks, link
+from iommulab.testbeds.qemu import checks, link, running
 from iommulab.testbeds.qemu.machines import DISK_SERIAL, MACS, Machines
 from iommulab.testbeds.qemu.running import NOMINAL_LINK_BPS, OpenGuests
 
@@ -65,7 +64,7 @@ class QemuTestbed(Testbed):
     def check_bootable(self, config: BootConfig) -> None:
         if not config.hypervisor:
             config.variant.check_vendor(self.machines.iommu_vendor)
-        if release := self.inventory.own_kernels.get(config.kernel, OwnKernel()).release:
+        if release := self.inventory.kernel(config.kernel).release:
             raise InputError(
                 f"--kernel {config.kernel}: {release} is no file; a guest needs the kernel's .deb"
             )
@@ -89,7 +88,7 @@ class QemuTestbed(Testbed):
         return None
 
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
-        return building.pending(self.inventory, kernels)
+        return running.pending_builds(self.inventory, kernels)
 
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
         names = self.kernels_to_compile(config.kernel for config in configs)
@@ -109,7 +108,7 @@ class QemuTestbed(Testbed):
     def build_kernels(self, names: Sequence[str], scratch: Path, install: bool = False) -> list[Path]:
         if install:
             raise InputError("a QEMU guest needs no installed kernel; leave out --install")
-        return list(map(building.GuestBuilds(self.inventory, scratch).kernel, names))
+        return list(map(running.GuestBuilds(self.inventory, scratch).kernel, names))
 
     def open(self, scratch: Path) -> OpenGuests:
         return OpenGuests(self, self.machines, scratch)

@@ -8,9 +8,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from iommulab.model.architecture import EVERY_DOMAIN, TraceFormat
+from iommulab.model.architectures import EVERY_DOMAIN, TraceFormat, VtdTrace
 from iommulab.model.reading import IotlbCounts
-from iommulab.model.x86 import VtdTrace
 from iommulab.testbeds.qemu import iotlb_replay, walk_replay
 
 _SAMPLE_SECONDS = 0.25
@@ -97,17 +96,11 @@ class TraceReader:
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
-    def begin(
-        self,
-        device: int,
-        entries: int,
-        form: type[TraceFormat] = VtdTrace,
-        walk_entries: int = walk_replay.DEFAULT_ENTRIES,
-    ) -> None:
+    def begin(self, counter: TraceCounter) -> None:
+        """Feeds the counter with what QEMU traces from now on."""
         with self._lock:
             self._drain()
-            self._counter = TraceCounter(device, entries, form, walk_entries)
-            self._samples = [(time.monotonic(), self._counter.totals())]
+            self._counter, self._samples = counter, [(time.monotonic(), counter.totals())]
 
     def end(self, counts: IotlbCounts) -> None:
         """Fill in what was counted since `begin`."""

@@ -32,7 +32,7 @@ _PACE = shell_files.call(__file__, "time_cores.sh")
 
 class ServerBuilds(Builds):
     def __init__(self, inventory: Inventory, pair: ServerPair, scratch: Path) -> None:
-        self._inventory, self._scratch = inventory, scratch
+        super().__init__(inventory, scratch)
         self._dut, self._generator = pair.dut, pair.generator
         self._architecture = ARCHITECTURES[pair.dut.survey["machine"]]
         # Now, while the DUT has its NIC, which a guest's host does not.
@@ -40,21 +40,17 @@ class ServerBuilds(Builds):
         self._folders: dict[str, Path] = {}
 
     def pending(self, kernels: Sequence[str]) -> list[str]:
-        built = (name for name in kernels if not self._is_ready_made(name))
+        built = (name for name in kernels if not self._inventory.kernel(name).is_ready_made)
         return [f"the {name} kernel" for name in built if not self._recipe(name).is_built()]
 
     def kernel(self, name: str) -> Path:
         if name not in self._folders:
-            self._folders[name] = self._ready_made(name) if self._is_ready_made(name) else self._build(name)
+            make = self._ready_made if self._inventory.kernel(name).is_ready_made else self._build
+            self._folders[name] = make(name)
         return self._folders[name]
 
     def guest_kernel(self, name: str) -> Path:
         return self._guest_recipe(name).build(self._scratch)
-
-    def guest_image(self) -> Path:
-        image = Image.of(self._inventory)
-        image.build(self._scratch)
-        return image.folder
 
     def beside_measurements(self, config: BootConfig) -> Callable[[], None] | None:
         if self._inventory.get("kernel_builder", CONTROLLER) != CONTROLLER:
@@ -102,9 +98,6 @@ class ServerBuilds(Builds):
         """The first call asks the DUT, which must then run its own kernel."""
         config, chosen = self._base
         return KernelBuild(name, self._inventory, config, modules=chosen, architecture=self._architecture)
-
-    def _is_ready_made(self, name: str) -> bool:
-        return name in self._inventory.own_kernels and self._inventory.own_kernels[name].is_ready_made
 
     def _ready_made(self, name: str) -> Path:
         """Its folder has the image, by which it is identified, and any package to install."""

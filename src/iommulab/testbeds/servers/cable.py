@@ -6,7 +6,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from iommulab.hosts import neighbour
+from iommulab.hosts import facts
 from iommulab.support import text
 from iommulab.support.errors import LabError
 from iommulab.testbeds.servers.server import Server
@@ -17,7 +17,7 @@ _USUAL_MTU = 1500
 def prove(dut: Server, generator: Server) -> None:
     assert dut.nic and generator.nic
     address, interface = dut.listed.address.ip, generator.nic.name
-    mac = neighbour.mac_of(address, generator.endpoint, interface)
+    mac = facts.neighbour_mac(address, generator.endpoint, interface)
     if not mac:
         raise LabError(
             f"{interface} on {generator.name} does not reach {dut.nic.name} on {dut.name}; check the cable"

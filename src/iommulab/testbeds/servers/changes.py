@@ -6,8 +6,8 @@ from typing import Any
 
 from iommulab.testbeds.inventory import provision, tuning
 from iommulab.testbeds.inventory.loading import Inventory, InventoryHost
-from iommulab.testbeds.servers import host_checks, lock, rebooting
-from iommulab.testbeds.servers.server import Server
+from iommulab.testbeds.servers import host_checks, rebooting
+from iommulab.testbeds.servers.server import Server, lock_owner
 
 
 def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
@@ -34,7 +34,7 @@ class Changes:
     def provision(self, servers: Sequence[Server], switched: Sequence[str] = ()) -> int:
         """Returns how many tasks changed something. The mode of the DUT's `switched` devices is recorded."""
         self._switched = list(switched)
-        return self._play("servers_provision", servers, {"journal_owner": lock.owner()})
+        return self._play("servers_provision", servers, {"journal_owner": lock_owner()})
 
     def tuning(self, servers: Sequence[Server]) -> dict[str, dict[str, str]]:
         """Tunes those that have rebooted, and returns what each choice came to, by role."""

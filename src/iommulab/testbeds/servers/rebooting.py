@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from iommulab.support import credentials, processes, shell_files, text
 from iommulab.support.errors import LabError, PairLostError
-from iommulab.testbeds.servers import lock
-from iommulab.testbeds.servers.server import Server
+from iommulab.testbeds.servers.server import LOCK_SILENCE_SECONDS, Server
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def await_return(server: Server, old_boot: str | None = None) -> bool:
             "reset it boots its own kernel; then run 'iommulab restore'"
         )
     # After a break in the network, our own old hold is still there.
-    server.hold(lock.SILENCE_SECONDS + 5)
+    server.hold(LOCK_SILENCE_SECONDS + 5)
     # A service that starts late, such as irqbalance, would undo the tuning.
     server.endpoint.run("timeout 120 systemctl is-system-running --wait >/dev/null 2>&1 || true", timeout=150)
     return cycled

@@ -10,7 +10,6 @@ from iommulab.hosts.ssh import Endpoint
 from iommulab.model import kernels
 from iommulab.model.architectures import ARCHITECTURES
 from iommulab.model.kernels import Kernel
-from iommulab.model.own_kernels import OwnKernel
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT
 from iommulab.support import credentials, text
@@ -178,7 +177,7 @@ class OpenServers(OpenTestbed):
         return device
 
     def _needs_installing(self, kernel: str) -> bool:
-        return kernels.is_built(kernel) and not self.inventory.own_kernels.get(kernel, OwnKernel()).release
+        return kernels.is_built(kernel) and not self.inventory.kernel(kernel).release
 
     def _provision_once(self) -> None:
         if not self._is_provisioned:

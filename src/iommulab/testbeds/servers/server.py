@@ -1,14 +1,59 @@
 """One server: the connection to it, what it was last found to be, and our hold on it."""
 
 import shlex
+import socket
+import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from iommulab.hosts import ssh
+from iommulab.hosts.facts import BOOT_ID
 from iommulab.hosts.ssh import Connection, Endpoint, LocalConnection, LocalEndpoint
+from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import InputError, LabError
 from iommulab.testbeds.inventory.loading import InventoryHost
 from iommulab.testbeds.servers import command_line, survey
-from iommulab.testbeds.servers.lock import Lock
+from iommulab.testbeds.servers.survey import LOCK
+
+_BEAT_SECONDS = 20
+LOCK_SILENCE_SECONDS = 6 * _BEAT_SECONDS
+
+
+def lock_owner() -> str:
+    return f"{processes.user()}@{socket.gethostname()}"
+
+
+class _Lock:
+    """A campaign's hold on a host. It ends with the connection, however the controller dies."""
+
+    def __init__(self, endpoint: Endpoint, patience_seconds: int) -> None:
+        script = shell_files.call(
+            __file__, "hold_lock.sh", LOCK, patience_seconds, lock_owner(), LOCK_SILENCE_SECONDS
+        )
+        self._holder = endpoint.start(script, root=True)
+        self._released = threading.Event()
+        answer = ssh.read_line(self._holder, patience_seconds + 120)
+        if answer != b"\n":
+            errors = self.release()
+            if answer:
+                holder = text.printed(answer).strip()
+                raise LabError(f"a running campaign of {holder} holds {endpoint.name}; wait until it ends")
+            raise LabError(f"cannot lock {endpoint.name}: {text.last_lines(errors)}")
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def is_held(self) -> bool:
+        return self._holder.poll() is None
+
+    def release(self) -> str:
+        self._released.set()
+        return ssh.finish(self._holder, 5)
+
+    def _beat(self) -> None:
+        assert self._holder.stdin
+        with suppress(OSError, ValueError):
+            while not self._released.wait(_BEAT_SECONDS):
+                self._holder.stdin.write(b"\n")
 
 
 class Server:
@@ -21,7 +66,7 @@ class Server:
         self.endpoint = kind(listed.name, destination, ssh_options(listed), scratch / f"{listed.role}.ssh")
         self.survey = survey.Survey({})
         self._connection = connection(self.endpoint)
-        self._lock: Lock | None = None
+        self._lock: _Lock | None = None
 
     @property
     def nic(self) -> survey.Nic | None:
@@ -52,9 +97,7 @@ class Server:
         self.disconnect()
         try:
             self._connection.open(10)
-            state = self.endpoint.run(
-                f"cat {survey.BOOT_ID}; systemctl is-system-running 2>&1 || true", timeout=30
-            )
+            state = self.endpoint.run(f"cat {BOOT_ID}; systemctl is-system-running 2>&1 || true", timeout=30)
             if old_boot in state.split() or "stopping" in state.split():
                 return False
             self.look()
@@ -63,7 +106,7 @@ class Server:
         return True
 
     def hold(self, patience_seconds: int = 5) -> None:
-        self._lock = Lock(self.endpoint, patience_seconds)
+        self._lock = _Lock(self.endpoint, patience_seconds)
 
     def is_held(self) -> bool:
         return self._lock is not None and self._lock.is_held() and self.endpoint.answers()

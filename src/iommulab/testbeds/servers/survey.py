@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from iommulab.hosts import finders
+from iommulab.hosts import facts
 from iommulab.hosts.ssh import Endpoint
 from iommulab.model import cpus, devices
 from iommulab.model.architectures import ARCHITECTURES
 from iommulab.support import shell_files
 from iommulab.support.errors import LabError
 
-BOOT_ID = "/proc/sys/kernel/random/boot_id"
 LOCK = "/run/iommulab.lock"
 _VENDORS = {
     files: vendor
@@ -33,11 +32,7 @@ _AS_USER = {
     "python": "command -v python3 || true",
     "mutilate": "command -v mutilate || true",
     "packages": "dpkg-query --show --showformat='${Package} ${db:Status-Status}\\n' 2>/dev/null || true",
-    "boot_id": f"cat {BOOT_ID}",
-    "release": "uname -r",
-    "build": "uname -v",
-    "command_line": "cat /proc/cmdline",
-    "cpu": cpus.MODEL,
+    **facts.ABOUT_BOOT,
     "cores": "getconf _NPROCESSORS_ONLN",
     "topology": cpus.LISTING,
     "memory_kib": "sed -n 's/^MemTotal: *\\([0-9]*\\).*/\\1/p' /proc/meminfo",
@@ -139,10 +134,10 @@ class Survey:
 
 
 def as_user(endpoint: Endpoint) -> dict[str, str]:
-    return endpoint.query(_AS_USER, first=f"{finders.nic_functions()}\n{finders.disk_functions()}")
+    return endpoint.query(_AS_USER, first=f"{facts.nic_functions()}\n{facts.disk_functions()}")
 
 
 def as_root(endpoint: Endpoint, disk: str = "") -> dict[str, str]:
     """`disk` is the address of the test disk, if there is one."""
     of_disk = {"disk_users": f"! find_disk {shlex.quote(disk)} || list_disk_users $device"} if disk else {}
-    return endpoint.query(_AS_ROOT | of_disk, root=True, first=finders.disk_functions())
+    return endpoint.query(_AS_ROOT | of_disk, root=True, first=facts.disk_functions())

@@ -3,13 +3,13 @@
 import json
 import select
 import shlex
-import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from iommulab.hosts import ssh
 from iommulab.hosts.ssh import Endpoint
 from iommulab.parsers.samples import Sample
 from iommulab.support import text
@@ -69,12 +69,8 @@ class Hypervisor:
         return self._process.poll() is None
 
     def close(self) -> str:
-        """Returns what the host's program complained of."""
-        with suppress(subprocess.TimeoutExpired, ValueError):
-            return text.printed(self._process.communicate(timeout=_PATIENCE_SECONDS)[1])
-        self._process.kill()
-        self._process.wait()
-        return ""
+        """Stops the guest, and returns the error output of the host's program."""
+        return ssh.finish(self._process, _PATIENCE_SECONDS)
 
     def _ask(self, question: str) -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout

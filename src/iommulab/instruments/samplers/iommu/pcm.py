@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from iommulab.instruments.samplers.iommu.counter import Counter, Sample
+from iommulab.instruments.samplers.iommu.sampling import Counter, Sample
 from iommulab.parsers import pcm_iio
 from iommulab.support.errors import ToolError
 

@@ -1,9 +1,9 @@
-"""Counts from perf's amd_iommu, dmar and uncore_iio events."""
+"""Reads IOTLB counts through perf, from the PMUs amd_iommu, dmar, uncore_iio and Arm's SMMUv3."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from iommulab.instruments.samplers.iommu.counter import Counter, Sample
+from iommulab.instruments.samplers.iommu.sampling import Counter, Sample
 from iommulab.parsers import perf
 from iommulab.support.errors import ToolError
 
@@ -28,6 +28,9 @@ _IIO_OF_SKYLAKE = {
 }
 # perf reads one event after the other, so a difference can dip below zero by what happened in between.
 _READING_SKEW = 0.01
+SMMU_PREFIX, _SMMU_PMU_PREFIX = "smmu3.", "smmuv3_pmcg_"
+WALK_EVENT = "trans_table_walk_access"
+_PAGE_SHIFT = 12
 
 
 class PerfCounter(Counter):
@@ -91,5 +94,35 @@ def candidates(program: str, unit: str, pmus: Sequence[str]) -> Iterator[PerfCou
         choices += [("uncore_iio", _IIO_SINCE_ICE_LAKE), ("uncore_iio", _IIO_OF_SKYLAKE)]
     for name, formulas in choices:
         counter = AmdCounter if name.startswith("amd") else PerfCounter
-        for size in range(len(formulas), 0, -1):
-            yield counter(program, f"perf {name}", dict(list(formulas.items())[:size]))
+        yield from (counter(program, f"perf {name}", fewer) for fewer in _ever_fewer(formulas))
+
+
+def _ever_fewer(formulas: Formulas) -> Iterator[Formulas]:
+    """Drops one kind of count after another, for PMUs that have too few counters for all."""
+    known = [(kind, terms) for kind, terms in formulas.items() if terms]
+    return (dict(known[:size]) for size in range(len(known), 0, -1))
+
+
+def smmu_candidates(
+    program: str, unit: str, units: Sequence[str], pmus: Sequence[str], walkers: Collection[str]
+) -> Iterator[PerfCounter]:
+    """For a device behind the SMMU `unit`, best first. `walkers` are the PMUs that have `WALK_EVENT`."""
+    of_unit = [pmu for pmu in pmus if pmu.startswith(_SMMU_PMU_PREFIX) and _smmu_of(pmu, units) == unit]
+    walking = [pmu for pmu in of_unit if pmu in walkers]
+    # Where the TLBs have PMUs of their own, the walker's would count each of their misses once more.
+    tlbs = [pmu for pmu in of_unit if pmu not in walkers] or walking
+    misses = {f"{pmu}/tlb_miss/": 1 for pmu in tlbs}
+    formulas = {
+        "misses": misses,
+        "hits": {f"{pmu}/transaction/": 1 for pmu in tlbs} | dict.fromkeys(misses, -1),
+        "walk_reads": {f"{pmu}/{WALK_EVENT}/": 1 for pmu in walking},
+    }
+    return (PerfCounter(program, "perf smmuv3_pmcg", fewer) for fewer in _ever_fewer(formulas))
+
+
+def _smmu_of(pmu: str, units: Sequence[str]) -> str:
+    """Linux does not say. Both are named by their addresses, and a PMU's registers follow its SMMU's."""
+    address = int(pmu.removeprefix(_SMMU_PMU_PREFIX), 16) << _PAGE_SHIFT
+    bases = {int(unit.removeprefix(SMMU_PREFIX), 16): unit for unit in units if unit.startswith(SMMU_PREFIX)}
+    below = [base for base in bases if base <= address]
+    return bases[max(below)] if below else ""

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from iommulab.hosts.ssh import Endpoint
-from iommulab.instruments.samplers.iommu import perf, smmu
-from iommulab.instruments.samplers.iommu.counter import Counter
+from iommulab.instruments.samplers.iommu import perf
 from iommulab.instruments.samplers.iommu.pcm import PcmCounter
-from iommulab.instruments.samplers.iommu.sampling import Sampling
+from iommulab.instruments.samplers.iommu.sampling import Counter, Sampling
 from iommulab.model import cpus
 from iommulab.support import shell_files
 from iommulab.support.checks import Check
@@ -58,7 +57,7 @@ def _look(dut: Endpoint, pci: str) -> dict[str, str]:
             "unit": f"[ ! -e {device}/iommu ] || basename $(readlink {device}/iommu)",
             "pmus": f"ls {_PMUS} 2>/dev/null || true",
             "units": "ls /sys/class/iommu 2>/dev/null || true",
-            "walkers": f"ls -d {_PMUS}/*/events/{smmu.WALK_EVENT} 2>/dev/null | cut -d/ -f6",
+            "walkers": f"ls -d {_PMUS}/*/events/{perf.WALK_EVENT} 2>/dev/null | cut -d/ -f6",
             "intel": "grep -om1 GenuineIntel /proc/cpuinfo || true",
             "hypervisor": cpus.IS_VIRTUAL,
             "pcm": "command -v pcm-iio || true",
@@ -77,6 +76,6 @@ def _candidates(found: Mapping[str, str], asked: str) -> Iterator[Counter]:
         yield PcmCounter(found["pcm"], path, has_root_ports="-root-port" in found["pcm_help"])
     if found["perf"] and asked in ("auto", "perf"):
         yield from perf.candidates(found["perf"], found["unit"], found["pmus"].split())
-        if found["unit"].startswith(smmu.UNIT_PREFIX):
+        if found["unit"].startswith(perf.SMMU_PREFIX):
             listed = (found[name].split() for name in ("units", "pmus", "walkers"))
-            yield from smmu.candidates(found["perf"], found["unit"], *listed)
+            yield from perf.smmu_candidates(found["perf"], found["unit"], *listed)

@@ -1,20 +1,46 @@
-"""Runs a counter's tool on the DUT around a workload."""
+"""Runs the tool that reads a hardware counter on the DUT, around a workload."""
 
 import io
 import itertools
 import subprocess
 import threading
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Self
 
 from iommulab.hosts.ssh import Endpoint
-from iommulab.instruments.samplers.iommu.counter import Counter, Sample
 from iommulab.model.reading import IotlbCounts
 from iommulab.support import processes, shell_files, text
 from iommulab.support.errors import ToolError
 
 _PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Sample:
+    text: str
+    began: float  # by time.monotonic
+    ended: float
+
+
+class Counter(ABC):
+    source: str  # as each run records it
+    command: str  # prints samples until it is killed
+    idle_samples = 0  # whole ones that `counts` needs before the workload, and again after it
+
+    def proof(self) -> dict[str, object]:
+        """What a run's record says of where its counts came from."""
+        return {"iotlb_source": self.source}
+
+    @abstractmethod
+    def starts_sample(self, line: str) -> bool: ...
+
+    @abstractmethod
+    def counts(self, samples: Sequence[Sample], payload_bytes: float | None = None) -> list[dict[str, float]]:
+        """Each sample's misses and, where known, hits, invalidations and walk_reads. ToolError if unsound."""
 
 
 class Sampling:

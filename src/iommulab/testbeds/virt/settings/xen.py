@@ -10,8 +10,7 @@ from iommulab.model.cpus import Cpu, physical, plain
 from iommulab.model.point import Variables
 from iommulab.model.variants import Variant
 from iommulab.testbeds.config import BootConfig
-from iommulab.testbeds.virt.hosted import Hosted, Offer
-from iommulab.testbeds.virt.placement import Placement, too_few, without
+from iommulab.testbeds.virt.hosted import Hosted, Offer, Placement, too_few, without
 
 # By variant: the parameters, and the mode that Xen must then report for dom0.
 DOM0_IOMMU = {
@@ -48,13 +47,21 @@ class _Xen(Hosted):
         return None
 
     def xen_parameters(self, config: BootConfig, guest_memory_mib: int) -> list[str]:
-        return parameters(config, guest_memory_mib)
+        dom0 = f"{2 * guest_memory_mib}M"
+        return [
+            *DOM0_IOMMU[config.variant.name][0],
+            *(f"dom0_mem={dom0},max:{dom0}", f"dom0_max_vcpus={config.cores}", "dom0_vcpus_pin"),
+            *COMMON,
+        ]
 
     def identity(self) -> list[object]:
         return [DOM0_IOMMU, COMMON]
 
     def offer(self, host: Endpoint, pci: str) -> Offer:
-        return under_xen(host)
+        """dom0 sees only its own vCPUs, so Xen is asked."""
+        listing = host.run("[ -e /run/xenstore.pid ] || /etc/init.d/xen start >&2; xl info", root=True)
+        info = dict(re.findall(r"^(\w+)\s*: (\d+)$", listing, re.MULTILINE))
+        return Offer(plain(int(info["nr_cpus"]), int(info["threads_per_core"])))
 
     def guest_nic(self, machine_mac: str) -> str:
         """It is made from the real NIC's, since pairs may share a switch."""
@@ -71,7 +78,7 @@ class _Xen(Hosted):
         return {"has_paravirtual_nic": self.has_guest, "caching_mode": []}
 
     def variant_found(self, host_state: Mapping[str, Any]) -> str:
-        return variant_found(host_state["dom0_iommu"])
+        return next(name for name, (_, mode) in DOM0_IOMMU.items() if mode == host_state["dom0_iommu"])
 
 
 class Dom0(_Xen):
@@ -105,26 +112,6 @@ class DomU(_Xen):
         if len(guest) < config.cores:
             raise too_few(cpus, f"{config.cores} for dom0 and {config.cores} for the guest")
         return Placement.of(guest)
-
-
-def parameters(config: BootConfig, guest_memory_mib: int) -> list[str]:
-    dom0 = f"{2 * guest_memory_mib}M"
-    return [
-        *DOM0_IOMMU[config.variant.name][0],
-        *(f"dom0_mem={dom0},max:{dom0}", f"dom0_max_vcpus={config.cores}", "dom0_vcpus_pin"),
-        *COMMON,
-    ]
-
-
-def variant_found(dom0_iommu: str) -> str:
-    return next(name for name, (_, mode) in DOM0_IOMMU.items() if mode == dom0_iommu)
-
-
-def under_xen(host: Endpoint) -> Offer:
-    """dom0 sees only its own vCPUs, so Xen is asked."""
-    listing = host.run("[ -e /run/xenstore.pid ] || /etc/init.d/xen start >&2; xl info", root=True)
-    info = dict(re.findall(r"^(\w+)\s*: (\d+)$", listing, re.MULTILINE))
-    return Offer(plain(int(info["nr_cpus"]), int(info["threads_per_core"])))
 
 
 SETTINGS = (Dom0(), DomU())

@@ -1,4 +1,4 @@
-"""IO_SCHEDULER: the block layer's scheduler for the test disk. Its default differs between kernels."""
+"""Controls of the test disk: its I/O scheduler, and the proof that it is only read."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from iommulab.model.point import Variable, Variables
 from iommulab.support import values
 from iommulab.support.errors import NotMeasurableError
 
-NAME, DEFAULT = "IO_SCHEDULER", "none"
+SCHEDULER, DEFAULT_SCHEDULER = "IO_SCHEDULER", "none"
+_WRITES, _DISCARDS = 4, 11  # fields of a block device's stat
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,23 @@ class Schedulers:
 
 
 class IoScheduler(Control[str, Schedulers]):
+    """IO_SCHEDULER: sets the block layer's scheduler, whose default differs between kernels."""
+
     name = "io_scheduler"
-    variables = {NAME: Variable(values.one_of(DEFAULT, "mq-deadline", "kyber", "bfq"))}
+    variables = {SCHEDULER: Variable(values.one_of(DEFAULT_SCHEDULER, "mq-deadline", "kyber", "bfq"))}
     device_kind = Disk
 
     def want(self, variables: Variables) -> str:
-        return str(variables.get(NAME, self.at_boot.io_scheduler))
+        return str(variables.get(SCHEDULER, self.at_boot.io_scheduler))
 
     def questions(self) -> dict[str, str]:
         return {"scheduler": f"show {self._file}"}
 
     def parse(self, answers: Answers) -> Schedulers:
         chosen = re.search(r"\[(\S+)\]", answers["scheduler"])
-        return Schedulers(chosen[1] if chosen else DEFAULT, re.findall(r"[\w-]+", answers["scheduler"]))
+        return Schedulers(
+            chosen[1] if chosen else DEFAULT_SCHEDULER, re.findall(r"[\w-]+", answers["scheduler"])
+        )
 
     def comparisons(self) -> Comparisons:
         # Asking for one loads its module, so the list is whole only now.
@@ -51,6 +56,28 @@ class IoScheduler(Control[str, Schedulers]):
 
     @property
     def _file(self) -> str:
-        disk = self.host.facts.device
-        assert isinstance(disk, Disk)
-        return f"/sys/block/{disk.name}/queue/scheduler"
+        return f"/sys/block/{self.host.facts.interface}/queue/scheduler"
+
+
+class Unwritten(Control[None, int]):
+    """Proves that the test disk is only read, by counting its writes and discards."""
+
+    name = "unwritten"
+    device_kind = Disk
+
+    def want(self, variables: Variables) -> None:
+        return None
+
+    def questions(self) -> dict[str, str]:
+        return {"disk": f"show /sys/block/{self.host.facts.interface}/stat"}
+
+    def parse(self, answers: Answers) -> int:
+        fields = answers["disk"].split()
+        return int(fields[_WRITES]) + int(fields[_DISCARDS])
+
+    def comparisons(self) -> Comparisons:
+        yield "writes to the test disk", 0, self.proof()["disk_writes"]
+
+    def proof(self) -> dict[str, Any]:
+        # The first read-back has nothing before it.
+        return {"disk_writes": self.found - getattr(self, "at_boot", self.found)}

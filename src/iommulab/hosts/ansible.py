@@ -42,7 +42,7 @@ def _environment() -> dict[str, str]:
 
 
 def _vault_settings() -> dict[str, str]:
-    """A playbook runs in a folder of its own, where the user's ansible.cfg and relative paths are not."""
+    """Finds the vault's password file, since a playbook runs where the user's ansible.cfg is not."""
     config = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=";")
     with suppress(configparser.Error, UnicodeError):  # Ansible itself says what is wrong with it
         config.read("ansible.cfg", "utf-8")
@@ -57,7 +57,7 @@ def _run(argv: list[str], **settings: str) -> subprocess.CompletedProcess[bytes]
 
 
 def list_inventory(path: Path) -> dict[str, Any]:
-    """The groups and host variables of an inventory, as `ansible-inventory --list` gives them."""
+    """Lists an inventory's groups and host variables, as `ansible-inventory --list` does."""
     with tempfile.TemporaryDirectory() as folder:
         readable = str(_readable(path, Path(folder)))
         process = _run(
@@ -74,7 +74,7 @@ def list_inventory(path: Path) -> dict[str, Any]:
 
 
 def vault_text(file: Path) -> str:
-    """What an encrypted file holds. Nothing for any other file, or one that these passwords do not open."""
+    """Decrypts a vault file. Gives nothing for any other file, or one that the passwords do not open."""
     with file.open("rb") as content:
         if not content.read(16).startswith(b"$ANSIBLE_VAULT;"):
             return ""
@@ -82,7 +82,7 @@ def vault_text(file: Path) -> str:
 
 
 def _readable(inventory: Path, scratch: Path) -> Path:
-    """Ansible trips over a byte order mark and other encodings. It then gets a tidy copy."""
+    """Gives a path that Ansible can read: a UTF-8 copy, if the file has a BOM or another encoding."""
     if not inventory.is_file() or (saved := inventory.read_bytes()).startswith((b"#!", b"\x7fELF")):
         return inventory.absolute()
     content, tidy_name = text.decode(saved), inventory.stem + inventory.suffix.lower()
@@ -96,7 +96,7 @@ def _readable(inventory: Path, scratch: Path) -> Path:
 
 
 def literal(value: object) -> object:
-    """A value in which Ansible expands no template."""
+    """Marks a value so that Ansible expands no template in it."""
     if isinstance(value, Mapping) and "__ansible_unsafe" not in value:
         return {key: literal(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
@@ -112,7 +112,7 @@ def run_playbook(
     limit: str | None = None,
     on_result: OnResult | None = None,
 ) -> int:
-    """Run a shipped playbook and return how many tasks changed something. The variables are literal."""
+    """Runs a shipped playbook with literal variables, and returns how many tasks changed something."""
     import ansible_runner
 
     failures: list[str] = []

@@ -1,4 +1,4 @@
-"""The Debian releases that carry Linux 6.12."""
+"""Names the Debian releases that carry Linux 6.12."""
 
 import platform
 from contextlib import suppress
@@ -7,7 +7,7 @@ RELEASES = ("bookworm", "trixie")
 
 
 def default_release() -> str:
-    """This machine's own Debian release where it will do, because its mirror is known to work."""
+    """Chooses this machine's own Debian release if it will do, since its mirror is known to work."""
     with suppress(OSError):
         if platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm":
             return "bookworm"

@@ -10,7 +10,7 @@ _READ_AT_BOOT = "defer_in_caching_mode"
 
 
 def obstacles(dut: Endpoint, pci: str) -> list[str]:
-    """Why the drivers of a device's IOMMU group must stay bound."""
+    """Says why the drivers of a device's IOMMU group must stay bound."""
     script = shell_files.call(__file__, "list_switch_obstacles.sh", pci)
     return dut.run(f"{facts.disk_functions()}\n{script}\ntrue", root=True).splitlines()
 

@@ -1,4 +1,4 @@
-"""What a host is on this boot, read from the host itself."""
+"""Reads a host's facts on this boot: its kernel, its CPUs and the device under test."""
 
 import re
 from dataclasses import dataclass
@@ -103,13 +103,13 @@ class HostFacts:
 
     @property
     def cpus(self) -> list[Cpu]:
-        """The online ones. One whose place is unknown counts as a core of its own."""
+        """Lists the online CPUs. One whose topology is unknown counts as a core of its own."""
         known = {cpu.number: cpu for cpu in cpus.parse(self.topology.replace(" ", "\n"))}
         return [known.get(number, Cpu(number, -1 - number, 0)) for number in self.online_cpus]
 
 
 def cpu_list(listing: str) -> list[int]:
-    """Expand the kernel's `0-2,8`."""
+    """Expands a CPU list such as `0-2,8`."""
     ranges = (part.split("-") for part in listing.strip().split(",") if part)
     return [cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)]
 
@@ -163,7 +163,7 @@ def _enter(kind: str, address: str) -> str:
 
 
 def neighbour_mac(address: object, asker: Endpoint, interface: str) -> str | None:
-    """By ARP, which passes every firewall and tells which NIC answered."""
+    """Finds the MAC that answers for an address. It uses ARP, which passes every firewall."""
     script = shell_files.call(__file__, "find_neighbour.sh", address, interface, _LINK_TRAINING_SECONDS)
     answer = asker.run(script, root=True).split()
     return answer[answer.index("lladdr") + 1] if answer else None

@@ -1,4 +1,4 @@
-"""How a guest of our image is booted and reached. Each run makes its own keys."""
+"""Sets up how a guest of our image is booted and reached. Each run makes its own keys."""
 
 import re
 import subprocess
@@ -38,7 +38,7 @@ class GuestAccess:
         self.connection = Connection(self.endpoint)
 
     def connect(self, route: str) -> None:
-        """`route` is the lines of ssh_config that lead to its sshd."""
+        """Opens the SSH connection. `route` has the lines of ssh_config that lead to the guest's sshd."""
         (self._folder / "ssh_config").write_text(
             f"{route}\nUser root\nHostKeyAlias {self._role}\n"
             f"IdentityFile {self._folder / 'user_key'}\nIdentitiesOnly yes\nIdentityAgent none\n"

@@ -34,7 +34,7 @@ _END = re.compile(rb"\x1f(\d+)\n\Z")
 
 @dataclass(frozen=True)
 class Endpoint:
-    """How to start a command on a host. Other processes can share its connection."""
+    """Starts commands on one host. Other processes can share its connection."""
 
     name: str
     destination: str
@@ -59,7 +59,7 @@ class Endpoint:
         }
 
     def start(self, script: str, root: bool = False) -> subprocess.Popen[bytes]:
-        """Start a bash script. Its standard input stays open.
+        """Starts a bash script. Its standard input stays open.
 
         The script travels on standard input, so it is never quoted for the user's login shell.
         """
@@ -80,7 +80,7 @@ class Endpoint:
         return process
 
     def run(self, script: str, root: bool = False, timeout: float = 120) -> str:
-        """The output of a script that must succeed."""
+        """Runs a script that must succeed, and returns its output."""
         with self.start(f"{ENVIRONMENT}\n{script}", root) as process:
             try:
                 output, errors = process.communicate(timeout=timeout)
@@ -93,7 +93,7 @@ class Endpoint:
         return text.printed(output)
 
     def log_in(self, command: str | None = None) -> int:
-        """The login shell or one command, on the user's own terminal. Returns its exit status."""
+        """Runs the login shell or one command on the user's terminal, and returns its exit status."""
         return subprocess.run(self.command_line(command, "-o", "RequestTTY=auto"), check=False).returncode
 
     def failure(self, status: int, said: bytes) -> LabError:
@@ -108,7 +108,7 @@ class Endpoint:
         return True
 
     def query(self, commands: Mapping[str, str], root: bool = False, first: str = "") -> dict[str, str]:
-        """Each command's output, in one round trip. `first` runs before them. Any failure is an error."""
+        """Runs `first` and then the commands in one round trip, and returns each one's output by name."""
         return answers(self.run(questions(commands, first), root))
 
 
@@ -147,7 +147,7 @@ def answers(output: str) -> dict[str, str]:
 
 
 class Connection:
-    """The master connection behind an endpoint."""
+    """Holds the master connection behind an endpoint."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -194,18 +194,18 @@ class LocalConnection(Connection):
         return True
 
     def open(self, timeout: float = 60) -> None:
-        """There is nothing to connect to."""
+        """Does nothing, since the host is the controller itself."""
 
 
 class Shell:
-    """A root shell that stays open on a host, which spares each read-back an SSH session and sudo."""
+    """Keeps a root shell open on a host, which spares each read-back an SSH session and sudo."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint, self.name = endpoint, endpoint.name
         self._process: subprocess.Popen[bytes] | None = None
 
     def query(self, commands: Mapping[str, str], first: str = "") -> dict[str, str]:
-        """As `Endpoint.query`. A shell that has ended is opened again."""
+        """Runs commands as `Endpoint.query` does. A shell that has ended is opened again."""
         if not self._process or self._process.poll() is not None:
             self.close()
             server = shell_files.call(__file__, "serve_shell.sh")

@@ -1,4 +1,4 @@
-"""The scripts' folder on a host, and the end of whatever they leave running there."""
+"""Keeps a folder for the scripts on a host, and ends whatever they leave running there."""
 
 from contextlib import suppress
 

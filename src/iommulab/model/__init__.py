@@ -1,1 +1,1 @@
-"""The records that the stages share, and descriptions of the hardware."""
+"""Holds the records that the stages share, and descriptions of the hardware."""

@@ -37,12 +37,12 @@ _EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"
 
 
 class Listener(Protocol):
-    """Devices and domains are named as the trace names them."""
+    """Receives the events of a trace. Devices and domains are named as the trace names them."""
 
     def translated(self, device: bytes, domain: bytes, address: int, is_hit: bool, is_huge: bool) -> None: ...
 
     def commanded(self, domain: bytes) -> None:
-        """One invalidation, whose effect follows."""
+        """Notes one invalidation command, whose effect follows."""
 
     def invalidated(self, domain: bytes, address: int, pages_order: int, only_leaves: bool) -> None: ...
 
@@ -84,15 +84,15 @@ class Architecture(ABC):
 
     @abstractmethod
     def qemu_machine(self, accelerator: str, runs_hypervisor: bool) -> list[str]:
-        """QEMU's options for the board and the processor."""
+        """Gives QEMU's options for the board and the processor."""
 
     @abstractmethod
     def qemu_iommu(self, vendor: str, caching_mode: bool, is_off: bool) -> list[str]:
-        """QEMU's options for the IOMMU of a machine whose variant may be `off`."""
+        """Gives QEMU's options for the IOMMU of a machine whose variant may be `off`."""
 
 
 class SmmuTrace(TraceFormat):
-    """A lookup names only the domain, and the translation that follows it only the device."""
+    """Reads an SMMU's trace, where a lookup names the domain, and the next translation the device."""
 
     events = (
         *("smmu_iotlb_lookup_*", "smmu_iotlb_insert", "smmuv3_translate_success"),

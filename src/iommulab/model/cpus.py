@@ -1,4 +1,4 @@
-"""Where each CPU is in a machine: on which core, and in which package."""
+"""Describes a machine's topology: the core and the package of each CPU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,12 +28,12 @@ def parse(listing: str) -> list[Cpu]:
 
 
 def plain(count: int, threads_per_core: int = 1) -> list[Cpu]:
-    """One package, with siblings next to each other."""
+    """Makes up the CPUs of one package, with SMT siblings next to each other."""
     return [Cpu(number, number // threads_per_core, 0) for number in range(count)]
 
 
 def physical(cpus: Sequence[Cpu]) -> list[Cpu]:
-    """The first thread of each core, in the given order."""
+    """Picks the first thread of each core, in the given order."""
     first: dict[tuple[int, int], Cpu] = {}
     for cpu in cpus:
         first.setdefault((cpu.package, cpu.core), cpu)

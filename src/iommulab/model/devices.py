@@ -1,4 +1,4 @@
-"""The PCI functions under test, and TEST_DEVICE, which says which of them a point tests."""
+"""Describes the PCI functions under test, and TEST_DEVICE, which says which of them a point tests."""
 
 import re
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ def of(variables: Variables) -> str:
 
 @dataclass(frozen=True)
 class Device:
-    """Its methods give commands for the host's root shell."""
+    """A PCI function under test. Its methods give commands for the host's root shell."""
 
     pci: str
     driver: Driver
@@ -42,7 +42,7 @@ class Device:
         return f"{{ cd -P {self.group_folder} && cd {LAB_FOLDER}/${{PWD##*/}}; }} 2>/dev/null"
 
     def names_in_log(self) -> list[str]:
-        """What the kernel's messages call it."""
+        """Lists the names by which the kernel's messages call it."""
         return [self.pci]
 
     def await_ready(self) -> str:
@@ -50,7 +50,7 @@ class Device:
         return "true"
 
     def for_scripts(self) -> dict[str, str]:
-        """The names by which an experiment's scripts find it, as NIC 0 of its host."""
+        """Gives the names by which an experiment's scripts find it, as NIC 0 of its host."""
         return {"ifname": "", "mac": "", "pci": self.pci}
 
     def script_variables(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What the scripts of one pass printed, and when."""
+"""Records what the scripts of one pass printed, and when."""
 
 import time
 from dataclasses import dataclass, field
@@ -66,7 +66,7 @@ class Execution:
     pyexit_failure: str = ""
 
     def printed(self) -> str:
-        """A script that we ended may have been cut off in the middle of a number."""
+        """Joins the scripts' output, less the last line of one that we ended, which may be cut off."""
         return "\n".join(
             output.stdout if output.exit_status is not None else output.stdout.rpartition("\n")[0]
             for output in self.outputs

@@ -38,7 +38,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class OwnKernel:
-    """Its base's recipe, on another tree or with further patches. Or one that needs no build."""
+    """A kernel of the user's: one of ours on another tree or with more patches, or a ready-made one."""
 
     tree: Path | None = None
     patches: tuple[Path, ...] = ()
@@ -88,7 +88,7 @@ def _at(path: Path, place: str) -> OwnKernel:
 
 
 def _series(folder: Path) -> list[Path]:
-    """In the order of quilt's file `series`, or else by name."""
+    """Lists a folder's patches, in the order of quilt's file `series`, or else by name."""
     if (folder / "series").is_file():
         lines = text.read(folder / "series").splitlines()
         return [folder / line.split()[0] for line in lines if line.partition("#")[0].strip()]

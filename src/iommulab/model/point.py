@@ -1,4 +1,4 @@
-"""A point is one value for each variable of a sweep."""
+"""Defines a point, which is one value for each variable of a sweep."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass

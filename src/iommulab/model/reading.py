@@ -1,4 +1,4 @@
-"""What a source of numbers gives for a run."""
+"""Holds the metrics and series that a parser, a sampler or a control gives for a run."""
 
 from dataclasses import dataclass, field
 
@@ -30,7 +30,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Effort:
-    """What an emulated DUT has spent since it was powered on."""
+    """The instructions and the time that an emulated DUT has spent since it was powered on."""
 
     instructions: int
     running_seconds: float  # by the wall clock
@@ -45,6 +45,6 @@ class IotlbCounts:
     replay_misses: dict[int, int] = field(default_factory=dict)  # by the IOTLB's entries
 
     def series(self, began: float) -> Series:
-        """How the totals grew, on the clock of the run that began then."""
+        """Gives the totals over time, on the clock of the run that began then."""
         series: Series = {"time_s": [round(when - began, 3) for when, _ in self.samples]}
         return series | {kind: [totals[kind] for _, totals in self.samples] for kind in self.totals}

@@ -1,4 +1,4 @@
-"""How large a campaign is, and may be."""
+"""Defines the scales, which say how much a campaign measures, and the limit on its runs."""
 
 from iommulab.support.errors import InputError
 
@@ -8,7 +8,7 @@ MOST_RUNS = 1_000_000
 
 
 def tags(scale: str) -> list[str]:
-    """The tags whose lines a script has at a scale. `night` is `paper`, but for what its own lines change."""
+    """Lists the tags that a script has at a scale. `night` is `paper`, but for what its own lines change."""
     return ["paper", "night"] if scale == "night" else [scale]
 
 

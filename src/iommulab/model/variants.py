@@ -48,7 +48,7 @@ class Variant:
 
     @property
     def buffers(self) -> str:
-        """Its design of buffers, if it has one."""
+        """Names its design of buffers, if it has one."""
         return self.report.get("buffers", "")
 
     @property
@@ -57,7 +57,7 @@ class Variant:
 
     @property
     def report(self) -> dict[str, str]:
-        """What the lab kernel must report for the NIC's domain, under its boot parameters' names."""
+        """Gives what the lab kernel must report for the NIC's domain, under its boot parameters' names."""
         tuned = {name.lower(): _KERNEL_WORDS.get(value, str(value)) for name, value in self.tunables}
         return dict(zip(LAYERS, self.designs, strict=False)) | tuned
 
@@ -72,7 +72,7 @@ class Variant:
         return (*kept, *self.own_parameters)
 
     def parameters_for(self, pci: str) -> tuple[str, ...]:
-        """Those that give the designs to this device alone."""
+        """Gives the boot parameters that apply its designs to this device alone."""
         is_for_lab = any(word.startswith("iommu_lab.") for word in self.parameters)
         return (*self.parameters, f"iommu_lab.device={pci}") if is_for_lab else self.parameters
 

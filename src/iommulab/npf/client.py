@@ -1,4 +1,4 @@
-"""The controller's end of the NPF worker."""
+"""Starts the NPF worker, and sends it the controller's requests."""
 
 import socket
 import subprocess
@@ -20,7 +20,7 @@ class Npf:
     """One long-lived worker, for all of a pair's runs."""
 
     def __init__(self, scratch: Path, origin: "Npf | None" = None) -> None:
-        """With an `origin`, it is a fork of that worker, which starts at once and cannot outlive it."""
+        """Starts the worker. With an `origin`, it forks that one, which is quick, and cannot outlive it."""
         folder = scratch / "npf"
         folder.mkdir()
         self._log = scratch / "npf.log"
@@ -44,7 +44,7 @@ class Npf:
         return description
 
     def execute(self, request: Execute, at_edge: Callable[[Edge], None] | None = None) -> Execution:
-        """`at_edge` is called at each end of the load, and the point goes on when it returns."""
+        """Runs a point once. `at_edge` is called at each end of the load, while the point waits."""
         reply, failure = self._ask(replace(request, pauses=at_edge is not None)), None
         while isinstance(reply, Edge) and at_edge:
             try:
@@ -82,4 +82,4 @@ class Npf:
 
 
 class WorkerLostError(OSError):
-    """Not a LabError: no later run could succeed, so it must end the campaign and not only the run."""
+    """The worker has died. It is no LabError, so that it ends the campaign and not only the run."""

@@ -1,4 +1,4 @@
-"""`deps=`, for which NPF would download and build a program. iommulab takes the host's own."""
+"""Meets a script's `deps=` with the host's own programs, where NPF would download and build them."""
 
 import re
 from dataclasses import dataclass

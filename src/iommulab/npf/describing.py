@@ -72,7 +72,7 @@ def describe(request: Describe) -> Description:
 
 
 def _let_defaults_yield(test: Any, sources: Sources) -> set[str]:
-    """Under NPF an include's variables replace the script's. Those that a shipped one sets with ?= do not."""
+    """Lets the script's variables win over those that a shipped include sets with ?=, unlike NPF."""
     defaults = {
         name
         for included in test.imports
@@ -112,7 +112,7 @@ def _points(test: Any, sources: Sources, request: Describe, repetitions: int) ->
 
 
 def _digest(test: Any, *further: Sequence[object]) -> str:
-    """`further` is what else shapes its runs. Those that are empty do not count."""
+    """Hashes all that a script runs, for its points' identity. What is empty in `further` does not count."""
     sections = [
         [section.name, section.content.strip()]
         + [getattr(section, key, None) for key in ("type", "_role", "params", "filename", "jinja")]
@@ -132,5 +132,5 @@ def _digest(test: Any, *further: Sequence[object]) -> str:
 
 @functools.cache
 def _rewordings() -> dict[str, str]:
-    """A shipped experiment that was only reworded keeps its identity, so that stored runs stay its own."""
+    """Maps a reworded shipped experiment's digest to its old one, so that its stored runs still count."""
     return dict(yaml.safe_load(text.read(paths.shipped("npf-scripts/rewordings.yml"))))

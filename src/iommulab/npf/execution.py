@@ -21,7 +21,7 @@ from iommulab.support import credentials, text
 
 @functools.cache
 def _build() -> Any:
-    """NPF compares builds of a repository; `local` is its name for none."""
+    """Makes the build that NPF demands. `local` is its name for no repository."""
     return Build(Repository("local", loading.options()), "local")
 
 
@@ -39,7 +39,7 @@ def _deadline_seconds(test: Any, request: Execute) -> float | None:
 
 
 def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
-    """As under NPF, the scripts then run one folder below those."""
+    """Sends the script's files, and moves its scripts one folder below them, as under NPF."""
     if request.init:
         sending.send(loaded.sent, loaded.hosts, request.targets)
     patches.point_at_parent_folder(loaded.test, sending.FOLDER_NAMES)
@@ -51,7 +51,7 @@ def _with_sent_files(request: Execute, loaded: loading.Loaded) -> Execute:
 
 
 def _of_imports(test: Any) -> dict[str, Any]:
-    """NPF would leave a module's own variables out of its %require."""
+    """Gives the imported modules' own variables, which NPF would leave out of their %require."""
     return {
         name: value for module in test.imports for name, value in parts.static_values(module.test).items()
     }

@@ -23,7 +23,7 @@ _OWN_STATUS = "\x1e"  # see supervise.sh
 
 
 class OpenSshExecutor:
-    """Has the methods that NPF calls on its own executors."""
+    """Runs scripts on one host, through the methods that NPF calls on its own executors."""
 
     def __init__(self, role: str, target: Target, run: PointRun, file_targets: list[Target]) -> None:
         self.path = target.folder
@@ -69,7 +69,7 @@ class OpenSshExecutor:
         return 1, "", "", output.exit_status or 0
 
     def _supervised(self, command: str) -> str:
-        """Secrets travel on standard input, and are in no process's arguments."""
+        """Wraps a command in supervise.sh. Secrets travel on standard input, and not as arguments."""
         exports = [f"export {name}={shlex.quote(value)}" for name, value in self._run.secrets.items()]
         cpus, is_stamped = self._target.cpus or "", "yes" if self._target.keeps_time else ""
         call = shell_files.call(__file__, "supervise.sh", self.path, MARK, cpus, is_stamped, command)

@@ -74,14 +74,14 @@ def work_folder() -> Path:
 
 
 def work_in(folder: Path) -> None:
-    """NPF writes a point's files there, so two workers cannot share one."""
+    """Moves NPF to a folder of its own. It writes a point's files there, so workers cannot share one."""
     options().experiment_folder = options().cwd = str(folder)
     os.chdir(folder)
 
 
 @functools.cache
 def read(script: Script) -> Loaded:
-    """It is read once, so editing the file does not change a campaign under way."""
+    """Parses and checks a script, only once, so that editing it does not change a campaign under way."""
     chosen = [*tags(script.scale), *script.tags]
     originals = staging.stage(
         script.path, work_folder() / text.digest(repr(script)), chosen, script.user_folder
@@ -105,7 +105,7 @@ def read(script: Script) -> Loaded:
 
 
 def with_late_variables(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
-    """NPF itself adds those of an import, after its variables."""
+    """Adds the late variables of the script and its includes to a point. NPF adds those of an import."""
     variables = spelling.as_declared(test, point)
     for part in (test, *(included.test for included in test.imports if included.is_include)):
         for late_variables in part.get_late_variables():
@@ -132,7 +132,7 @@ def explained(sources: Sources) -> Iterator[None]:
 
 
 def _refusal(error: Exception, printed: str, sources: Sources) -> InputError:
-    """NPF's complaint about a copy, as one about the original."""
+    """Rewords NPF's complaint about a copy as one about the original file."""
     cause = error
     while isinstance(cause.__cause__, Exception):
         cause = cause.__cause__

@@ -1,4 +1,4 @@
-"""What iommulab and its NPF worker say to each other."""
+"""Defines the messages between iommulab and its NPF worker."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a script may not mean, though it runs. `plan` and `run` say these."""
+"""Finds likely mistakes in a script that runs all the same. `plan` and `run` show these notes."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def of(test: Any, sources: Sources, swept: list[str], declared: set[str]) -> Ite
 
 
 def _tagged_lines(sources: Sources) -> Iterator[tuple[str, list[str]]]:
-    """Each line that has tags, but for those that choose only how NPF draws."""
+    """Yields each line that has tags, but for those that choose only how NPF draws."""
     section = ""
     for place, line in sources.lines:
         is_heading = line.startswith("%") and not line.startswith("%%")
@@ -55,7 +55,7 @@ def _tags_not_chosen(test: Any, sources: Sources) -> Iterator[str]:
 
 
 def _uses(part: Any) -> Iterator[str]:
-    """Jinja and Python name a variable without a $, so any word counts, but not its own declaration."""
+    """Yields the text in which a variable may be used. Jinja and Python name one without a $."""
     for section in part.sections:
         if section.name.endswith("variables"):
             yield from re.findall(r"=(.*)", section.content)

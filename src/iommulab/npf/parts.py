@@ -28,7 +28,7 @@ class Sources:
 
     @functools.cached_property
     def lines(self) -> list[tuple[str, str]]:
-        """Each with its place."""
+        """Lists every line of the files, each with its place."""
         return [
             (f"{original}:{number}", line)
             for copy, original in self.originals.items()
@@ -37,7 +37,7 @@ class Sources:
 
     @functools.cached_property
     def _lines_in_force(self) -> list[tuple[str, str]]:
-        """Without prose, comments, and what is behind a tag that was not chosen."""
+        """Lists the lines without prose, comments, and what is behind a tag that was not chosen."""
         found, heading = [], ""
         for place, line in self.lines:
             if place.endswith(":1"):
@@ -55,7 +55,7 @@ class Sources:
         return not tags or bool(SectionVariable.match_tags(tags[1], self.tags))
 
     def place(self, pattern: str) -> str:
-        """Of the first line that matches, one that is in force if possible, or else the script as a whole."""
+        """Gives the file and line of the first match, one in force if possible, or else just the script."""
         matching, lines = re.compile(pattern), (*self._lines_in_force, *self.lines)
         return next((place for place, line in lines if matching.search(line)), str(self.script))
 
@@ -63,7 +63,7 @@ class Sources:
         return self.place(rf"(?<![\w.-]){re.escape(name)}[+?]?=")
 
     def original_of(self, part: object) -> Path:
-        """`part` is one of NPF's tests."""
+        """Gives the user's file behind one of NPF's tests."""
         return self.originals[Path(vars(part)["path"], vars(part)["filename"])]
 
     def is_of_npf(self, part: object) -> bool:
@@ -82,13 +82,13 @@ def scripts(test: Any) -> list[Any]:
 
 
 def by_name(section: Mapping[str, Any]) -> dict[str, Any]:
-    """A section's variables, with those that are swept together taken apart."""
+    """Gives a section's variables, with those that are swept together taken apart."""
     groups = (getattr(variable, "vlist", {key: variable}) for key, variable in section.items())
     return {name: variable for group in groups for name, variable in group.items()}
 
 
 def texts(part: Any) -> Iterator[str]:
-    """All of one part in which NPF replaces variables."""
+    """Yields each text of one part in which NPF replaces variables."""
     for section in part.sections:
         is_literal = section.noparse or isinstance(section, SectionPyExit) or section.name in _NOT_EXPANDED
         if not is_literal:
@@ -98,13 +98,13 @@ def texts(part: Any) -> Iterator[str]:
 
 
 def nic_references(test: Any) -> list[re.Match[str]]:
-    """Such as ${dut:0:ip} and ${dut:addr}."""
+    """Finds the references to hosts, such as ${dut:0:ip} and ${dut:addr}."""
     contents = (content for part in parts(test) for content in texts(part))
     return [found for content in contents for found in re.finditer(Variable.VARIABLE_NICREF_REGEX, content)]
 
 
 def names_used(part: Any) -> set[str]:
-    """The variables whose values NPF would put in."""
+    """Names the variables whose values NPF would put in."""
     return {name for content in texts(part) for name in re.findall(r"(?<!\\)\$\{?([A-Za-z_]\w*)", content)}
 
 

@@ -1,4 +1,4 @@
-"""Every patch that iommulab applies to NPF's internals, each with its reason. Check them for a new release.
+"""Applies iommulab's patches to NPF's internals, each with its reason. Check them for a new release.
 
 NPF is imported inside the functions, since `leave_out_unused` must run before any of it is.
 """

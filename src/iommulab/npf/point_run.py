@@ -61,7 +61,7 @@ class Stream:
 
 
 def _clock_offset(streams: Iterable[Stream]) -> float:
-    """From one host's clock to the run's. The line that was least delayed ties the two best."""
+    """Gives the offset from one host's clock to the run's, by the line that was least delayed."""
     moments = (moment for stream in streams for moment in stream.moments)
     return min(
         (moment.arrived - moment.printed for moment in moments if moment.printed is not None), default=0
@@ -110,7 +110,7 @@ class PointRun:
         return self._ended
 
     def terminate(self) -> None:
-        """NPF calls this when the scripts that end by themselves have done so."""
+        """Ends the point. NPF calls this when the scripts that end by themselves have done so."""
         self._pause_if_edge(Edge.ENDED)
         self._end()
 

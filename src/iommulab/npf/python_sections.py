@@ -1,4 +1,4 @@
-"""%pyexit and %pypost, the user's Python over a run's results and over all of an experiment's."""
+"""Runs the user's Python: %pyexit over a run's results, and %pypost over all of an experiment's."""
 
 import contextlib
 import io
@@ -20,7 +20,7 @@ from iommulab.support.errors import LabError
 def pyexit(
     programs: Sequence[str], execution: Execution, variables: Mapping[str, Any], summed: frozenset[str] | bool
 ) -> None:
-    """As under NPF, an error keeps what has been measured and computed so far."""
+    """Runs the %pyexit programs. As under NPF, an error keeps what has been computed so far."""
     named = result_lines.read(execution.printed(), summed)
     timed = named.by_time()
     scope = {**variables, "RESULTS": named.values, "TIME_RESULTS": timed.setdefault("time", {})}
@@ -41,7 +41,7 @@ def pyexit(
 
 
 def pypost(program: str, request: Postprocess) -> list[dict[str, list[float]]]:
-    """Each point's results afterwards, by their names."""
+    """Runs a %pypost program, and returns each point's results afterwards."""
     runs = [Run(dict(variables)) for variables, _ in request.points]
     results = dict(zip(runs, (dict(of_point) for _, of_point in request.points), strict=True))
 
@@ -86,7 +86,7 @@ def _run(program: str, scope: dict[str, Any]) -> str:
 
 
 def _number(value: Any) -> float | None:
-    """NPF takes a list for several samples."""
+    """Turns a result into a finite number, or None. A list is several samples, and gives their mean."""
     try:
         number = statistics.fmean(np.array(value, dtype=float).ravel())
     except (TypeError, ValueError):

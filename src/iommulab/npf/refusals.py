@@ -22,12 +22,12 @@ MOST_POINTS = 100_000
 
 
 def own_variables(test: Any) -> dict[str, Any]:
-    """The script's, before those of its includes replaced them."""
+    """Gives the script's variables as they were before its includes replaced them."""
     return by_name(SectionVariable().build(test.variables.content, test))
 
 
 def overruled_variables(test: Any) -> set[str]:
-    """The script's own, where an include has another value. Not refused, since such scripts do run."""
+    """Names the script's variables to which an include gives another value. Such scripts do run."""
     includes = [part.test for part in test.imports if part.is_include]
     included = {
         name: variable for part in includes for name, variable in by_name(part.variables.vlist).items()
@@ -41,7 +41,7 @@ def overruled_variables(test: Any) -> set[str]:
 
 
 def check_spelling(test: Any, declared: set[str], sources: Sources) -> None:
-    """A sweep over VARAINT would measure one configuration under several names."""
+    """Refuses a misspelt variable: a sweep over VARAINT would measure one variant under several names."""
     sections = (
         section for part in parts(test) for section in (*part.scripts, *part.files, *part.late_variables)
     )
@@ -73,7 +73,7 @@ def check_something_runs(test: Any, sources: Sources) -> None:
 
 
 def _check_python(program: str, sources: Sources) -> None:
-    """Now, and not after each run of a night."""
+    """Refuses a Python section with a syntax error now, and not after each run of a night."""
     try:
         compile(program, "section", "exec")
     except SyntaxError as error:

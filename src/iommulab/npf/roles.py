@@ -19,7 +19,7 @@ _FIELDS = ("ip", "mask", "mac", "raw_mac", "ifname", "pci")
 
 
 class _Unknown:
-    """A host before there is one. A reference to its NIC stays as it is, to be filled in at the run."""
+    """Stands in for a host during parsing, so that a reference to its NIC stays to be filled in later."""
 
     def __init__(self, reference: str) -> None:
         self._reference = reference
@@ -35,13 +35,13 @@ class _Unknown:
 
 
 def leave_references(sources: Sources) -> None:
-    """EXPAND reads them while the script is parsed."""
+    """Keeps references to hosts as they are, since EXPAND reads them while the script is parsed."""
     named = {role for _, line in sources.lines for role in re.findall(r"\$\{([a-z0-9]+):", line)}
     patches.set_hosts({role: _Unknown(role) for role in (*named, "default")})
 
 
 def resolve(test: Any, given: Mapping[str, str], sources: Sources) -> dict[str, str]:
-    """Our host for each role that the script uses. NPF would run an unknown one on the controller."""
+    """Maps each role that the script uses to our host, and refuses an unknown one."""
     _give_roles(test)
     hosts = {role: role for role in ROLES} | dict(given)
     for role, other in test.config.get_dict("default_role_map").items():
@@ -64,7 +64,7 @@ def uses_link(test: Any, hosts: Mapping[str, str]) -> bool:
 
 
 def _give_roles(test: Any) -> None:
-    """NPF runs a %require on the DUT and takes no role for it, so a comment or the %import names another."""
+    """Gives each %require the role that its comment or %import names, and one to each use of ${self:..}."""
     for importer, part in zip([*test.imports, None], parts.parts(test), strict=True):
         imported_as = importer and importer.get_role()
         for requirement in part.requirements:
@@ -97,7 +97,7 @@ def _refusal(strange: list[str], sources: Sources) -> InputError:
 
 @dataclass(frozen=True)
 class Lacking:
-    """A Jinja template that has such references, perhaps in branches that are not taken."""
+    """A Jinja template that refers to what a host lacks, perhaps in branches that are not taken."""
 
     part: Any
     template: str
@@ -105,7 +105,7 @@ class Lacking:
 
 
 def take_lacking(test: Any, sources: Sources) -> list[Lacking]:
-    """NPF fills references in before Jinja chooses a branch, so a template gets a word in place of each."""
+    """Refuses references to what a host lacks. In a template, it marks them until a branch is chosen."""
     found = []
     for part in parts.parts(test):
         for section in part.sections:
@@ -153,7 +153,7 @@ def _lacking(content: str) -> list[str]:
 
 
 def _variables(part: Any, point: Mapping[str, Any]) -> dict[str, Any]:
-    """As NPF gives them to a module."""
+    """Gives a point's variables as NPF gives them to a module."""
     variables = {**parts.static_values(part), **point}
     for late_variables in part.get_late_variables():
         variables |= late_variables.execute(variables, part)

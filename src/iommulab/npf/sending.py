@@ -1,4 +1,4 @@
-"""%sendfile: the user's files and folders, copied to a host before an experiment's first run on a boot."""
+"""Copies the files and folders of %sendfile to a host, before an experiment's first run on a boot."""
 
 import os
 import re
@@ -52,7 +52,7 @@ def find(test: Any, sources: Sources, user_folder: Path) -> list[Sent]:
 
 
 def send(files: list[Sent], hosts: Mapping[str, str], targets: Mapping[str, Target]) -> None:
-    """A script finds `data` as ../data, as under NPF, and also as data."""
+    """Sends the files. A script finds `data` as ../data, as under NPF, and also as data."""
     for target in targets.values():
         target.endpoint.run(f"mkdir -p {shlex.quote(target.folder)}/{TEST_FOLDER}")
     for file in files:

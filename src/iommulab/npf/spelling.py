@@ -14,7 +14,7 @@ _EXACT_BELOW = 2**53
 
 
 class _Spelt:
-    """A number to Jinja, Python and NPF's settings, which prints as it was typed."""
+    """A number that prints as it was typed. Jinja, Python and NPF's settings can compute with it."""
 
     typed: str
     stored: str | float
@@ -46,7 +46,7 @@ def read_list(listed: list[Any]) -> list[Any]:
 
 
 def stored(name: str, value: Any) -> Any:
-    """A value of NPF's, as a point has it."""
+    """Turns a value of NPF's into the one that a point stores."""
     if isinstance(value, tuple):  # with its display name
         value = value[0]
     if isinstance(value, _Spelt):
@@ -55,7 +55,7 @@ def stored(name: str, value: Any) -> Any:
 
 
 def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
-    """A point's values, as NPF had them."""
+    """Turns a point's stored values back into those that NPF had."""
     found = dict(point)
     for name, variable in parts.by_name(test.variables.vlist).items():
         if name in point and name not in VARIABLES:
@@ -67,7 +67,7 @@ def as_declared(test: Any, point: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_one(value: Any) -> Any:
-    """Each %late_variables reads all values again, and scripts rely on it to make 5 of a computed 5.0."""
+    """Reads one value. A computed 5.0 becomes 5, which scripts with %late_variables rely on."""
     if isinstance(value, _Spelt) or not is_numeric(value):
         return value
     is_computed = not isinstance(value, str) or (type(value) is str and str(float(value)) == value)

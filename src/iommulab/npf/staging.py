@@ -32,7 +32,7 @@ _DECLARATIONS = re.compile(r"%(\S+:)?(variables|config)\b")
 def stage(
     script: Path, folder: Path, tags: Collection[str] = (), user_folder: Path = Path()
 ) -> dict[Path, Path]:
-    """Each copy with its original, the script's first."""
+    """Copies the files, and returns each copy with its original, the script's first."""
     folder = folder.resolve()
     folder.mkdir(parents=True)
     (folder.parent / "modules").mkdir(exist_ok=True)
@@ -69,7 +69,7 @@ def stage(
 
 
 def _find(kind: str, name: str, script: Path, user_folder: Path, place: str) -> Path:
-    """The user's own first, and then the shipped ones and NPF's, so a copied experiment works anywhere."""
+    """Finds an include or a module: among the user's own, then the shipped ones, and then NPF's."""
     library, stock = paths.shipped("npf-scripts"), Path(npf.globals.npf_root_path(), "modules")
     places = [script.parent / "modules" / name, user_folder / "modules" / name, stock / name]
     names = [file.stem for file in stock.glob("*.npf")]
@@ -103,7 +103,7 @@ def _tidy(file: Path) -> str:
 
 
 def _check_tags(line: str, place: str) -> None:
-    """NPF would leave out a line for the scale `papr` at every scale."""
+    """Refuses a misspelt scale, since NPF would leave out a line for `papr` at every scale."""
     tags = TAGS.match(line)
     for tag in re.findall(r"\w+", tags[1]) if tags else ():
         has_capitals = tag not in _OFTEN_MISSPELT and tag.lower() in _OFTEN_MISSPELT

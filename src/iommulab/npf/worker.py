@@ -1,4 +1,4 @@
-"""The process that hosts NPF. It answers requests until its parent hangs up."""
+"""Hosts NPF in a process of its own, and answers requests until its parent hangs up."""
 
 import functools
 import sys

@@ -1,4 +1,4 @@
-"""One parser for each tool. Values are in SI base units, and a failed run raises ToolError."""
+"""Parses each tool's output. Values are in SI base units, and a failed run raises ToolError."""
 
 from collections.abc import Callable
 from typing import Any

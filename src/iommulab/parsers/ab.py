@@ -1,4 +1,4 @@
-"""ApacheBench's report."""
+"""Parses ApacheBench's report."""
 
 import re
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""The line `ASKED 4 streams for 60 s at 1000000 bit/s`, by which a script says what load it is to make.
+"""Reads the load that a script says it will make: `ASKED 4 streams for 60 s at 1000000 bit/s`.
 
 A fixed amount is `ASKED 4 streams for 1000000 bytes`.
 """

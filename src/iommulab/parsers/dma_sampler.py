@@ -1,4 +1,4 @@
-"""The samples of counters/dma.npf: the lab kernel's counters for the test NIC's domain."""
+"""Parses the samples of counters/dma.npf: the lab kernel's counters for the test NIC's domain."""
 
 import re
 from collections.abc import Sequence
@@ -22,12 +22,12 @@ _CYCLES = {
 
 
 def designs(output: str) -> dict[str, str]:
-    """Empty where the NIC's domain is not the lab kernel's."""
+    """Reads the domain's designs. They are empty where it is not the lab kernel's."""
     return dict(re.findall(r"^(allocator|invalidation|reuse) (\w+)$", output, re.MULTILINE))
 
 
 def metrics(inside: Sequence[Sample], final: Sample, design: dict[str, str]) -> dict[str, float]:
-    """Counts and means over the measured interval, and peaks over the whole run.
+    """Computes counts and means over the measured interval, and peaks over the whole run.
 
     What a design does not have, such as a free list, is left out.
     """

@@ -1,4 +1,4 @@
-"""`ethtool -S` and `ethtool -k`."""
+"""Parses the output of `ethtool -S`, `-k`, `-g` and `-l`."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""The trials of exposure/self-test.npf."""
+"""Parses the trials of exposure/self-test.npf."""
 
 import re
 
@@ -28,7 +28,7 @@ _TRIAL = re.compile(r"^([a-z-]+) (idle|busy) (\d+) (landed|blocked) (\d+) \d+$",
 
 
 def metrics(output: str) -> dict[str, float]:
-    """A window is the longest time after its unmap at which a page is known to have been written."""
+    """Counts the accesses that landed. A window is the longest time from an unmap to a write that did."""
     trials = _TRIAL.findall(output)
     late = [trial for trial in trials if trial[0] == "late"]
     if not late or not re.search(r"^end$", output, re.MULTILINE):

@@ -1,4 +1,4 @@
-"""fio's report as JSON, from --output-format=json or json+."""
+"""Parses fio's report as JSON, from --output-format=json or json+."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _Job = Mapping[str, Any]
 
 
 def parse(output: str) -> dict[str, Any]:
-    """Each direction that moved data. The jobs of one group are added up."""
+    """Gives the results of each direction that moved data. The jobs of one group are added up."""
     if signal := re.search(r"fio: terminating on signal \d+", output):
         raise ToolError(f"fio was ended before its time: {signal[0]}")
     try:
@@ -63,7 +63,7 @@ def metrics(output: str) -> dict[str, float]:
 
 
 def _last_report(output: str) -> dict[str, Any]:
-    """fio prints its notes before the report, and with --status-interval a report so far each time."""
+    """Finds the last report. fio prints notes before it, and with --status-interval earlier reports."""
     starts = [found.start() for found in re.finditer(r'\{\s*"fio version"', output)]
     if not starts:
         raise ToolError(
@@ -91,7 +91,7 @@ def _began(report: Mapping[str, Any]) -> int:
 
 
 def _moved(job: _Job) -> dict[str, _Job]:
-    """unified_rw_reporting gives `mixed`, in place of the directions or beside them."""
+    """Gives a job's directions that moved data. unified_rw_reporting may leave only `mixed`."""
     ways = [way for way in _DIRECTIONS if way in job] or ["mixed"]
     return {way: job[way] for way in ways if job[way]["iops"]}
 
@@ -101,7 +101,7 @@ def _milliseconds(job: _Job) -> float:
 
 
 def _check_together(jobs: Sequence[_Job], shared: Mapping[str, str]) -> None:
-    """Rates add up only where the jobs began at once. fio's own --group_reporting adds them regardless."""
+    """Refuses jobs that did not begin at once, whose rates do not add up, though fio adds them."""
     if len({job["groupid"] for job in jobs}) > 1:
         raise ToolError("fio's report has several groups, which may have run in turn; give one at a time")
     delays = set()
@@ -120,7 +120,7 @@ def _check_together(jobs: Sequence[_Job], shared: Mapping[str, str]) -> None:
 
 
 def _check_time(job: _Job, options: Mapping[str, str]) -> None:
-    """For a report that was saved without fio's note of a signal, or is one of --status-interval."""
+    """Refuses a job that ended early, for a report that lacks fio's note of a signal."""
     runtime = _TIME.fullmatch(options.get("runtime", ""))
     if runtime and options.get("time_based") in ("", "1") and not _EARLY_ENDS & options.keys():
         wanted = asked.Asked(1, "jobs", int(runtime[1]) * _SECONDS.get(runtime[2].lower(), 1), None)
@@ -128,7 +128,7 @@ def _check_time(job: _Job, options: Mapping[str, str]) -> None:
 
 
 def _added_up(parts: Sequence[_Job]) -> dict[str, Any]:
-    """A job that ended sooner counts for its share of the time, as it does under --group_reporting."""
+    """Adds up jobs. One that ended sooner counts for its share of the time, as under --group_reporting."""
     # Before version 3, io_bytes held KiB.
     sizes = [part["io_bytes"] * (1 if "io_kbytes" in part else 1024) for part in parts]
     longest = max(part["runtime"] for part in parts)
@@ -146,7 +146,7 @@ def _added_up(parts: Sequence[_Job]) -> dict[str, Any]:
 
 
 def _latencies_of_all(parts: Sequence[_Job]) -> dict[str, float]:
-    """Percentiles do not add up. With --group_reporting, fio gives those of all jobs together."""
+    """Gives the latencies of all jobs. Of several it gives only the mean, since percentiles do not add up."""
     by_job, ios = list(map(_latencies, parts)), [int(part["total_ios"]) for part in parts]
     if len(by_job) == 1:
         return by_job[0]
@@ -159,7 +159,7 @@ def _latencies_of_all(parts: Sequence[_Job]) -> dict[str, float]:
 
 
 def _latencies(part: _Job) -> dict[str, float]:
-    """From submission to completion, or for the percentiles of the completion alone if fio has only those."""
+    """Reads a job's latencies from submission to completion, or else the completion's percentiles."""
     suffix, each_second = ("_ns", 1e9) if "lat_ns" in part else ("", 1e6)  # before version 3
     whole, completion = part[f"lat{suffix}"], part[f"clat{suffix}"]
     timed = [

@@ -1,4 +1,4 @@
-"""The samples of counters/host.npf: CPU time, the test NIC's counters and the IOMMU's pages."""
+"""Parses the samples of counters/host.npf: CPU time, the test NIC's counters and the IOMMU's pages."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -26,7 +26,7 @@ _IDLE_STATES = (3, 4)
 
 
 def parse(output: str, line_times: Sequence[float], cpus: Collection[int]) -> list[Sample]:
-    """The samples, with the CPU time of `cpus` among their counters."""
+    """Reads the samples, with the CPU time of `cpus` among their counters."""
     taken = samples.parse(output, line_times)
     for sample in taken:
         if "cpu_ticks" in sample.counters:
@@ -39,7 +39,7 @@ def parse(output: str, line_times: Sequence[float], cpus: Collection[int]) -> li
 
 
 def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATISTICS) -> dict[str, float]:
-    """Rates from the first sample to the last. A counter that is absent or went backwards gives nothing."""
+    """Computes rates from the first sample to the last. A counter that is absent or fell gives nothing."""
     if len(taken) < 2 or taken[-1].taken <= taken[0].taken:
         return {}
     found, grown = {"sampled_s": taken[-1].taken - taken[0].taken}, _growth(taken)
@@ -65,7 +65,7 @@ def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATIS
 def enclosed_bytes(
     taken: Sequence[Sample], events: Mapping[str, float], counters: Sequence[str] = ("rx_bytes", "tx_bytes")
 ) -> int | None:
-    """What the device carried over the whole pass, if the samples began before the load."""
+    """Gives what the device carried over the whole pass, if the samples began before the load."""
     times = samples.times(taken)
     if not times or times[0] > events.get("measure_start", 0) or times[-1] < events.get("measure_stop", 0):
         return None
@@ -74,7 +74,7 @@ def enclosed_bytes(
 
 
 def rate_within(measured: Sequence[Sample], whole_run: Sequence[Sample], count: int) -> float:
-    """Of a count that spans the whole run, the measured interval has the share of its received packets."""
+    """Turns a whole run's count into a rate in the measured interval, by its share of the packets."""
     grown, seconds = _nic_growth(measured)
     packets = _growth(whole_run).get("rx_packets")
     return count * (grown.get("rx_packets", 0) / packets if packets else 1) / seconds
@@ -86,7 +86,7 @@ def _growth(taken: Sequence[Sample]) -> dict[str, int]:
 
 
 def _nic_growth(taken: Sequence[Sample]) -> tuple[dict[str, int], float]:
-    """With the seconds that it took: from refresh to refresh, for a driver whose counters lag."""
+    """Gives the counters' growth and its seconds: between refreshes, for a driver whose counters lag."""
     fresh = [sample for sample in taken if sample.counters.get("refreshed_us", 0) >= taken[0].taken * 1e6]
     if fresh and (grown := _growth(fresh)).get("refreshed_us"):
         return grown, grown["refreshed_us"] / 1e6
@@ -94,7 +94,7 @@ def _nic_growth(taken: Sequence[Sample]) -> tuple[dict[str, int], float]:
 
 
 def series(taken: Sequence[Sample]) -> Series:
-    """Cumulative counters, on the run's clock."""
+    """Gives the cumulative counters, on the run's clock."""
     names = ("cpu_busy_ticks", "cpu_ticks", *_NIC_COUNTERS, "nr_iommu_pages")
     return {"time_s": samples.times(taken)} | {
         name: [sample.counters.get(name) for sample in taken] for name in names
@@ -111,7 +111,7 @@ class Drops:
 
 
 def parse_drops(output: str) -> Drops:
-    """From the host sampler's lines `driver NAME`, `before COUNTER: N` and `after COUNTER: N`."""
+    """Reads the NIC's drops from the lines `driver NAME`, `before COUNTER: N` and `after COUNTER: N`."""
     named = re.search(r"^driver (\S+)$", output, re.MULTILINE)
     driver = drivers.named(named[1] if named else "")
     grown = []

@@ -1,4 +1,4 @@
-"""`ip -json -details -statistics address show`, for one interface."""
+"""Parses `ip -json -details -statistics address show`, for one interface."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""iperf 2's reports: the table of 2.0 to 2.2, and `-y C`."""
+"""Parses iperf 2's reports: the table of 2.0 to 2.2, and `-y C`."""
 
 import re
 from collections import defaultdict
@@ -120,7 +120,7 @@ def _check_one_direction(output: str, rows: Sequence[re.Match[str]]) -> None:
 
 
 def _of_receiver(rows: Sequence[_Row]) -> list[_Row]:
-    """A UDP sender's own rows count what was lost too."""
+    """Keeps the receiver's rows, since a UDP sender's own count what was lost too."""
     if not (received := [row for row in rows if row.datagrams]):
         raise ToolError(_ONLY_SENT)
     # A server's SUM row may lack those columns, and a client's is of what it sent.
@@ -128,7 +128,7 @@ def _of_receiver(rows: Sequence[_Row]) -> list[_Row]:
 
 
 def _final(name: str, rows: list[_Row], has_intervals: bool) -> _Row:
-    """A stream's last row, if it covers the whole run. The first interval starts at 0 too."""
+    """Finds the row that covers a stream's whole run. The first interval starts at 0 too."""
     from_zero = [row for row in rows if row.start == 0]
     if len(from_zero) > 2:
         raise ToolError("the output holds more than one iperf2 run")
@@ -206,7 +206,7 @@ def _csv_row(cells: Mapping[str, str]) -> _Row:
 
 
 def _check_one_server(rows: Sequence[_Row]) -> None:
-    """CSV does not name the kind of test, but each row has its connection's two ends."""
+    """Refuses CSV rows of several runs or of both directions, by the two ends of each connection."""
     share_an_end = any(len({row.hosts[side] for row in rows}) <= 1 for side in (0, 1))
     if len({(row.stream, row.hosts) for row in rows}) > len({row.stream for row in rows}):
         raise ToolError("the output holds more than one iperf2 run" if share_an_end else _FULL_DUPLEX)
@@ -218,7 +218,7 @@ def _check_one_server(rows: Sequence[_Row]) -> None:
 
 
 def _check_at_once(finals: Sequence[_Row]) -> None:
-    """A server numbers the streams of later runs on from those of the first."""
+    """Refuses streams that did not run at once. A server numbers those of later runs on from the first."""
     spans = [(row.printed_at - row.end, row.printed_at) for row in finals if row.printed_at is not None]
     if spans:
         first_start, first_end = min(spans, key=lambda span: span[1])

@@ -1,4 +1,4 @@
-"""iperf3's report as JSON, from -J."""
+"""Parses iperf3's report as JSON, from -J."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _START = re.compile(r'\{\s*"start"\s*:\s*\{')
 
 
 def parse(output: str) -> dict[str, Any]:
-    """What the receiver counted. With --bidir, `reverse` has the way from the server."""
+    """Gives what the receiver counted. With --bidir, `reverse` has the way from the server."""
     if not (start := _START.search(output)):
         hint = "in place of --json-stream" if '"event"' in output else text.last_lines(output, 1)
         raise ToolError(f"iperf3 printed no JSON report; run it with -J: {hint}")

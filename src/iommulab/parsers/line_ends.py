@@ -1,4 +1,4 @@
-"""A list has no last line by which to know that it is whole, but the tool ends each of its lines."""
+"""Detects output that is cut off within its last line, for tools that print no closing line."""
 
 from iommulab.support import text
 from iommulab.support.errors import ToolError

@@ -1,4 +1,4 @@
-"""memcaslap's final report. The papers call it memslap."""
+"""Parses memcaslap's final report. The papers call it memslap."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""mutilate's report. Its latency columns differ between versions, so they are read by name."""
+"""Parses mutilate's report. Its latency columns differ between versions, so they are read by name."""
 
 import re
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""netperf's report: named values (-k), CSV (-o), chosen columns (-O) or the classic tables."""
+"""Parses netperf's report: named values (-k), CSV (-o), chosen columns (-O) or the classic tables."""
 
 import csv
 import re
@@ -74,7 +74,7 @@ def metrics(output: str) -> dict[str, float]:
 
 
 def _of_instances(count: int, output: str) -> dict[str, float]:
-    """Request-response tests that ran at once, each with a -k report that ends in its units."""
+    """Adds up request-response tests that ran at once, each with a -k report that ends in its units."""
     reports = [metrics(part) for part in re.findall(r"(?s)THROUGHPUT=.*?THROUGHPUT_UNITS=Trans/s\n", output)]
     if len(reports) != count:
         raise ToolError(f"{len(reports)} of {count} netperf instances reported")
@@ -101,7 +101,7 @@ def _named_values(output: str) -> dict[str, str]:
 
 
 def _columns(output: str) -> dict[str, str]:
-    """The table of -O. Each heading takes up to four lines, and begins where its value does."""
+    """Reads the table of -O. Each heading takes up to four lines, and begins where its value does."""
     lines = output.splitlines()
     top = next((at for at, line in enumerate(lines) if re.search(r"\bThroughput\s+Throughput\b", line)), None)
     if top is None:

@@ -1,4 +1,4 @@
-"""Intel PCM's pcm-iio, as a table or as CSV. Its values are per second already."""
+"""Parses Intel PCM's pcm-iio, as a table or as CSV. Its values are per second already."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -43,7 +43,7 @@ class _Stack:
 
 
 def parse(output: str) -> dict[str, Any]:
-    """`stacks` has each stack once for each sample, in the order printed."""
+    """Gives each IIO stack once for each sample, in the order printed."""
     lines = output.splitlines()
     stacks = _csv(lines) if any(map(_csv_heading, lines)) else _table(lines)
     if not stacks or not all(stack.parts_bytes_per_s for stack in stacks):
@@ -55,7 +55,7 @@ def parse(output: str) -> dict[str, Any]:
 
 
 def _check_last_sample(stacks: list[_Stack]) -> None:
-    """Every sample has the same rows, so the first tells whether the last is whole."""
+    """Refuses a last sample that has fewer rows than the first."""
     names = [(stack.socket, stack.stack) for stack in stacks]
     starts = [at for at, name in enumerate(names) if name == names[0]]
     if len(starts) > 1:
@@ -65,7 +65,7 @@ def _check_last_sample(stacks: list[_Stack]) -> None:
 
 
 def _value(cell: str) -> int:
-    """A suffix is decimal, and the digits below it were cut off."""
+    """Reads a count. A suffix is decimal, and the digits below it were cut off."""
     if not (match := _VALUE.fullmatch(cell)):
         raise ToolError(f"pcm-iio printed '{cell}' for a count")
     factor: int = 1000 ** " KMGT".index(match[2] or " ")

@@ -1,4 +1,4 @@
-"""`perf stat`: its table and `-x`, with or without `-I`. It exits 0 after counting nothing."""
+"""Parses `perf stat`: its table and `-x`, with or without `-I`. It exits 0 after counting nothing."""
 
 import itertools
 import re
@@ -53,7 +53,7 @@ def as_printed(output: str) -> dict[str, Any]:
 
 
 def parse(output: str) -> dict[str, Any]:
-    """As printed, but that AMD's running totals become the counts of their intervals."""
+    """Reads the counts as printed, but turns AMD's running totals into the counts of their intervals."""
     report = as_printed(output)
     if len(report.get("timestamps_s") or ()) < 2:
         return report
@@ -77,7 +77,7 @@ def parse(output: str) -> dict[str, Any]:
 
 
 def _reading(row: re.Match[str], seconds: float, warnings: list[str]) -> tuple[str, float | None]:
-    """The event's name, which says so if it is a time, and its count in its base unit."""
+    """Gives the event's name, which says so if it is a time, and its count in its base unit."""
     unit, factor = _UNITS.get(row["unit"], (row["unit"], 1))
     name = row["event"] + ("_s" if unit == "s" else "")
     if row["count"].startswith("<"):
@@ -130,7 +130,7 @@ def _tables(output: str, warnings: list[str]) -> dict[str, Any]:
 
 
 def _list(output: str, warnings: list[str]) -> dict[str, Any]:
-    """The rows of -x, and those of -I with or without it."""
+    """Reads the rows of -x, and those of -I with or without it."""
     times: dict[float, None] = {}
     events: dict[str, dict[str, Any]] = {}
     for row in _rows(output, _SEPARATED_ROW, _TABLE_ROW):
@@ -165,7 +165,7 @@ def _unreadable(line: str) -> ToolError:
 
 
 def by_interval(printed: Columns) -> Columns:
-    """The first interval must lie before the workload, and the last after it."""
+    """Turns running totals into counts by interval. The workload must lie within the inner intervals."""
     steps = {event: _steps(column) for event, column in printed.items()}
     every_step = [step for of_event in steps.values() for step in of_event]
     if any(every_step) and min(every_step) >= 0:
@@ -180,6 +180,6 @@ def _steps(column: Sequence[float]) -> list[float]:
 
 
 def _was_cleared(column: Sequence[float]) -> bool:
-    """It nearly always rose, and stayed up after the workload. Another user of the PMU can cause that."""
+    """Whether a column looks like a running total that another user of the PMU cleared on the way."""
     rose = [step > 0 for step in _steps(column) if step]
     return len(rose) >= _TELLING_STEPS and sum(rose) >= 0.9 * len(rose) and column[-1] > max(column) / 1000

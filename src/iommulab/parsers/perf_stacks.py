@@ -1,4 +1,4 @@
-"""What `perf report --fields period,comm --call-graph folded` prints: each program, and then its stacks."""
+"""Parses `perf report --fields period,comm --call-graph folded`: each program, and then its stacks."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ _NUMBERED = re.compile(r"^(swapper|ksoftirqd|kworker|migration|irq|napi)/.*")
 
 
 def parse(output: str) -> dict[str, int]:
-    """The weight of each stack, as `program;caller;callee`. What has no stack ran outside the kernel."""
+    """Gives each stack's weight, by `program;caller;callee`. What has no stack ran outside the kernel."""
     folded: Counter[str] = Counter()
     program = ""
     for line in output.splitlines():

@@ -1,4 +1,4 @@
-"""A number with its unit, as scripts print them. What could be read in two ways raises ValueError."""
+"""Parses a number with its unit, as scripts print them. What could be read in two ways raises ValueError."""
 
 import math
 import re
@@ -31,7 +31,7 @@ _LIKE_A_PREFIX = re.compile(
 
 
 def read(printed: str) -> float:
-    """In the unit without its prefix, and a time in seconds. What follows a slash stays as it is."""
+    """Gives the value in the unit without its prefix, or in seconds. What follows a slash is ignored."""
     printed = printed.strip()
     if time := _MINUTES_AND_SECONDS.fullmatch(printed):
         value = 3600 * Decimal(time[1] or 0) + 60 * Decimal(time[2]) + Decimal(time[3])
@@ -54,7 +54,7 @@ def _factor_of_words(rest: str) -> Decimal:
 
 
 def _bare(word: str) -> str:
-    """Without brackets and the like, and without what the unit is divided by."""
+    """Strips a unit of brackets and the like, and of what it is divided by."""
     unit = re.search(r"[^\W_]+", word.partition("/")[0])
     return unit[0] if unit else ""
 
@@ -84,6 +84,6 @@ def _factor(unit: str) -> Decimal:
 
 
 def _is_in_the_wrong_case(unit: str) -> bool:
-    """Such as `mbps`, `gib` and `US`."""
+    """Whether a prefixed unit has the wrong case, as `mbps`, `gib` and `US` do."""
     prefixed = re.fullmatch(r"[mgt]i?(.*)|[un](s|secs?)", unit.lower())
     return bool(prefixed and (not prefixed[1] or _BASE.fullmatch(prefixed[1])))

@@ -1,4 +1,4 @@
-"""RESULT lines. NPF's own reader drops zeros, and takes 1e3 for 1 and `7 misses` for 7 Mi."""
+"""Parses RESULT lines. NPF's own reader drops zeros, and takes 1e3 for 1 and `7 misses` for 7 Mi."""
 
 import itertools
 import re
@@ -28,7 +28,7 @@ def parse(output: str, summed: Container[str] | bool = False) -> Results:
 
 
 def read(output: str, summed: Container[str] | bool = False) -> NamedResults:
-    """A repeated name keeps its last value, as in NPF, unless `summed` holds it or is true."""
+    """Reads the results. A repeated name keeps its last value, unless `summed` holds it or is true."""
     found = NamedResults()
     for match, value in _results(output):
         name = match["name"] or ""
@@ -59,7 +59,7 @@ def column(name: str) -> str:
 
 
 def _results(output: str) -> Iterator[tuple[re.Match[str], float]]:
-    """Each heading with its value. As under NPF, a line may have several."""
+    """Yields each heading with its value. As under NPF, a line may have several."""
     for line in output.splitlines():
         headings = list(_HEADING.finditer(line)) if "RESULT" in line else []
         for heading, following in itertools.zip_longest(headings, headings[1:]):
@@ -72,7 +72,7 @@ def _results(output: str) -> Iterator[tuple[re.Match[str], float]]:
 
 
 def _check_apart(names: Iterable[str]) -> None:
-    """Only case, and - against _, make two spellings of one name."""
+    """Refuses two names that would share a metric, unless they differ only in case, or in - and _."""
     first: dict[str, str] = {}
     for name in names:
         other = first.setdefault(column(name), name)

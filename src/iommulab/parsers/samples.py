@@ -1,4 +1,4 @@
-"""What the samplers print: `sample TIME`, a line for each key with its values, and `end`."""
+"""Parses what the samplers print: `sample TIME`, a line for each key with its values, and `end`."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ class Sample:
 
 
 def parse(output: str, line_times: Sequence[float]) -> list[Sample]:
-    """Whole samples only: a sampler is ended wherever it is."""
+    """Reads the whole samples, and drops a last one that was cut off."""
     samples, sample = [], None
     for line, arrived in zip(output.split("\n"), line_times, strict=False):
         key, *fields = line.split() or [""]
@@ -38,7 +38,7 @@ def parse(output: str, line_times: Sequence[float]) -> list[Sample]:
 
 
 def at_ends_of_load(taken: Sequence[Sample], events: Mapping[str, float]) -> list[Sample]:
-    """The first and the last of a counted pass, whose counters stood still outside the load.
+    """Keeps the first and last samples of a counted pass, whose counters stood still outside the load.
 
     They are given the times of its start and its stop, since the DUT's own clock follows its instructions.
     """
@@ -51,14 +51,14 @@ def at_ends_of_load(taken: Sequence[Sample], events: Mapping[str, float]) -> lis
 
 
 def times(samples: Sequence[Sample]) -> list[float]:
-    """When each was taken, on the run's clock."""
+    """Gives the time of each sample, on the run's clock."""
     # The sample that was least delayed ties the two clocks best.
     offset = min((sample.arrived - sample.taken for sample in samples), default=0)
     return [round(sample.taken + offset, 4) for sample in samples]
 
 
 def measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:
-    """Those between the events `measure_start` and `measure_stop`, or in the steady part of that."""
+    """Keeps the samples between `measure_start` and `measure_stop`, or in the steady part of that."""
     start = events.get("steady_start", events.get("measure_start", 0))
     stop = events.get("steady_stop", events.get("measure_stop", math.inf))
     return [sample for sample, time in zip(taken, times(taken), strict=True) if start <= time <= stop]

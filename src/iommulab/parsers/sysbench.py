@@ -1,4 +1,4 @@
-"""The report of an OLTP run of sysbench 1.0 or 1.1."""
+"""Parses the report of an OLTP run of sysbench 1.0 or 1.1."""
 
 import re
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""dpdk-testpmd's forward statistics, and the rates that --stats-period prints."""
+"""Parses dpdk-testpmd's forward statistics, and the rates that --stats-period prints."""
 
 import re
 import statistics
@@ -44,7 +44,7 @@ def parse(output: str) -> dict[str, Any]:
 
 
 def _by_queue(output: str, received: int) -> dict[str, int]:
-    """By `port/queue`. testpmd prints no total for an idle queue, nor for a port's only one."""
+    """Gives the packets of each `port/queue`. testpmd prints none for an idle queue, or a port's only one."""
     queues = {f"{port}/{queue}": 0 for port, queue in _FORWARDED_QUEUE.findall(output)}
     totals = {f"{port}/{queue}": int(count) for port, queue, count in _QUEUE_TOTAL.findall(output)}
     if len(queues) == 1:

@@ -1,1 +1,1 @@
-"""What every stage needs and none owns: errors, text, paths, processes and messages."""
+"""Provides what every stage needs: errors, text, paths, processes and messages."""

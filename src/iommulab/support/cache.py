@@ -1,4 +1,4 @@
-"""Folders in the user's cache that are there whole or not at all."""
+"""Fills folders in the user's cache, so that each is there whole or not at all."""
 
 import fcntl
 import functools
@@ -26,7 +26,7 @@ def has(folder: Path) -> bool:
 
 
 def fill(folder: Path, make: Callable[[Path], object]) -> Path:
-    """Have `make` fill the folder unless it is whole. A concurrent run waits, then uses the same one."""
+    """Has `make` fill the folder unless it is whole, and returns it. A concurrent run waits for that."""
     if has(folder):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""One finding of `iommulab doctor`."""
+"""Defines the findings of `iommulab doctor`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Check:
 
 
 def require(found: Iterable[Check]) -> None:
-    """Raise with everything that is missing."""
+    """Raises one error that lists everything that is missing."""
     if lines := [
         f"{check.host}: {check.subject}: {check.finding}; {check.remedy}"
         for check in found

@@ -38,7 +38,7 @@ def is_name_of_secret(name: str) -> bool:
 
 
 def keep_secret(value: object) -> None:
-    """From now on, no record or message holds any text that is in it."""
+    """Hides every text in this value from all later records and messages."""
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             keep_secret(part)
@@ -47,7 +47,7 @@ def keep_secret(value: object) -> None:
 
 
 def from_environment(names: Iterable[str]) -> dict[str, str]:
-    """The values that `--secret` names, which are hidden from now on."""
+    """Reads the values that `--secret` names, which are hidden from now on."""
     for name in names:
         if name not in os.environ:
             raise InputError(f"--secret {name}: the environment has no such variable; export it first")
@@ -78,7 +78,7 @@ def hide_in(record: _Record) -> _Record:
 
 
 def hide_known_in(raw: dict[str, Any] | None) -> Any:
-    """A run's raw output stays as it was printed, but for the secrets that iommulab was given."""
+    """Hides the secrets that iommulab was given in a run's raw output, and changes nothing else."""
     return _hidden(raw, hide_known) if _known_secrets else raw
 
 

@@ -1,4 +1,4 @@
-"""Failures that reach the user as a message instead of a traceback."""
+"""Defines the failures that reach the user as a message instead of a traceback."""
 
 import difflib
 from collections.abc import Iterable
@@ -48,13 +48,13 @@ class NotMeasurableError(LabError):
 
 
 def is_misspelt(name: str, choices: Iterable[str], likeness: float = 0.8) -> bool:
-    """Where other names are allowed too: whether this one is nearly, but not quite, one of the choices."""
+    """Whether a name is nearly, but not quite, one of the choices."""
     listed = list(choices)
     return name not in listed and bool(difflib.get_close_matches(name, listed, 1, likeness))
 
 
 def unknown(kind: str, name: object, choices: Iterable[str], place: str = "") -> InputError:
-    """The error for a misspelt name, with the nearest valid choice."""
+    """Makes the error for a misspelt name, with the nearest valid choice."""
     by_lowercase = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(str(name).lower(), by_lowercase)
     if close:

@@ -1,4 +1,4 @@
-"""Progress messages. Modules log them, and whoever starts the work says where they are shown."""
+"""Routes the modules' log messages to wherever the caller wants progress shown."""
 
 import logging
 from collections.abc import Callable, Iterator

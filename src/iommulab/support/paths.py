@@ -1,4 +1,4 @@
-"""Where the shipped files and the user's cache are."""
+"""Locates the shipped files and the user's cache."""
 
 import os
 from pathlib import Path
@@ -8,12 +8,12 @@ DEFAULT_RESULTS = Path("results")
 
 
 def checkout() -> Path | None:
-    """The source tree that this code runs from, or None for an installed copy."""
+    """Gives the source tree that this code runs from, or None for an installed copy."""
     return None if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
 
 
 def shipped(relative: str) -> Path:
-    """A file or folder of the project's, by its path in the source tree."""
+    """Locates a file or folder of the project's, by its path in the source tree."""
     return (checkout() or _PACKAGE / "shipped") / relative
 
 

@@ -1,4 +1,4 @@
-"""Child processes and scratch space that do not outlive the run."""
+"""Manages child processes and scratch space, so that neither outlives the run."""
 
 import ctypes
 import fcntl
@@ -23,7 +23,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def user() -> str:
-    """Its number, in a container that has no name for it."""
+    """Gives the user's name, or the number in a container that has no name for it."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):
@@ -31,12 +31,12 @@ def user() -> str:
 
 
 def find_program(name: str) -> str | None:
-    """Like `which`, but also in the sbin folders that an ordinary user's PATH lacks."""
+    """Finds a program as `which` does, but also in the sbin folders that an ordinary user's PATH lacks."""
     return shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
 
 
 def start_tethered(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-    """Start a process that the kernel kills when this one dies, even by SIGKILL.
+    """Starts a process that the kernel kills when this one dies, even by SIGKILL.
 
     Call it from a thread that lasts: the kernel ties the child to the calling thread.
     """
@@ -53,7 +53,7 @@ def start_tethered(argv: Sequence[str], **options: Any) -> subprocess.Popen[byte
 
 
 def fork_tethered(log: Path) -> int:
-    """Like `os.fork`, with the tie of `start_tethered`. The child's output goes to the log."""
+    """Forks a child that the kernel kills when this process dies. Its output goes to the log."""
     parent = os.getpid()
     if not (child := os.fork()):
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
@@ -79,7 +79,7 @@ def is_running(pid: int) -> bool:
 
 
 def descendants(pid: int) -> list[int]:
-    """The running children of a process, theirs, and so on."""
+    """Lists the running children of a process, theirs, and so on."""
     try:
         return [child.pid for child in psutil.Process(pid).children(recursive=True) if is_running(child.pid)]
     except psutil.NoSuchProcess:
@@ -98,7 +98,7 @@ def poll(ready: Callable[[], object], seconds: float, period: float = 0.05) -> b
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder for one run's keys, sockets and disks. It also clears away those of killed runs."""
+    """Makes a private folder for one run's keys, sockets and disks, and removes those of killed runs."""
     _remove_abandoned_scratch()
     # Socket paths end at 108 bytes, and OpenSSH splits paths at blanks.
     base = tempfile.gettempdir()

@@ -1,4 +1,4 @@
-"""Bash programs that lie beside the module that sends them to a host."""
+"""Loads the bash programs that lie beside the module that sends them to a host."""
 
 import functools
 import shlex
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def call(module_file: str, name: str, *arguments: object) -> str:
-    """A script that runs the program with these arguments. It forks nothing, which is slow on an emulator."""
+    """Gives a script that runs the program with these arguments, with no fork: emulators fork slowly."""
     return f"set -- {shlex.join(map(str, arguments))}\n{program(module_file, name)}"
 
 

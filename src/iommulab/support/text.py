@@ -1,4 +1,4 @@
-"""Text as people save it, and text about it."""
+"""Reads text files however they were saved, and formats text for messages."""
 
 import hashlib
 import json
@@ -12,14 +12,14 @@ MOST_BYTES = 32 << 20
 
 
 def decode(data: bytes) -> str:
-    """A file's text, with plain line ends and no trailing blanks, whichever editor or system saved it."""
+    """Decodes a file from any editor or system, with plain line ends and no trailing blanks."""
     from bs4 import UnicodeDammit  # slow to import, and --help reads no file
 
     return _tidy_lines(UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "")
 
 
 def printed(data: bytes) -> str:
-    """What a program printed, with plain line ends and no trailing blanks."""
+    """Decodes what a program printed, with plain line ends and no trailing blanks."""
     return _tidy_lines(data.decode(errors="replace"))
 
 
@@ -41,7 +41,7 @@ def size(count: int) -> str:
 
 
 def read(path: Path, most_bytes: int = MOST_BYTES) -> str:
-    """A file that a person may have saved."""
+    """Reads a file that a person may have saved."""
     try:
         with path.open("rb") as file:
             return decode(at_most(file, path, most_bytes))
@@ -50,7 +50,7 @@ def read(path: Path, most_bytes: int = MOST_BYTES) -> str:
 
 
 def place(path: Path, name: str, value: object = "") -> str:
-    """The file and, if it can be found, the line that gives this value to a name."""
+    """Gives the file and, if it can be found, the line that gives this value to a name."""
     lines = read(path).split("\n") if path.is_file() else []
     giving = re.compile(rf"""\b{re.escape(name)}\b["']?\s*[+?]?[=:]""")
     found = [number for number, line in enumerate(lines, 1) if giving.search(line)]
@@ -59,18 +59,18 @@ def place(path: Path, name: str, value: object = "") -> str:
 
 
 def printable(message: str) -> str:
-    """Without the codes by which a host's output, or someone's campaign, could steer a terminal."""
+    """Replaces the control codes by which a host's output, or someone's campaign, could steer a terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", message)
 
 
 def last_lines(text: str, count: int = 3) -> str:
-    """The end of a program's output on one line, for an error message."""
+    """Puts the end of a program's output on one line, for an error message."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return " | ".join(lines[-count:])[-600:] or "no output"
 
 
 def digest(*parts: object) -> str:
-    """A short, stable name for JSON-like content."""
+    """Hashes JSON-like content into a short, stable name."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""Readers of single values from inventories, scripts and options. Each raises ValueError with the cause."""
+"""Reads single values from inventories, scripts and options. Each reader raises ValueError with the cause."""
 
 import difflib
 import math
@@ -25,7 +25,7 @@ def on_or_off(value: object) -> str:
 
 
 def word_or(word: str, read: Callable[[object], _Value]) -> Callable[[object], _Value | str]:
-    """A reader that also takes one word, such as `max`."""
+    """Makes a reader that also takes one word, such as `max`."""
 
     def either(value: object) -> _Value | str:
         if str(value).strip().lower() == word:
@@ -71,19 +71,19 @@ def one_of(*choices: str) -> Callable[[object], str]:
 
 
 def plain_word(value: object) -> str:
-    """A word that means nothing to a shell, NPF, Jinja or a file system."""
+    """Reads a word that means nothing to a shell, NPF, Jinja or a file system."""
     if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*", word := _as_written(value)):
         raise ValueError("it may hold only letters, digits and _ . + -, and must not start with . + or -")
     return word
 
 
 def _as_written(value: object) -> str:
-    """YAML reads a bare on or off as a boolean."""
+    """Gives a value's text, undoing YAML's reading of a bare on or off as a boolean."""
     return ("on" if value else "off") if isinstance(value, bool) else str(value)
 
 
 def bit_rate(value: object) -> int:
-    """Bits a second, from forms such as 100G, 100 Gbps and 100000Mb/s."""
+    """Reads bits a second, from forms such as 100G, 100 Gbps and 100000Mb/s."""
     match = _RATE.fullmatch(str(value).strip())
     if not match or not float(match[1]):
         raise ValueError("it must be a rate in bits with its prefix, such as 100G, 100 Gbps or 100000Mb/s")
@@ -91,7 +91,7 @@ def bit_rate(value: object) -> int:
 
 
 def moment(value: object, now: datetime | None = None) -> datetime:
-    """A time to come: 7h30m from now, the next 06:30, or 2030-01-31T06:30Z. Without a zone, it is local."""
+    """Reads a future time: 7h30m from now, the next 06:30, or 2030-01-31T06:30Z, local without a zone."""
     word, now = str(value).strip(), now or datetime.now().astimezone()
     try:
         if word and (span := re.fullmatch(r"(?:(\d+)d)?(?:([\d.]+)h)?(?:(\d+)m)?(?:(\d+)s)?", word)):
@@ -112,7 +112,7 @@ def moment(value: object, now: datetime | None = None) -> datetime:
 
 
 def time_limit(value: object) -> float:
-    """Seconds, from 0, 10ms, 1.5 s or `any`."""
+    """Reads seconds, from 0, 10ms, 1.5 s or `any`."""
     word = str(value).strip().lower()
     if word in ("0", "any"):
         return math.inf if word == "any" else 0

@@ -1,4 +1,4 @@
-"""The versions of the controller's software, for provenance."""
+"""Finds the versions of the controller's software, for provenance."""
 
 import functools
 import subprocess

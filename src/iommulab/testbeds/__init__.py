@@ -1,1 +1,1 @@
-"""The kinds of testbed. Only these modules know whether the pair is two guests or two servers."""
+"""Implements the testbeds. Only these modules know whether the pair is two guests or two servers."""

@@ -1,4 +1,4 @@
-"""What every kind of testbed offers: as its inventory describes it, and once it is running."""
+"""Defines what every kind of testbed offers: as its inventory describes it, and once it is running."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -26,7 +26,7 @@ Tracer = Callable[[str, int, int], AbstractContextManager[IotlbCounts]]
 
 @dataclass(frozen=True, kw_only=True)
 class Estimates:
-    """How long things take on a testbed."""
+    """Says how long things take on a testbed."""
 
     preparing_seconds: float  # of hosts that have just booted, or are taken as they are
     reboot_seconds: float = 0
@@ -46,14 +46,14 @@ class Estimates:
 
 @dataclass(frozen=True)
 class Examination:
-    """What a testbed has and lacks."""
+    """Lists what a testbed has and lacks."""
 
     checks: list[Check]
     obstacle: Callable[[BootConfig, Variables], str | None]  # as `Testbed.obstacle`, by what was found
 
 
 class Testbed(ABC):
-    """A DUT and any generator. It holds nothing open, and has no way to boot: `open` gives what has."""
+    """Describes a DUT and any generator, for plans and checks. `open` gives the pair that can boot."""
 
     __test__ = False
 
@@ -75,13 +75,13 @@ class Testbed(ABC):
     programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
 
     def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
-        """Without `estimates`, it has those of its kind."""
+        """Takes the estimates, or else the usual ones of its kind."""
         self.estimates = estimates or self.usual_estimates(inventory)
         self.inventory, self.architecture = inventory, inventory.architecture
 
     @property
     def usual_device(self) -> str:
-        """The kind that a point has unless it says otherwise."""
+        """Gives the kind of device that a point tests unless it says otherwise."""
         return next(iter(self.devices))
 
     def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
@@ -98,19 +98,19 @@ class Testbed(ABC):
 
     @abstractmethod
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
-        """Why a point cannot be measured here, if that is known without asking a host."""
+        """Says why a point cannot be measured here, if that is known without asking a host."""
 
     @abstractmethod
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
-        """What would have to be built to boot these kernels, as far as is known without asking a host."""
+        """Lists what must be built to boot these kernels, as far as is known without asking a host."""
 
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
-        """For how long a campaign of these configurations waits for builds."""
+        """Estimates how long a campaign of these configurations waits for builds."""
         return 0
 
     @abstractmethod
     def nic_address(self, role: str) -> str:
-        """The MAC or PCI address of a host's test NIC."""
+        """Gives the MAC or PCI address of a host's test NIC."""
 
     @abstractmethod
     def examine(self, scratch: Path, check_counters: CheckCounters) -> Examination:
@@ -130,22 +130,22 @@ class Testbed(ABC):
 
 
 class Builds(ABC):
-    """What is built for one pair. Each method builds unless the result is cached, and returns its folder."""
+    """Builds what one pair needs. Each method builds unless the result is cached, and returns its folder."""
 
     def __init__(self, inventory: Inventory, scratch: Path) -> None:
         self._inventory, self._scratch = inventory, scratch
 
     @abstractmethod
     def pending(self, kernels: Sequence[str]) -> list[str]:
-        """What is still to be built to boot these kernels."""
+        """Lists what is still to be built to boot these kernels."""
 
     @abstractmethod
     def kernel(self, name: str) -> Path:
-        """A kernel for the DUT's machine."""
+        """Builds a kernel for the DUT's machine."""
 
     @abstractmethod
     def guest_kernel(self, name: str) -> Path:
-        """A kernel for a guest of that machine."""
+        """Builds a kernel for a guest of that machine."""
 
     def guest_image(self) -> Path:
         """Builds the image that such a guest boots."""
@@ -168,7 +168,7 @@ class OpenTestbed(ABC):
         self.architecture = unopened.architecture
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
-        """Why a point cannot be measured here, by all that is known of the hosts before a boot."""
+        """Says why a point cannot be measured here, by all that is known of the hosts before a boot."""
         return self.unopened.obstacle(config, variables)
 
     def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
@@ -179,15 +179,15 @@ class OpenTestbed(ABC):
 
     @abstractmethod
     def hardware(self) -> dict[str, Any]:
-        """What two pairs must share to stand in for each other."""
+        """Gives what two pairs must share to stand in for each other."""
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
-        """The facts that make this testbed what it is. Change one and every point is new."""
+        """Gives the facts that identify this testbed. If one changes, every point is new."""
 
     @abstractmethod
     def kernel(self, config: BootConfig) -> Kernel:
-        """The kernel that the DUT's machine must come up on. It is built first if need be."""
+        """Gives the kernel that the DUT's machine must come up on. It is built first if need be."""
 
     @abstractmethod
     def boot(self, config: BootConfig) -> dict[str, Endpoint]:
@@ -198,7 +198,7 @@ class OpenTestbed(ABC):
         """Makes hosts that have just booted ready to measure, and returns their tuning by role."""
 
     def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
-        """As `prepare`, once the DUT's test device has been taken from its driver and given back."""
+        """Prepares the hosts again, once the test device's driver has been unbound and rebound."""
         return self.prepare(endpoints)
 
     @abstractmethod
@@ -206,15 +206,15 @@ class OpenTestbed(ABC):
         """Whether both hosts are still as `boot` left them, as far as their connections show."""
 
     def last_words(self) -> str:
-        """What a host that has died left on its console, where the testbed can see that."""
+        """Gives what a host that has died left on its console, where the testbed can see that."""
         return ""
 
     def console(self) -> str:
-        """The end of the DUT's console, where the testbed can see that."""
+        """Gives the end of the DUT's console, where the testbed can see that."""
         return ""
 
     def tracer(self) -> Tracer | None:
-        """The emulator's count of IOTLB events, or None unless the testbed `traces_iotlb`."""
+        """Gives the emulator's counter of IOTLB events, or None unless the testbed `traces_iotlb`."""
         return None
 
     def effort_at_rest(self, patience_seconds: float) -> Effort | None:

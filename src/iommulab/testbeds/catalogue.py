@@ -1,4 +1,4 @@
-"""Every kind of testbed, by the name that `iommulab_testbed` gives it."""
+"""Lists every kind of testbed, by the name that `iommulab_testbed` gives it."""
 
 from pathlib import Path
 

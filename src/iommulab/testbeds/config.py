@@ -1,4 +1,4 @@
-"""What a setting is, and the configuration that a boot is given. docs/architecture.md shows an example."""
+"""Defines a setting, and the configuration that a boot is given. docs/architecture.md shows an example."""
 
 import functools
 import importlib
@@ -17,7 +17,7 @@ NATIVE = "native"
 
 @dataclass(frozen=True)
 class BootConfig:
-    """Everything that can change only by booting, or by giving the device a new IOMMU domain."""
+    """Holds everything that can change only by booting, or by giving the device a new IOMMU domain."""
 
     variant: Variant
     kernel: str
@@ -51,7 +51,7 @@ class BootConfig:
 
     @property
     def switch_group(self) -> str | None:
-        """Configurations that share this can follow each other with no reboot. None if it needs its own."""
+        """Names the configurations that can follow this one with no reboot. None if it needs its own boot."""
         has_iommu = self.variant.group_type not in (None, "none")
         defers_in_caching_mode = ("DEFER_IN_CACHING_MODE", "on") in self.variant.tunables
         is_read_at_boot = defers_in_caching_mode or self.variant.own_parameters
@@ -66,7 +66,7 @@ class BootConfig:
 
     @property
     def label(self) -> str:
-        """The variant, and whatever differs from the defaults."""
+        """Names the variant, and whatever differs from the defaults."""
         changed = [tunable for tunable in self.variant.tunables if tunable not in self.variant.defaults]
         usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
         differing = ((name, value) for name, value in vars(self).items() if value != usual[name])
@@ -96,27 +96,27 @@ class Setting:
         return config
 
     def machine(self, config: BootConfig) -> BootConfig:
-        """What the DUT's machine itself boots."""
+        """Gives what the DUT's machine itself boots."""
         return config
 
     def seen_by_linux(self, variant: Variant) -> Variant:
-        """The variant as the DUT's kernel must report it."""
+        """Gives the variant as the DUT's kernel must report it."""
         return variant
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
-        """Why a point cannot be measured in this setting, on any machine."""
+        """Says why a point cannot be measured in this setting, on any machine."""
         return None
 
     def xen_parameters(self, config: BootConfig, guest_memory_mib: int) -> list[str]:
-        """With any, the machine boots Xen and then Linux."""
+        """Gives Xen's boot parameters. With any, the machine boots Xen and then Linux."""
         return []
 
     def pending_builds(self) -> list[str]:
-        """What `host_files` has yet to build."""
+        """Lists what `host_files` has yet to build."""
         return []
 
     def host_files(self, scratch: Path) -> list[Path]:
-        """What the machine needs to start a guest. It is built unless it is cached."""
+        """Gives the files that the machine needs to start a guest, and builds them unless they are cached."""
         return []
 
 

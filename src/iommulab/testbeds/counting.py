@@ -1,4 +1,4 @@
-"""COUNT_INSTRUCTIONS: which points run on a DUT whose instructions are counted."""
+"""Decides which points have their DUT's instructions counted, for COUNT_INSTRUCTIONS."""
 
 from iommulab.model.point import Variable, Variables
 from iommulab.support import values
@@ -31,5 +31,5 @@ def why_not_countable(variables: Variables) -> str | None:
 
 
 def why_not(variables: Variables) -> str:
-    """For a point that is not counted."""
+    """Says why a point is not counted."""
     return why_not_countable(variables) or f"{NAME} is off, or its workload does not declare it"

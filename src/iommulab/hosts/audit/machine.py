@@ -1,4 +1,4 @@
-"""A machine as look.sh describes it."""
+"""Parses what look.sh reports of a machine."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ _CACHING_BIT = {"intel": 1 << 7, "amd": 1 << 26}
 
 
 class Lines(defaultdict[str, list[str]]):
-    """The values of each key."""
+    """Holds the values of each key."""
 
     def __init__(self) -> None:
         super().__init__(list)
@@ -39,7 +39,7 @@ class Machine:
 
     @property
     def vendor(self) -> str:
-        """Of the IOMMU that it has, or would have. In a guest, that need not be the processor's."""
+        """Names the vendor of the IOMMU that it has or would have. In a guest, it may not be the CPU's."""
         units = (
             vendor for unit in self.facts["unit"] for name, vendor in _VENDOR_OF_UNIT.items() if name in unit
         )
@@ -53,7 +53,7 @@ class Machine:
 
     @property
     def firmware_has_iommu(self) -> bool:
-        """On Arm, the table IORT is there with or without one."""
+        """Whether the firmware describes an IOMMU. Arm's table IORT is there with or without one."""
         return any(name in _VENDOR_OF_TABLE or "mmu" in name for name in self.facts["table"])
 
     @property
@@ -67,12 +67,12 @@ class Machine:
 
     @property
     def tells_strict_from_lazy(self) -> bool:
-        """Before Linux 5.15, both were the group type DMA."""
+        """Whether its group types tell strict from lazy. Before Linux 5.15, both were DMA."""
         return tuple(map(int, re.findall(r"\d+", self.facts.first("release"))[:2])) >= (5, 15)
 
 
 def script(root: str = "") -> str:
-    """For any POSIX shell. `root` is a folder that stands for the machine's own."""
+    """Gives the script that examines a machine, for any POSIX shell. `root` stands for its /."""
     return shell_files.call(__file__, "look.sh", root) + "\n"
 
 

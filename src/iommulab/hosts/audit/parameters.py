@@ -1,4 +1,4 @@
-"""What a kernel command line asks of the IOMMU. The options are those of Linux 6.12."""
+"""Reads what a kernel command line asks of the IOMMU. The options are those of Linux 6.12."""
 
 from collections.abc import Iterator
 
@@ -38,7 +38,7 @@ _SWITCHES = {"iommu.passthrough": "passthrough", "iommu.strict": "strict"}
 
 
 def _options(machine: Machine) -> Iterator[tuple[str, str]]:
-    """One for each value after a comma. What follows -- is for init."""
+    """Yields the IOMMU's options, one for each value between commas. What follows -- is for init."""
     for word in machine.facts.first("command_line").partition(" -- ")[0].replace('"', "").split():
         name, _, given = word.partition("=")
         if (name := name.replace("-", "_")) in (*_OPTIONS, *_SWITCHES):
@@ -46,7 +46,7 @@ def _options(machine: Machine) -> Iterator[tuple[str, str]]:
 
 
 def _truth(value: str) -> bool | None:
-    """As the kernel reads a switch, by its first letters."""
+    """Reads a boolean as the kernel does, by its first letters."""
     word = value.lower()
     if word.startswith(("1", "y", "t", "on")):
         return True
@@ -64,13 +64,13 @@ def _why_idle(machine: Machine, name: str, value: str) -> str:
 
 
 def idle(machine: Machine) -> list[str]:
-    """A sentence for each parameter that does nothing."""
+    """Gives a sentence for each parameter that does nothing."""
     whys = {f"{name}={value}": _why_idle(machine, name, value) for name, value in _options(machine)}
     return [f"The boot parameter {word} does nothing: {why}." for word, why in whys.items() if why]
 
 
 def asked(machine: Machine) -> tuple[str, ...]:
-    """The modes that would fit the command line."""
+    """Lists the modes that would fit the command line."""
     set_to: dict[str, bool | None] = {}
     for name, value in _options(machine):
         if not _why_idle(machine, name, value):
@@ -92,7 +92,7 @@ def asked(machine: Machine) -> tuple[str, ...]:
 
 
 def for_each_mode(machine: Machine) -> dict[str, str]:
-    """Arm has none that turns its SMMU off."""
+    """Gives the boot parameters for each mode. Arm has none that turns its SMMU off."""
     found = {}
     for mode in MODES:
         words = variants.catalogue()[mode].parameters

@@ -1,1 +1,1 @@
-"""Run variables. Each control sets something on a host, reads it back and proves it."""
+"""Applies run variables. Each control sets something on a host, reads it back and proves it."""

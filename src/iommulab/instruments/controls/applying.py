@@ -19,7 +19,7 @@ _SHOW = 'show() { read -r line <"$1"; echo "$line"; }'
 
 
 class Wanted(SimpleNamespace):
-    """What a point asks of each control, by the control's name."""
+    """Holds what a point asks of each control, by the control's name."""
 
     def of(self, kind: type[Control[WantedValue, Any]]) -> WantedValue:
         value: WantedValue = getattr(self, kind.name)
@@ -27,7 +27,7 @@ class Wanted(SimpleNamespace):
 
 
 class State:
-    """What every control found in one read-back."""
+    """Holds what every control found in one read-back."""
 
     def __init__(self, controls: Sequence[Control[Any, Any]]) -> None:
         self._found = {type(control): control.found for control in controls}
@@ -42,10 +42,10 @@ class State:
 
 
 class HostControls:
-    """Whatever a point leaves unset goes back to how the boot had it, so no point inherits from another."""
+    """Applies every control to one host. What a point leaves unset goes back to its value at boot."""
 
     def __init__(self, shell: Shell, facts: HostFacts, stays_near: bool = False, role: str = "dut") -> None:
-        """With `stays_near`, a point that sets no CORES has those of the NIC's NUMA node, and not all."""
+        """Reads the host's state. With `stays_near`, a point without CORES keeps to the NIC's NUMA node."""
         self.shell, self.facts, self.stays_near, self.role = shell, facts, stays_near, role
         self.device_name = f"{facts.device.driver.name or 'the NIC'} on {shell.name}"
         self._controls = [kind(self) for kind in CONTROLS if isinstance(facts.device, kind.device_kind)]
@@ -123,7 +123,7 @@ class HostControls:
     def reading(
         self, variables: Variables, before: Mapping[str, State], after: Mapping[str, State]
     ) -> Reading:
-        """The controls' metrics of a run, from each role's states around it."""
+        """Computes the controls' metrics of a run, from each role's states around it."""
         reading = Reading()
         for control in self._controls:
             first = {role: state.of(type(control)) for role, state in before.items()}

@@ -1,4 +1,4 @@
-"""What a control is. docs/architecture.md shows how to write one."""
+"""Defines the interface of a control. docs/architecture.md shows how to write one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ Comparisons = Iterator[tuple[str, object, object]]
 
 
 class Host(Protocol):
-    """What a control may use of the host that it serves."""
+    """Lists what a control may use of the host that it serves."""
 
     role: str
     shell: Shell
@@ -37,7 +37,7 @@ class Host(Protocol):
 
 
 class Control(ABC, Generic[WantedValue, FoundValue]):
-    """One thing that a run's variables set, on one host for one boot.
+    """Sets and proves one thing that a run's variables ask for, on one host for one boot.
 
     The five abstract methods say what is wanted, read it back and prove it. The others make the change, and
     are called in the order in which they stand here. Those that return commands share one round trip.
@@ -57,42 +57,42 @@ class Control(ABC, Generic[WantedValue, FoundValue]):
 
     @abstractmethod
     def want(self, variables: Variables) -> WantedValue:
-        """What a point asks for, or else what the boot had. Raises NotMeasurableError if it cannot be had."""
+        """Gives what a point asks for, or else the boot's value. Raises NotMeasurableError if impossible."""
 
     @abstractmethod
     def questions(self) -> dict[str, str]:
-        """Commands by name. Of two with one name, one runs. Prefer builtins: an emulator forks slowly."""
+        """Gives the commands that read it back, by name; equal names run once. Builtins spare a slow fork."""
 
     @abstractmethod
     def parse(self, answers: Answers) -> FoundValue:
-        """What the questions' output says."""
+        """Reads the output of the questions."""
 
     @abstractmethod
     def comparisons(self) -> Comparisons:
-        """Each must hold before the run and after it, or the run fails."""
+        """Yields what must match before the run and after it, or the run fails."""
 
     @abstractmethod
     def proof(self) -> dict[str, Any]:
-        """What the run's record keeps of the last read-back."""
+        """Gives what the run's record keeps of the last read-back."""
 
     def prepare(self) -> bool:
         """Makes a change that needs a round trip of its own. Returns whether it made one."""
         return False
 
     def restarts(self) -> list[str]:
-        """Commands that make the driver set the device up anew."""
+        """Gives commands that make the driver set the device up anew."""
         return []
 
     def before_restart(self) -> list[str]:
-        """Commands that take off what no restart may meet. The last control's run first."""
+        """Gives commands that undo what must not be there at a restart. The last control's run first."""
         return []
 
     def changes(self, has_restarted: bool) -> list[str]:
-        """Commands that need no restart, or that a restart undoes."""
+        """Gives commands that need no restart, or that a restart undoes."""
         return []
 
     def settle(self) -> list[str]:
-        """Commands that depend on what the others came to, and so follow a read-back."""
+        """Gives commands that depend on what the others came to, and so follow a read-back."""
         return []
 
     def check_possible(self) -> None:
@@ -108,5 +108,5 @@ class Control(ABC, Generic[WantedValue, FoundValue]):
     def reading(
         self, variables: Variables, before: Mapping[str, FoundValue], after: Mapping[str, FoundValue]
     ) -> Reading:
-        """Metrics over all passes of a run, from each role's read-backs around them."""
+        """Computes metrics over all passes of a run, from each role's read-backs around them."""
         return Reading()

@@ -1,4 +1,4 @@
-"""Every control, in the order in which they act."""
+"""Lists every control, in the order in which they act."""
 
 from typing import Any
 

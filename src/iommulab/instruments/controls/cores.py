@@ -1,4 +1,4 @@
-"""CORES and PACKAGES: which of a host's CPUs a point's scripts run on."""
+"""Chooses the CPUs that a point's scripts run on, by CORES and PACKAGES."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -54,7 +54,7 @@ class Cores(Control[list[int], list[int]]):
 
 
 def choose(variables: Variables, cpus: Sequence[Cpu], near_nic: Collection[int], host: str) -> list[int]:
-    """Those near the NIC first, but no SMT sibling while any physical core is free."""
+    """Picks the CPUs: those near the NIC first, but no SMT sibling while any physical core is free."""
     ranked = sorted(cpus, key=lambda cpu: cpu.number not in near_nic)
     cores = physical(ranked)
     if "PACKAGES" in variables:
@@ -68,7 +68,7 @@ def choose(variables: Variables, cpus: Sequence[Cpu], near_nic: Collection[int],
 
 
 def _over_packages(variables: Variables, cores: Sequence[Cpu], host: str) -> list[Cpu]:
-    """One core from each package in turn, so that their shares differ by one at most."""
+    """Takes one core from each package in turn, so that their shares differ by one at most."""
     packages: dict[int, list[Cpu]] = {}
     for core in cores:
         packages.setdefault(core.package, []).append(core)

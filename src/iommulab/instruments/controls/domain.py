@@ -60,7 +60,7 @@ class Domain(Control[None, Booted]):
 
 
 class DmaCounters(Control[bool | None, bool | None]):
-    """COUNT_DMA: turns the lab kernel's counters on. A kernel without them gives None."""
+    """Turns the lab kernel's counters on for COUNT_DMA. A kernel without them gives None."""
 
     name = "counting"
     variables = {"COUNT_DMA": Variable(values.on_or_off, needs_include=True)}
@@ -132,7 +132,7 @@ class Buffers(Control[None, Counter[str]]):
 
 
 def buffer_metrics(design: str, grown: Counter[str], payload_bytes: float) -> dict[str, float]:
-    """Over all passes of a run. Raises MismatchError where the payload went past the design."""
+    """Computes a run's copies and batches. Raises MismatchError if the payload bypassed the design."""
     is_telling, found = payload_bytes >= _TELLING_BYTES, dict[str, float]()
     if design in (*_COPY_ALL, "untrusted"):
         found = {"copies": grown["copies"], "copied_bytes": grown["copied_bytes"]}

@@ -1,4 +1,4 @@
-"""DROP_PERCENT: losses induced on the DUT's receive path, and their proof by the sender's retransmissions."""
+"""Drops DROP_PERCENT of the DUT's received packets, and proves it by the sender's retransmissions."""
 
 import re
 from collections.abc import Mapping
@@ -44,7 +44,7 @@ def _drop_percent(value: object) -> Value:
 
 
 class Drops(Control[int | None, Losses]):
-    """What is wanted is one drop in so many packets, or None for no drops."""
+    """Sets a tc filter that drops one packet in so many. None stands for no drops."""
 
     name = "drop_one_in"
     variables = {"DROP_PERCENT": Variable(_drop_percent)}
@@ -100,7 +100,7 @@ class Drops(Control[int | None, Losses]):
 
 
 def reading(before: Mapping[str, Losses], after: Mapping[str, Losses]) -> Reading:
-    """The drops and retransmissions between two read-backs of each role."""
+    """Computes the drops and retransmissions between two read-backs of each role."""
     sent, again = (
         after["generator"].tcp[name] - before["generator"].tcp[name] for name in ("OutSegs", "RetransSegs")
     )

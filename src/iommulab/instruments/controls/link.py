@@ -1,4 +1,4 @@
-"""RESTART_NIC, and the proof that the test link is up and has its address."""
+"""Restarts the NIC for RESTART_NIC, and proves that the test link is up and has its address."""
 
 from dataclasses import dataclass
 from typing import Any

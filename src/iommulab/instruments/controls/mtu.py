@@ -1,4 +1,4 @@
-"""MTU: the largest packet on the test link."""
+"""Sets the test link's MTU."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""LRO and TSO: whether the NIC merges the frames that it receives, and splits those that it sends."""
+"""Sets LRO and TSO: whether the NIC merges the frames that it receives, and splits those that it sends."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ class Offloads(Control[dict[str, bool], Features]):
 
 
 def check_frame_sizes(reading: Reading, variables: Variables, mtu: int) -> None:
-    """A NIC can report an offload as off and still pass merged frames."""
+    """Raises if frames are larger than the MTU, since a NIC can merge them with its offload off."""
     for offload, way in (("LRO", "rx"), ("TSO", "tx")):
         # Bytes and packets are read a moment apart. The run's ends are quiet, unlike the measured interval's.
         host = reading.series.get("host", {})

@@ -1,4 +1,4 @@
-"""PACE_GBPS: the generator makes the link as slow as a paper's, both ways, at no cost to the DUT."""
+"""Limits the link's rate to PACE_GBPS in both directions. The generator does it, at no cost to the DUT."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ _RATE = values.word_or("link", values.positive_number(100))
 
 
 class Pace(Control[int | None, _Paces]):
-    """What is wanted is bits a second, or None for the link's own rate."""
+    """Shapes the link to a rate in bits a second. None stands for the link's own rate."""
 
     name = "pace_bps"
     variables = {"PACE_GBPS": Variable(_RATE, also_for=("generator",), neutral="link")}

@@ -1,4 +1,4 @@
-"""PAGE_POOL: the proof that a NIC receives through page_pool, and into what kind of page."""
+"""Proves for PAGE_POOL that a NIC receives through page_pool, and into what kind of page."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ class Pools:
 
 
 class PagePool(Control[bool | None, Pools]):
-    """None is wanted where the driver may do as it likes."""
+    """Checks whether the driver uses page_pool. None leaves that to the driver."""
 
     name = "page_pool"
     variables = {"PAGE_POOL": Variable(values.on_or_off)}
@@ -120,7 +120,7 @@ def _check_fit(report: Report) -> None:
 
 
 def reading(before: Pools, after: Pools) -> Reading:
-    """What the pools did between two read-backs."""
+    """Computes what the pools did between two read-backs."""
     assert before.page_pool and after.page_pool
     reading = Reading()
     if costs := after.page_pool.costs:

@@ -1,4 +1,4 @@
-"""QUEUES and RX_RING: sets how many queues the NIC has, and how many receive descriptors each has."""
+"""Sets how many queues the NIC has (QUEUES), and how many receive descriptors each has (RX_RING)."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def parse(channels: str, rss: str, senders: str) -> Queues:
 
 
 def spread_senders(count: int, cpus: Sequence[int]) -> dict[int, list[int]]:
-    """A core sends on the queue whose interrupt it has, so that it also frees what it has sent."""
+    """Gives each queue's CPUs for XPS. A core sends on the queue whose interrupt it handles."""
     return {queue: list(cpus[queue % len(cpus) :: count]) for queue in range(count)}
 
 
@@ -54,7 +54,7 @@ def _cpus(mask: str) -> list[int]:
 
 
 class QueueCount(Control[int | None, Queues]):
-    """None is wanted where the NIC is to have as many as at the boot."""
+    """Sets the number of queues. None stands for as many as at the boot."""
 
     name = "queues"
     variables = {"QUEUES": Variable(values.word_or("cores", values.whole_number(1, 4096)))}
@@ -92,7 +92,7 @@ class QueueCount(Control[int | None, Queues]):
         return {"queues": self.found.count, "rss_queues": self.found.rss}
 
     def prepare(self) -> bool:
-        """On its own, since a refusal of this is the NIC's limit and no failure."""
+        """Changes the queues in a separate round trip, since a refusal is the NIC's limit and no failure."""
         count = self.wanted or self.at_boot.count
         if count == self.found.count:
             return False
@@ -127,7 +127,7 @@ class Ring:
 
 
 class RxRing(Control[int | None, Ring]):
-    """None is wanted for the ring of the boot, though a driver may round that for the MTU."""
+    """Sets the receive rings' size. None stands for the boot's, which a driver may round for the MTU."""
 
     name = "rx_ring"
     variables = {"RX_RING": Variable(values.word_or("max", values.whole_number(1, 2**20)))}

@@ -1,4 +1,4 @@
-"""RX_REMAP and RX_LAYOUT: how the NIC's driver maps its receive buffers, and what it was seen to do."""
+"""Sets how the NIC's driver maps its receive buffers (RX_REMAP and RX_LAYOUT), and counts its maps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which core takes each of the NIC's interrupts, and which cores send on each of its queues."""
+"""Sets the affinity of the NIC's interrupts, and which cores send on each of its queues."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ class Routes:
 
 
 class Steering(Control[bool, Routes]):
-    """A point that sets its cores or queues has them spread over its cores. Others keep the boot's."""
+    """Spreads interrupts and senders over the cores of a point that sets its cores or queues."""
 
     name = "spread_interrupts"
 
@@ -75,7 +75,7 @@ class Steering(Control[bool, Routes]):
         return commands
 
     def check_possible(self) -> None:
-        """The comparisons could hold only because too little is known of the NIC."""
+        """Raises where too little is known of the NIC's interrupts for the comparisons to prove anything."""
         facts, nic = self.host.facts, self.host.device_name
         # A paravirtual NIC has no device, and its guest no cores but the point's.
         has_nothing_to_steer = not facts.pci_id and self._cpus == facts.online_cpus
@@ -119,7 +119,7 @@ class Steering(Control[bool, Routes]):
 
 
 def queues_served(names: Mapping[int, str], nic: str, count: int) -> dict[int, int]:
-    """Each queue's interrupts, with its number. A driver may keep those of queues beyond `count`."""
+    """Maps each interrupt to the queue that it serves. A driver may keep those of queues beyond `count`."""
     shared = sorted(irq for irq, name in names.items() if name.startswith(f"{nic}-T"))
     if any(len(names[irq]) == CUT_HANDLER_LENGTH for irq in shared) and len(shared) == count:
         return {irq: queue for queue, irq in enumerate(shared)}
@@ -128,12 +128,12 @@ def queues_served(names: Mapping[int, str], nic: str, count: int) -> dict[int, i
 
 
 def _deal(irqs: Sequence[int], queue_of: Mapping[int, int], cpus: Sequence[int]) -> dict[int, list[int]]:
-    """Queue n goes to the nth core. The other interrupts take the cores in turn."""
+    """Gives queue n's interrupts to the nth core. The other interrupts take the cores in turn."""
     return {irq: [cpus[queue_of.get(irq, index) % len(cpus)]] for index, irq in enumerate(sorted(irqs))}
 
 
 def _renumbered(old: Mapping[int, str], new: Mapping[int, str]) -> dict[int, int]:
-    """The old number of each interrupt that is still there. A change of queues can give it another."""
+    """Maps each interrupt's number to its old one, since a change of queues can renumber them."""
     numbers = {key: irq for irq, key in _keys(old).items()}
     return {irq: numbers[key] for irq, key in _keys(new).items() if key in numbers}
 

@@ -1,4 +1,4 @@
-"""NIC_DRIVER=vfio-pci: lends the DUT's NIC to user space for one run."""
+"""Lends the DUT's NIC to user space for one run, for NIC_DRIVER=vfio-pci."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,1 +1,1 @@
-"""What is watched while a workload runs, and the metrics that come of it."""
+"""Watches the hosts while a workload runs, and turns what was seen into metrics."""

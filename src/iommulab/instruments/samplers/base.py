@@ -1,4 +1,4 @@
-"""What a sampler is. docs/architecture.md shows how to write one."""
+"""Defines the interface of a sampler. docs/architecture.md shows how to write one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
@@ -17,7 +17,7 @@ Taken = TypeVar("Taken")
 
 
 class Abilities(Protocol):
-    """What is known of a testbed before it is opened."""
+    """Says what is known of a testbed before it is opened."""
 
     traces_iotlb: bool
     counts_instructions: bool
@@ -64,15 +64,15 @@ class Sampler(ABC, Generic[Taken]):
 
     @classmethod
     def pass_for(cls, config: BootConfig, variables: Variables) -> str:
-        """Its own pass for this point. With none, it watches the timed ones."""
+        """Names the pass of its own that it needs for this point. With none, it watches the timed ones."""
         return cls.own_pass
 
     @abstractmethod
     def watch(self, variables: Variables) -> AbstractContextManager[Taken]:
-        """Its context lasts for one pass."""
+        """Watches one pass, for as long as the context lasts."""
 
     def at_edge(self, taken: Taken, edge: Edge) -> None:
-        """Is called at each end of the load, while the pass waits."""
+        """Takes a sample at either end of the load, while the pass waits."""
 
     @abstractmethod
     def read(self, taken: Taken, done: Pass) -> Reading:

@@ -1,4 +1,4 @@
-"""Every sampler."""
+"""Lists every sampler."""
 
 from typing import Any
 
@@ -25,6 +25,6 @@ VARIABLES = {name: variable for sampler in SAMPLERS for name, variable in sample
 
 
 def untimed_passes(config: BootConfig, variables: Variables, testbed: Abilities) -> list[str]:
-    """The names of the passes that a point has beside those that are timed."""
+    """Names the passes that a point has beside those that are timed."""
     kinds = (kind for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed))
     return list(filter(None, (kind.pass_for(config, variables) for kind in kinds)))

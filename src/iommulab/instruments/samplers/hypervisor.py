@@ -1,4 +1,4 @@
-"""The counters of the hypervisor beneath the DUT: exits, the host's maps and the sidecore's time."""
+"""Samples the counters of the hypervisor beneath the DUT: exits, the host's maps and the sidecore's time."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -34,7 +34,7 @@ class HypervisorCounters(Sampler[list[Sample]]):
 
 
 def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> None:
-    """Under Xen, `cpu_percent` becomes that of all domains."""
+    """Adds the hypervisor's metrics to a reading. Under Xen, `cpu_percent` becomes that of all domains."""
     taken = [replace(sample, arrived=sample.arrived - execution.began) for sample in sampled]
     if execution.is_counted:
         taken = samples.at_ends_of_load(taken, execution.events)

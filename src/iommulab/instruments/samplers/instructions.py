@@ -1,4 +1,4 @@
-"""The instructions that an emulated DUT executes for a load. docs/counting.md has the method."""
+"""Counts the instructions that an emulated DUT executes for a load. docs/counting.md has the method."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -21,7 +21,7 @@ def is_asked(variables: Variables) -> bool:
 
 
 def iotlb_metrics(counts: IotlbCounts, traced: Reading) -> Reading:
-    """Counts for each MiB that the traced pass itself moved."""
+    """Turns IOTLB counts into metrics, for each MiB that the same pass moved."""
     totals = dict(counts.totals)
     huge, translations = totals.pop("huge_translations", None), totals["misses"] + totals.get("hits", 0)
     reading = Reading({f"iotlb_{kind}": total for kind, total in totals.items()})
@@ -61,7 +61,7 @@ class HardwareCounter(Sampler[Sampling | None]):
 
     @functools.cached_property
     def _counter_or_reason(self) -> Counter | str:
-        """The counter that works on this boot, or why none does."""
+        """Finds the counter that works on this boot, or why none does."""
         if self.machine.counter is None:
             return probing.NONE
         return probing.choose(self.machine.endpoint, self.machine.pci, self.machine.counter)

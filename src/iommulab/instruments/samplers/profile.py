@@ -1,4 +1,4 @@
-"""Where the DUT's CPU time goes, by `perf record`. Sampling slows the DUT, so it has a pass of its own."""
+"""Profiles the DUT's CPU time with `perf record`. That slows the DUT, so it has a pass of its own."""
 
 import functools
 import subprocess

@@ -1,4 +1,4 @@
-"""IOTLB counts from an emulator's trace. Tracing slows the DUT, so it has a pass of its own."""
+"""Counts IOTLB events in an emulator's trace. Tracing slows the DUT, so it has a pass of its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

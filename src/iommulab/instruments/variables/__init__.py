@@ -1,1 +1,1 @@
-"""What a sweep may say: the variables that iommulab acts on, checked and completed."""
+"""Checks and completes the variables that iommulab acts on."""

@@ -1,4 +1,4 @@
-"""The variables that iommulab understands. Controls, samplers and settings each bring their own."""
+"""Lists the variables that iommulab understands. Controls, samplers and settings each bring their own."""
 
 from collections.abc import Callable, Container
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The values that the user gives with `--set`, `--secret`, `--tags` and `--role`."""
+"""Reads the values that the user gives with `--set`, `--secret`, `--tags` and `--role`."""
 
 import re
 from collections.abc import Container, Iterable
@@ -17,7 +17,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 def parse_overrides(
     options: Iterable[str], own_kernels: Container[str] = (), catalogue: Catalogue | None = None
 ) -> dict[str, list[Value]]:
-    """Read `--set NAME=V1,V2`. NPF treats values as code, so only plain words pass."""
+    """Reads `--set NAME=V1,V2`. NPF treats values as code, so only plain words pass."""
     overrides: dict[str, list[Value]] = {}
     for option in options:
         name, _, listed = (part.strip() for part in option.partition("="))
@@ -63,7 +63,7 @@ def parse_tags(options: Iterable[str]) -> list[str]:
 
 
 def parse_roles(options: Iterable[str]) -> dict[str, str]:
-    """Read `--role THEIRS=OURS`."""
+    """Reads `--role THEIRS=OURS`."""
     roles = {}
     for pair in (pair for option in options for pair in option.split(",")):
         theirs, _, ours = (part.strip() for part in pair.partition("="))

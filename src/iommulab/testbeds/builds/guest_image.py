@@ -1,4 +1,4 @@
-"""The Debian image that all guests boot, built once and cached by its recipe."""
+"""Builds the Debian image that all guests boot, and caches it by its recipe."""
 
 import logging
 import platform
@@ -44,7 +44,7 @@ class Image:
         return cache.has(self.folder)
 
     def build_checks(self) -> list[Check]:
-        """What the controller needs to build it."""
+        """Checks what the controller needs to build it."""
         found = [checks.program(name, package) for name, package in BUILD_PROGRAMS.items()]
         if platform.machine() == self.architecture.name:
             return found

@@ -1,4 +1,4 @@
-"""One kernel's recipe, built by Ansible and cached by content."""
+"""Builds one kernel through Ansible, and caches it by its content."""
 
 import logging
 import re
@@ -33,7 +33,7 @@ class Builder:
 
 
 class KernelBuild:
-    """For a guest, or with `server_config` a package for the server that has this configuration."""
+    """Builds a kernel for a guest, or with `server_config` a package for the server that runs that."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class KernelBuild:
         modules: Sequence[str] | None = None,
         architecture: Architecture | None = None,
     ) -> None:
-        """A guest's kernel has QEMU's NICs built in, and that of `nic_driver`.
+        """Chooses the patches and fragments. A guest has QEMU's NICs built in, and that of `nic_driver`.
 
         A server's has only these `modules`, or else all of its configuration's.
         """
@@ -76,7 +76,7 @@ class KernelBuild:
         return self._source.is_at_hand() and cache.has(self._folder())
 
     def build(self, scratch: Path, builder: Builder | None = None) -> Path:
-        """The folder with vmlinuz, config and, for a server, linux-image.deb."""
+        """Builds it unless cached. The folder has vmlinuz, config and, for a server, linux-image.deb."""
         self._source.fetch(scratch)
         folder = self._folder()
         return cache.fill(folder, lambda partial: self._make(partial, folder.name, scratch, builder))
@@ -120,7 +120,7 @@ class KernelBuild:
 
 
 def _with_plain_line_ends(patch: Path, scratch: Path) -> Path:
-    """A copy, so that an editor's BOM and CRLF do not reach `patch`, nor the folder's name Ansible."""
+    """Copies a patch without an editor's BOM and CRLF, to a path that is safe for Ansible."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     copy = folder / re.sub(r"[^\w.+-]", "_", patch.name)
     # Any other byte must stay as it is, or the patch would not apply.

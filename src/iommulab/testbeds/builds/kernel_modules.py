@@ -1,4 +1,4 @@
-"""Which modules a server's kernel is built with. A distribution's thousands would take hours."""
+"""Chooses the modules that a server's kernel is built with. A distribution's thousands would take hours."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -30,7 +30,7 @@ def in_use(dut: Endpoint) -> InUse:
 
 
 def choose(config: str, dut: InUse, asked: Collection[str] = ()) -> list[str] | None:
-    """The modules for a DUT that runs this configuration, or None for all of them.
+    """Chooses the modules for a DUT that runs this configuration, or None for all of them.
 
     Modules come and go, and another list would be another kernel, whose points are all new.
     So the first list that was chosen for a configuration stays, as long as it has what is vital.

@@ -1,4 +1,4 @@
-"""Where Linux's source comes from: Debian, a tarball or a git tree."""
+"""Provides Linux's source, from Debian, a tarball or a git tree."""
 
 import functools
 import hashlib
@@ -23,11 +23,11 @@ class Source(ABC):
         return True
 
     def fetch(self, scratch: Path) -> None:  # noqa: B027
-        """Bring it to hand. The methods below need this first."""
+        """Downloads the source if need be. The methods below need this first."""
 
     @abstractmethod
     def content(self) -> str:
-        """A hash of it."""
+        """Hashes the source."""
 
     @abstractmethod
     def tarball(self, scratch: Path) -> Path: ...
@@ -45,7 +45,7 @@ class Tarball(Source):
 
 
 class DebianPackage(Tarball):
-    """Downloaded once, so that a point release does not change a campaign's kernel."""
+    """Debian's source, downloaded once, so that a point release does not change a campaign's kernel."""
 
     def __init__(self, release: str) -> None:
         super().__init__(paths.cache() / "sources" / release / "linux.tar.xz")
@@ -127,7 +127,7 @@ def _git(folder: Path, *arguments: str) -> str:
 
 
 def of_own_kernel(kernel: OwnKernel) -> Source | None:
-    """None for one that only adds patches."""
+    """Gives the source of a user's kernel, or None for one that only adds patches."""
     if kernel.tree:
         return working_tree(kernel.tree)
     return Tarball(kernel.tarball) if kernel.tarball else None

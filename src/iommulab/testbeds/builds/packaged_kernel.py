@@ -1,4 +1,4 @@
-"""A kernel that comes as a Debian package."""
+"""Unpacks a kernel that comes as a Debian package."""
 
 import logging
 import re
@@ -45,7 +45,7 @@ def check_image(name: str, folder: Path, architecture: Architecture) -> None:
 
 
 def for_guest(name: str, package: Path, image: Path, architecture: Architecture, scratch: Path) -> Path:
-    """The folder with vmlinuz, initrd.img and modules.img, for the guests' image in that folder."""
+    """Makes a folder with vmlinuz, initrd.img and modules.img, for the guests' image in `image`."""
 
     def make(folder: Path) -> None:
         checks.require(checks.program(program, its_package) for program, its_package in _FOR_A_GUEST.items())

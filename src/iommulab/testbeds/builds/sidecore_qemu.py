@@ -1,4 +1,4 @@
-"""What the controller builds for the DUT's guests."""
+"""Builds QEMU with the sidecore, and packs the disk for the DUT's guests."""
 
 import logging
 from pathlib import Path
@@ -15,13 +15,13 @@ def _patches() -> list[Path]:
 
 
 def qemu_folder() -> Path:
-    """Named by its recipe, whether or not it is built."""
+    """Gives QEMU's folder in the cache, which is named by its recipe, whether or not it is built."""
     files = (*_patches(), *paths.role_files("qemu_build"))
     return paths.cache() / "qemu" / text.digest([text.read(file) for file in files])
 
 
 def qemu(scratch: Path) -> Path:
-    """Both KVM settings run it, so that they differ by the sidecore alone."""
+    """Builds QEMU unless it is cached. Both KVM settings run it, so they differ by the sidecore alone."""
 
     def make(folder: Path) -> None:
         _log.info("building QEMU with the sidecore; this takes a few minutes, once")
@@ -36,7 +36,7 @@ def is_built() -> bool:
 
 
 def packed_disk(image: Path) -> Path:
-    """The image's disk, fit to be sent to a server."""
+    """Compresses the image's disk, to be sent to a server."""
     folder, name = paths.cache() / "packed-disks" / image.name, "root.tar.gz"
     cache.fill(
         folder, lambda new: run_in(new, "tar", "-cSf", name, "-Igzip -1", "-C", str(image), "root.img")

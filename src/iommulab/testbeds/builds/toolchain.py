@@ -17,14 +17,14 @@ _HEADERS = {"stdio.h": "libc6-dev", "gelf.h": "libelf-dev", "openssl/evp.h": "li
 
 
 def packages(for_server: bool) -> list[str]:
-    """The packages that a build needs, as the role installs them on another host."""
+    """Lists the packages that a build needs, as the role installs them on another host."""
     defaults = yaml.safe_load(text.read(paths.shipped("roles/kernel_build/defaults/main.yml")))
     for_package = defaults["kernel_build_deb_packages"] if for_server else []
     return [*defaults["kernel_build_packages"], *for_package]
 
 
 def check_controller(for_server: bool = False, architecture: Architecture = DEFAULT_ARCHITECTURE) -> Check:
-    """A server's kernel is a Debian package, which takes more tools than a guest's."""
+    """Checks for the build's tools. A server's kernel is a Debian package, which takes more of them."""
     limit = "only the distribution's kernel can be measured"
     role = yaml.safe_load(text.read(paths.shipped("roles/kernel_build/vars/main.yml")))
     target = role["kernel_build_targets"][architecture.name]
@@ -44,7 +44,7 @@ def check_controller(for_server: bool = False, architecture: Architecture = DEFA
 
 
 def _installed() -> set[str]:
-    """By dpkg's own account, since that is what dpkg-buildpackage asks."""
+    """Lists the installed packages by dpkg's own account, since that is what dpkg-buildpackage asks."""
     if not (query := processes.find_program("dpkg-query")):
         return set()
     command = [query, "--show", "--showformat=${Package} ${db:Status-Status}\n"]

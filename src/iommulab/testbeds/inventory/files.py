@@ -1,4 +1,4 @@
-"""The files that an inventory is made of."""
+"""Finds the files that an inventory is made of, and checks their sizes."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _RANGE = re.compile(r"\[([-+]?\d{0,99}|[a-zA-Z]):([-+]?\d{1,99}|[a-zA-Z])(?::(\d
 
 
 def of(inventory: Path, host: str = "") -> list[Path]:
-    """Those whose variables win come first. Without a host, those of all hosts."""
+    """Lists the files with a host's variables, or with any host's. Those whose variables win come first."""
     folder = inventory if inventory.is_dir() else inventory.parent
     of_hosts = (file for file in _below(folder / "host_vars") if _is_about(file, folder / "host_vars", host))
     listings = sorted(filter(Path.is_file, inventory.iterdir())) if inventory.is_dir() else [inventory]
@@ -23,7 +23,7 @@ def of(inventory: Path, host: str = "") -> list[Path]:
 
 
 def place(inventory: Path, host: str, key: str, value: object = "") -> str:
-    """The file and the line that give a host's variable its value."""
+    """Finds the file and the line that give a host's variable its value."""
     giving = re.compile(rf"""\b{re.escape(key)}\b["']?\s*[=:]""")
     found = [
         (f"{file}:{number}", line)
@@ -36,7 +36,7 @@ def place(inventory: Path, host: str, key: str, value: object = "") -> str:
 
 
 def check_sizes(inventory: Path) -> None:
-    """Ansible would read any of them until the memory is full."""
+    """Refuses a file that Ansible would read or expand until the memory is full."""
     hosts = 0
     for file in filter(_is_text, of(inventory)):
         content = text.read(file, _MOST_BYTES)
@@ -53,7 +53,7 @@ def check_sizes(inventory: Path) -> None:
 
 
 def _ranges(content: str) -> Iterator[tuple[int, str, int]]:
-    """Each name that has ranges, with its line and its number of hosts. A name's ranges multiply."""
+    """Yields each name that has ranges, with its line and its number of hosts. Ranges multiply."""
     for number, line in enumerate(content.split("\n"), 1):
         if "[" in line and not line.lstrip().startswith(("#", ";")):
             for name in _WORD.findall(line):
@@ -82,7 +82,7 @@ def _is_about(file: Path, folder: Path, host: str) -> bool:
 
 
 def _is_text(file: Path) -> bool:
-    """A dynamic inventory can be a compiled program, and a pipe can be read only once."""
+    """Whether a file can be searched: it is no compiled program, and no pipe that reads only once."""
     if file.is_fifo():
         return False
     with file.open("rb") as content:

@@ -1,4 +1,4 @@
-"""The testbed's description, read from an ordinary Ansible inventory."""
+"""Reads the testbed's description from an ordinary Ansible inventory."""
 
 import ipaddress
 from collections import defaultdict
@@ -33,7 +33,7 @@ class InventoryHost:
     pair_index: int = 0
 
     def get(self, key: str, default: Any = None) -> Any:
-        """A checked `iommulab_` variable, by its name without the prefix."""
+        """Gives a checked `iommulab_` variable, by its name without the prefix."""
         return self.variables.get(f"iommulab_{key}", default)
 
     @property
@@ -65,11 +65,11 @@ class Inventory:
 
     @property
     def architecture(self) -> Architecture:
-        """The DUT's, as far as the inventory says."""
+        """Gives the DUT's architecture, as far as the inventory says."""
         return ARCHITECTURES[self.dut.get("architecture", DEFAULT_ARCHITECTURE.name)]
 
     def get(self, key: str, default: Any = None) -> Any:
-        """A variable of the testbed as a whole, which either host may carry."""
+        """Gives a variable of the testbed as a whole, which either host may carry."""
         return self.dut.get(key, self.hosts[-1].get(key, default))
 
     def kernel(self, name: str) -> OwnKernel:
@@ -77,11 +77,11 @@ class Inventory:
         return self.own_kernels.get(name, OwnKernel(base=name))
 
     def file(self, key: str) -> Path:
-        """A variable that names a file or folder, relative to the inventory."""
+        """Gives the file or folder that a variable names, relative to the inventory."""
         return self._existing(key, self.get(key)).resolve()
 
     def files(self, key: str) -> list[Path]:
-        """A variable that lists files, each under the name that it was given."""
+        """Gives the files that a variable lists, each under the name that it was given."""
         files = [self._existing(key, name) for name in self.get(key, ())]
         if folder := next((file for file in files if file.is_dir()), None):
             raise InputError(f"{self.path}: iommulab_{key}: {folder} is a folder")
@@ -95,7 +95,7 @@ class Inventory:
 
 
 def load(path: Path | None = None) -> Inventory:
-    """Read and check an inventory of one pair; the default is the QEMU pair."""
+    """Reads and checks an inventory of one pair. The default is the QEMU pair."""
     first, *others = load_pairs(path)
     if others:
         raise InputError(f"{first.path}: it must hold one pair, found {len(others) + 1}")
@@ -126,7 +126,7 @@ def load_pairs(path: Path | None = None) -> list[Inventory]:
 
 
 def every_host(path: Path) -> list[InventoryHost]:
-    """The hosts of any inventory, which need not describe a testbed."""
+    """Lists the hosts of any inventory, which need not describe a testbed."""
     listing = _listing(path := _locate(path), ["all"])
     by_name = {name: listing["_meta"]["hostvars"].get(name, {}) for name in _members(listing, "all")}
     if not by_name:
@@ -139,7 +139,7 @@ def every_host(path: Path) -> list[InventoryHost]:
 def _paired(
     path: Path, duts: list[InventoryHost], generators: list[InventoryHost]
 ) -> list[tuple[InventoryHost, ...]]:
-    """By `iommulab_pair`, or else in the order in which they are listed."""
+    """Pairs the hosts by `iommulab_pair`, or else in the order in which they are listed."""
     if not generators:
         return [(dut,) for dut in duts]
     hosts = [*duts, *generators]
@@ -172,7 +172,7 @@ def _locate(path: Path | None) -> Path:
 
 
 def _listing(path: Path, groups: Sequence[str]) -> dict[str, Any]:
-    """With the variables of these groups' hosts resolved."""
+    """Lists the inventory, with the variables of these groups' hosts resolved."""
     files.check_sizes(path)
     listing = ansible.list_inventory(path)
     given, names = (
@@ -206,7 +206,7 @@ def _hosts(path: Path, listing: Mapping[str, Any], role: str) -> list[InventoryH
 
 
 def _is_meant_to_stand_alone(listing: Mapping[str, Any]) -> bool:
-    """Otherwise one of the other hosts may be its generator, in a group of another name."""
+    """Whether the DUT is meant to have no generator, which could else be in a group of another name."""
     duts, given = _members(listing, "dut"), listing["_meta"]["hostvars"]
     has_disk = all("iommulab_disk" in given.get(name, {}) for name in duts)
     has_empty_group = "generator" in listing["all"].get("children", ())

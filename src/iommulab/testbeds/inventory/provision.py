@@ -20,7 +20,7 @@ _Hosts = Sequence[tuple[InventoryHost, Mapping[str, object]]]
 
 
 class Pair(Protocol):
-    """What provisioning needs of a testbed."""
+    """Lists what provisioning needs of a testbed."""
 
     inventory: Inventory
     programs: Sequence[Path]
@@ -37,7 +37,7 @@ def required_packages(host: InventoryHost, is_alone: bool = False) -> list[str]:
 
 
 def with_packages(inventory: Inventory, wanted: Set[str]) -> Inventory:
-    """With those of these packages that its hosts would not have anyway."""
+    """Adds to the inventory those of these packages that its hosts would not have anyway."""
 
     def extended(host: InventoryHost) -> InventoryHost:
         usual = packages(host) if inventory.generator else required_packages(host, is_alone=True)
@@ -49,7 +49,7 @@ def with_packages(inventory: Inventory, wanted: Set[str]) -> Inventory:
 
 
 def workload_packages() -> list[str]:
-    """The workloads' packages, which a host may lack."""
+    """Lists the workloads' packages, which a host may lack."""
     return list(_listed("tools_workload_packages"))
 
 
@@ -60,7 +60,7 @@ def _listed(variable: str) -> list[str]:
 
 
 def provision(testbed: Pair, endpoints: Mapping[str, Endpoint], scratch: Path) -> int:
-    """Install the tools and configure the link. Return how many tasks changed something."""
+    """Installs the tools and configures the link. Returns how many tasks changed something."""
     changed = play("provision", testbed.inventory, _hosts(testbed, endpoints), scratch)
     for endpoint in endpoints.values():
         endpoint.run("sync")  # a host that panics later must not lose this
@@ -80,7 +80,7 @@ def play(
     variables: Mapping[str, object] | None = None,
     on_result: ansible.OnResult | None = None,
 ) -> int:
-    """Run a playbook on these hosts alone, each with its own variables."""
+    """Runs a playbook on these hosts alone, each with its own variables."""
     # A second inventory, after the user's: it adds only what the testbed worked out.
     derived = scratch / "derived-inventory.json"
     derived.write_text(
@@ -90,7 +90,7 @@ def play(
 
 
 def host_variables(host: InventoryHost, endpoint: Endpoint, nic: str) -> dict[str, object]:
-    """Without a `nic`, the host has no link."""
+    """Gives Ansible's variables for a host. Without a `nic`, the host has no link."""
     return endpoint.for_ansible() | {
         "ansible_become": not endpoint.is_root,
         "link_nic": nic,

@@ -61,7 +61,7 @@ def resolve(inventory: Path, variables: Mapping[str, dict[str, Any]]) -> None:
 
 
 def _names_in_vault_files(inventory: Path) -> set[str]:
-    """Ansible lists the variables of an encrypted file like any others."""
+    """Names the variables of encrypted files, which Ansible lists like any others."""
     opened = "\n".join(map(ansible.vault_text, filter(Path.is_file, files.of(inventory))))
     return set(re.findall(r"""(\w+)["']?\s*[:=]""", opened))
 

@@ -1,4 +1,4 @@
-"""The tuning that an inventory asks for. docs/servers.md explains each choice."""
+"""Reads the tuning that an inventory asks for. docs/servers.md explains each choice."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -34,7 +34,7 @@ READERS = {f"iommulab_tune_{name}": values.word_or(KEEP, read) for name, (_, rea
 
 
 def asked(variables: Mapping[str, Any]) -> dict[str, str]:
-    """What a host's checked variables name themselves."""
+    """Gives the tuning that a host's checked variables name, without the defaults."""
     return {name: str(variables[key]) for name in _CHOICES if (key := f"iommulab_tune_{name}") in variables}
 
 

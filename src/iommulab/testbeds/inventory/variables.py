@@ -1,4 +1,4 @@
-"""The `iommulab_` variables of an inventory: how each is read, and which other names are mistakes."""
+"""Reads an inventory's `iommulab_` variables, and refuses misspelt names."""
 
 import ipaddress
 import logging
@@ -106,7 +106,7 @@ _CONNECTION = [
 
 
 def checked(inventory: Path, host: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A host's variables, with ours in their one spelling."""
+    """Checks a host's variables, and gives each of ours its one spelling."""
     for key in given.keys() - _READERS.keys():
         _check_name(inventory, host, key)
     return {

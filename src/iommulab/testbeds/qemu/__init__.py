@@ -1,1 +1,1 @@
-"""The default testbed: two QEMU guests, the DUT behind an emulated IOMMU."""
+"""Implements the default testbed: two QEMU guests, the DUT behind an emulated IOMMU."""

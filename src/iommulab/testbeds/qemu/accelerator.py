@@ -1,4 +1,4 @@
-"""Which QEMU this is, and whether KVM really works."""
+"""Finds QEMU's version, and whether KVM really works."""
 
 import os
 import platform
@@ -22,7 +22,7 @@ def version(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
 
 
 def why_not_kvm(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str | None:
-    """What rules KVM out, short of trying it."""
+    """Says what rules KVM out, short of trying it."""
     if platform.machine() != architecture.name:
         return f"the guests are {architecture.name}, and this machine is {platform.machine()}"
     if not re.search(rf"\b({architecture.kvm_flags})\b", text.read(Path("/proc/cpuinfo"))):

@@ -1,4 +1,4 @@
-"""What the QEMU testbed needs of the controller, for `iommulab doctor`."""
+"""Checks what the QEMU testbed needs of the controller, for `iommulab doctor`."""
 
 import getpass
 import os

@@ -1,4 +1,4 @@
-"""One QEMU guest: its keys, its disk, its process and its monitor."""
+"""Runs one QEMU guest, with its keys, its disk and its monitor."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ _MOST_AT_REST = 250_000
 
 
 class Guest:
-    """Its disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
+    """A guest whose disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
 
     def __init__(self, role: str, name: str, folder: Path, image: Path, architecture: Architecture) -> None:
         self._role, self._folder, self._architecture = role, folder, architecture
@@ -50,7 +50,7 @@ class Guest:
         link: int,
         xen: Sequence[str] = (),
     ) -> None:
-        """Power on with the given machine, and the kernel in that folder. `connect` waits for the boot.
+        """Powers on with the given machine, and the kernel in that folder. `connect` waits for the boot.
 
         With `xen`, the image's kernel is dom0 to its Xen, which gets those parameters.
         """
@@ -95,7 +95,7 @@ class Guest:
         self._access.connect(f"Hostname 127.0.0.1\nPort {forward[1]}")
 
     def last_words(self) -> str:
-        """Why QEMU ended; nothing while it runs."""
+        """Says why QEMU ended, and nothing while it runs."""
         if not self._qemu:
             return ""
         try:
@@ -116,11 +116,11 @@ class Guest:
         return text.printed((self._folder / name).read_bytes())
 
     def monitor(self, *commands: str) -> str:
-        """Run commands in QEMU's human monitor."""
+        """Runs commands in QEMU's human monitor."""
         return "".join(self.ask("human-monitor-command", {"command-line": command}) for command in commands)
 
     def ask(self, command: str, arguments: Mapping[str, object] | None = None) -> Any:
-        """QEMU's answer to a command of QMP."""
+        """Sends a QMP command, and returns QEMU's answer."""
 
         async def converse() -> object:
             client = QMPClient()

@@ -10,7 +10,7 @@ _FREE = -1
 
 
 class Replay:
-    """Mattson's stack: an IOTLB of n entries holds its top n, so a translation's depth decides for all.
+    """Keeps Mattson's stack: an IOTLB of n entries holds its top n, so one depth decides for all sizes.
 
     An invalidated entry leaves a free slot in its place, as it does in each of those IOTLBs. Memory is
     bounded by the largest size.
@@ -48,7 +48,7 @@ class Replay:
         return depth
 
     def invalidate(self, address: int, pages_order: int) -> None:
-        """An aligned range of 2**pages_order small pages, and any huge page that overlaps it."""
+        """Drops an aligned range of 2**pages_order small pages, and any huge page that overlaps it."""
         size = 1 << (_PAGE_SHIFT + pages_order)
         start = address & -size
         if size >> _PAGE_SHIFT <= len(self._present):
@@ -74,7 +74,7 @@ class Replay:
 
 
 def _entry(address: int, huge: bool) -> int:
-    """The page's first address, with its size in the lowest bit."""
+    """Makes an entry of the page's first address, with its size in the lowest bit."""
     shift = _HUGE_SHIFT if huge else _PAGE_SHIFT
     return address >> shift << shift | huge
 

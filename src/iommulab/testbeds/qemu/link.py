@@ -1,4 +1,4 @@
-"""The cable between the guests: a descriptor for each, held across reboots."""
+"""Links the two guests, by a file descriptor for each that is held across reboots."""
 
 import os
 import socket
@@ -24,7 +24,7 @@ class Link:
 
 
 def create(asked: str) -> Link:
-    """TAP devices where this user may have them, and otherwise a socket pair, which carries no offloads."""
+    """Makes TAP devices if this user may have them, or else a socket pair, which carries no offloads."""
     why_no_tap = "iommulab_qemu_link is socket"
     if asked != "socket":
         try:

@@ -1,4 +1,4 @@
-"""The emulated machines that an inventory asks for, as QEMU's options."""
+"""Turns the emulated machines that an inventory asks for into QEMU's options."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,7 +46,7 @@ class Machines:
         )
 
     def counting(self, dut_cpus: int) -> "Machines":
-        """With a DUT whose instructions are counted. Each takes a nanosecond of its clock."""
+        """Makes the DUT count its instructions. Each takes a nanosecond of its clock."""
         cpus = self.cpus | {"dut": min(dut_cpus, self.cpus["dut"])}
         return replace(self, cpus=cpus, dut_options=("-icount", "shift=0,sleep=on"))
 
@@ -70,7 +70,7 @@ class Machines:
         ]
 
     def dut(self, accelerator: str, trace_fifo: Path, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
-        """The DUT's machine, but for its test device. With memory for a guest, it is a host."""
+        """Gives the DUT's options, but for its test device. With memory for a guest, it is a host."""
         if guest_memory_mib:
             extra_devices = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
         else:
@@ -91,7 +91,7 @@ class Machines:
         return _test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link)
 
     def dut_disk(self, file: Path) -> list[str]:
-        """The file lies in the guest's folder."""
+        """Gives the test disk's options. The file lies in the guest's folder."""
         return [
             *("-drive", f"file={file.name},format=raw,if=none,id=test"),
             *("-device", f"nvme,drive=test,serial={DISK_SERIAL},addr={_DISK_SLOT}"),

@@ -1,4 +1,4 @@
-"""The pair of guests, with their link and their disks."""
+"""Builds for the pair of guests and boots them, with their link and their disks."""
 
 import functools
 import logging
@@ -85,7 +85,7 @@ class OpenGuests(OpenTestbed):
 
     @functools.cached_property
     def disk_file(self) -> Path:
-        """What the test disk holds. It is random, so that any write would show."""
+        """Writes the test disk's file. It is random, so that any write would show."""
         file, chance = self._scratch / "dut" / "test-disk", random.Random(0)
         with file.open("wb") as content:
             content.writelines(chance.randbytes(2**20) for _ in range(self._machines.disk_mib))

@@ -1,4 +1,4 @@
-"""The guests, before any is started."""
+"""Describes the QEMU testbed, before any guest is started."""
 
 import functools
 import os
@@ -119,7 +119,7 @@ class QemuTestbed(Testbed):
 
     @functools.cached_property
     def _why_no_tap(self) -> str:
-        """Empty where the guests can have TAP devices."""
+        """Says why the guests cannot have TAP devices, and nothing if they can."""
         with closing(link.create(self.inventory.get("qemu_link", "auto"))) as trial:
             return trial.why_no_tap
 

@@ -16,13 +16,13 @@ _SAMPLE_SECONDS = 0.25
 
 
 def source_id(pci_address: str) -> int:
-    """The requester ID by which the IOMMU knows a device."""
+    """Computes the requester ID by which the IOMMU knows a device."""
     _, bus, device, function = (int(part, 16) for part in re.split("[:.]", pci_address))
     return bus << 8 | device << 3 | function
 
 
 class TraceCounter:
-    """An invalidation names only a domain. The device's translations say which domain is its own."""
+    """Counts and replays one device's events. Its translations say which domains' invalidations count."""
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ class TraceReader:
             self._counter, self._samples = counter, [(time.monotonic(), counter.totals())]
 
     def end(self, counts: IotlbCounts) -> None:
-        """Fill in what was counted since `begin`."""
+        """Fills in what was counted since `begin`."""
         with self._lock:
             assert self._counter
             self._drain()

@@ -8,7 +8,7 @@ _SHIFTS = (21, 30, 39)
 
 
 class WalkCaches:
-    """An LRU for each level of a four-level table. A walk reads one entry for each level below a hit."""
+    """Keeps an LRU for each level of a four-level table. A walk reads one entry per level below a hit."""
 
     def __init__(self, entries: int) -> None:
         self._entries = entries
@@ -29,7 +29,7 @@ class WalkCaches:
                 del level[next(iter(level))]
 
     def invalidate(self, address: int, pages_order: int) -> None:
-        """Without the hint that only leaves have changed, every entry above the range goes too."""
+        """Drops every entry above the range, as an invalidation does without the hint of leaves only."""
         size = 1 << (_PAGE_SHIFT + pages_order)
         first, last = address & -size, address | (size - 1)
         for shift, level in self._levels.items():

@@ -1,1 +1,1 @@
-"""Two machines that exist already, borrowed and left as they were found."""
+"""Borrows two machines that exist already, and leaves them as they were found."""

@@ -33,7 +33,7 @@ def ask(dut: Server) -> dict[str, str]:
 
 
 def checks(dut: Server, answers: Mapping[str, str], kernels: int) -> list[Check]:
-    """For a campaign that installs so many kernels."""
+    """Checks the DUT's way of booting, for a campaign that installs so many kernels."""
     found = [Check(dut.name, "one-shot boot", "missing", *pair) for pair in _distrust(dut, answers)]
     found = found or [Check(dut.name, "one-shot boot", "ok", "GRUB returns to its own default")]
     for menu in answers["other_menus"].splitlines():
@@ -54,7 +54,7 @@ def checks(dut: Server, answers: Mapping[str, str], kernels: int) -> list[Check]
 
 
 def _distrust(dut: Server, answers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Each finding with its remedy."""
+    """Yields each reason to distrust a one-shot boot, with its remedy."""
     menu, survey = answers["menu"], dut.survey
     if not survey.systemd_version:
         yield "it does not run systemd", "use Debian or Ubuntu as they come"
@@ -95,7 +95,7 @@ def _distrust(dut: Server, answers: Mapping[str, str]) -> Iterator[tuple[str, st
 
 
 def has_watchdog(dut: Server) -> bool:
-    """Earlier releases of systemd take no watchdog from the command line."""
+    """Whether it has a watchdog, and a systemd recent enough to take that from the command line."""
     return bool(dut.survey["watchdog"]) and dut.survey.systemd_version >= 250
 
 

@@ -1,4 +1,4 @@
-"""What is built for a DUT that is a server: what goes into its kernels, and which machine builds them."""
+"""Builds for a DUT that is a server: chooses what goes into its kernels, and which machine builds them."""
 
 import base64
 import functools
@@ -95,12 +95,12 @@ class ServerBuilds(Builds):
         return KernelBuild(name, self._inventory, nic_driver=self._nic_driver)
 
     def _recipe(self, name: str) -> KernelBuild:
-        """The first call asks the DUT, which must then run its own kernel."""
+        """Gives a kernel's recipe. The first call asks the DUT, which must then run its own kernel."""
         config, chosen = self._base
         return KernelBuild(name, self._inventory, config, modules=chosen, architecture=self._architecture)
 
     def _ready_made(self, name: str) -> Path:
-        """Its folder has the image, by which it is identified, and any package to install."""
+        """Makes a folder with a ready-made kernel's image, to identify it, and any package to install."""
         kernel, folder = self._inventory.own_kernels[name], self._scratch / f"kernel-{name}"
         folder.mkdir(exist_ok=True)
         if kernel.package:

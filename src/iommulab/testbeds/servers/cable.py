@@ -1,4 +1,4 @@
-"""That the two test NICs reach each other, before a night is spent on them."""
+"""Proves that the two test NICs reach each other, before a night is spent on them."""
 
 import json
 import shlex
@@ -29,7 +29,7 @@ def prove(dut: Server, generator: Server) -> None:
 
 
 def too_large(dut: Server, generator: Server, mtus: Collection[int]) -> list[int]:
-    """Those of the MTUs that both NICs take, but whose frames are lost between them in either direction."""
+    """Lists the MTUs that both NICs take, but whose frames are lost between them in either direction."""
     if max(mtus, default=0) <= _USUAL_MTU:
         return []
     most = min(map(_largest_mtu, (dut, generator)))

@@ -1,4 +1,4 @@
-"""The playbooks that change a pair of servers, and the one that undoes them."""
+"""Runs the playbooks that change a pair of servers, and the one that undoes them."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from iommulab.testbeds.servers.server import Server, lock_owner
 
 
 def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
-    """Hosts that may not be rebooted are measured as they are, unless the inventory says otherwise."""
+    """Gives a host's tuning. If the DUT may not be rebooted, that is only what the inventory asks for."""
     chosen = tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
     return {
         name: choice
@@ -21,7 +21,7 @@ def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
 
 
 def passes_through(host: InventoryHost) -> bool:
-    """The DUT's mode is the variant's, so a value for all hosts means the generator."""
+    """Whether a host is the generator and asks for passthrough. The DUT's mode is the variant's."""
     return host.role == "generator" and bool(host.get("passthrough"))
 
 
@@ -45,7 +45,7 @@ class Changes:
         return {server.listed.role: self._tuned[server.name][1] for server in servers}
 
     def forget_tuning(self, server: Server) -> None:
-        """A driver that is bound again has lost the NIC's part of it."""
+        """Has a host tuned again, since a driver that is rebound has lost the NIC's tuning."""
         self._tuned.pop(server.name, None)
 
     def unpack_kernel(self, dut: Server, package: Path, release: str) -> None:

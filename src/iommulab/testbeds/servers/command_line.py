@@ -1,4 +1,4 @@
-"""The kernel command line of one boot: the machine's own, less what conflicts, and then ours."""
+"""Composes the kernel command line of one boot: the machine's own, less what conflicts, and then ours."""
 
 import re
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ _WATCHDOG_SECONDS = 60
 
 
 def words(line: str) -> list[str]:
-    """Split as the kernel does, without the escapes that GRUB added, since it will add them again."""
+    """Splits a line as the kernel does, without the escapes that GRUB added, since it adds them again."""
     found = re.findall(r'(?:\\.|"(?:\\.|[^"])*"|[^\s"])+', line)
     return [re.sub(r"""\\(["'\\])|\"""", lambda match: match[1] or "", word) for word in found]
 
 
 def kept(machine_line: str) -> list[str]:
-    """The machine's parameters that every boot keeps. Those after -- are for init."""
+    """Gives the machine's parameters that every boot keeps. Those after -- are for init."""
     found = words(machine_line)
     end = found.index("--") if "--" in found else len(found)
     return [*filter(None, map(_without_conflict, found[:end])), *found[end:]]
@@ -37,7 +37,7 @@ def for_boot(machine_line: str, variant: Sequence[str], token: str, has_watchdog
 
 
 def token_in(line: str) -> str | None:
-    """Which of our boots a command line is, if any."""
+    """Gives the token that marks a command line as one of our boots, if it has one."""
     return next((word.partition("=")[2] for word in line.split() if word.startswith(f"{_TOKEN}=")), None)
 
 

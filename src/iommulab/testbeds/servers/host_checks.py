@@ -24,7 +24,7 @@ def unreachable(server: Server, cause: Exception) -> Check:
 
 
 def examine(server: Server, other: Server | None, link_bps: int | None) -> list[Check]:
-    """`other` is None for a DUT alone."""
+    """Checks one server. `other` is its partner, or None for a DUT alone."""
     survey, name = server.survey, server.name
 
     def need(subject: str, passed: object, good: str, bad: str, remedy: str) -> Check:
@@ -109,7 +109,7 @@ def _translation(generator: Server) -> list[Check]:
 
 
 def counter_packages(server: Server) -> list[str]:
-    """The packages that read a DUT's IOMMU counters. A guest has no such counters."""
+    """Lists the packages that read a DUT's IOMMU counters. A guest has no such counters."""
     may_change = server.listed.get("reboot") or server.listed.get("switch")
     if server.listed.role != "dut" or server.survey["hypervisor"] or not may_change:
         return []
@@ -143,7 +143,7 @@ def _of_disk(server: Server) -> Check:
 
 
 def _of_idle_nic(server: Server) -> Check:
-    """A DUT alone does not take its NIC over, so a switch would lose any address."""
+    """Checks the spare NIC of a DUT alone. It must have no address, which a switch would lose."""
     if unusable := _unusable(server):
         return unusable
     assert server.nic

@@ -1,4 +1,4 @@
-"""The pair while a campaign has it: taken, booted, and given back as it was."""
+"""Boots the pair while a campaign has it, and gives it back as it was."""
 
 import logging
 import secrets

@@ -15,7 +15,7 @@ _PEERJ_WALL_BPS = 130 * 10**9
 
 
 def obstacle(testbed: Testbed, dut: Survey, config: BootConfig, variables: Variables) -> str | None:
-    """Why a point cannot be measured on this DUT. An empty survey leaves what the inventory rules out."""
+    """Says why a point cannot be measured on this DUT. With an empty survey, it goes by the inventory."""
     architecture = ARCHITECTURES.get(dut["machine"], testbed.architecture)
     if reason := obstacles.of_machine(config, testbed.devices, architecture, dut.iommu_vendor):
         return reason

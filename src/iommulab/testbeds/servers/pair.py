@@ -1,4 +1,4 @@
-"""The connections to a pair of servers, and what can be learnt over them without a change."""
+"""Connects to a pair of servers, and examines them without a change."""
 
 import logging
 from pathlib import Path
@@ -31,7 +31,7 @@ class ServerPair:
         return found
 
     def await_abandoned_dut(self) -> None:
-        """A controller that died can have left the DUT in the middle of a reboot, or hung."""
+        """Waits for a DUT that a dead controller has left hung, or in the middle of a reboot."""
         dut, generator = self.dut, self.generator
         if not generator or _connect(generator) or not generator.survey.journal or generator.survey["holder"]:
             return

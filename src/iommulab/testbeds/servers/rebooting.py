@@ -56,7 +56,7 @@ def await_return(server: Server, old_boot: str | None = None) -> bool:
 
 
 def log_of_last_boot(server: Server, token: str) -> str:
-    """What is left of a boot that failed. One that died early has left nothing on the disk."""
+    """Collects the logs of a boot that failed. One that died early has left nothing on the disk."""
     sections = {}
     if command := server.listed.get("console_log"):
         try:
@@ -76,7 +76,7 @@ def log_of_last_boot(server: Server, token: str) -> str:
 
 
 def _on_controller(variable: str, command: Sequence[str]) -> str:
-    """Any word of the command may be a password, and its complaints may repeat that. Neither is kept."""
+    """Runs an inventory's command. Any word may be a password, so neither it nor its stderr is kept."""
     nothing = subprocess.DEVNULL
     try:
         done = subprocess.run(

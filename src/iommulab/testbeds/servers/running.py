@@ -1,4 +1,4 @@
-"""A pair of servers that answer, and that a campaign may take."""
+"""Takes a pair of servers for a campaign, and boots and tunes them."""
 
 import functools
 import logging

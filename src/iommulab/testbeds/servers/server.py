@@ -1,4 +1,4 @@
-"""One server: the connection to it, what it was last found to be, and our hold on it."""
+"""Connects to one server, surveys it, and holds its lock."""
 
 import shlex
 import socket
@@ -25,7 +25,7 @@ def lock_owner() -> str:
 
 
 class _Lock:
-    """A campaign's hold on a host. It ends with the connection, however the controller dies."""
+    """Holds a host for one campaign. It ends with the connection, however the controller dies."""
 
     def __init__(self, endpoint: Endpoint, patience_seconds: int) -> None:
         script = shell_files.call(
@@ -119,7 +119,7 @@ class Server:
 
 
 def ssh_options(host: InventoryHost) -> tuple[str, ...]:
-    """Ansible's connection variables, for OpenSSH."""
+    """Turns Ansible's connection variables into OpenSSH's options."""
     names = {"-l": "user", "-p": "port", "-i": "private_key_file"}
     flags = {flag: _connection_variable(host, name) for flag, name in names.items()}
     if flags["-i"]:
@@ -135,5 +135,5 @@ def ssh_options(host: InventoryHost) -> tuple[str, ...]:
 
 
 def _connection_variable(host: InventoryHost, name: str) -> str:
-    """Where a host has both, Ansible takes the older name."""
+    """Gives a connection variable. Where a host has both of its names, Ansible takes the older one."""
     return str(host.variables.get(f"ansible_ssh_{name}") or host.variables.get(f"ansible_{name}") or "")

@@ -1,4 +1,4 @@
-"""What a server is and has, read without changing it."""
+"""Reads what a server is and has, without changing it."""
 
 import fnmatch
 import json
@@ -92,7 +92,7 @@ class Survey:
         return [nic for nic in self.nics if address in (nic.mac, nic.pci)]
 
     def nic(self, address: str) -> Nic | None:
-        """The one NIC at a MAC or PCI address, or None if there is none or several."""
+        """Finds the one NIC at a MAC or PCI address, or None if there is none or several."""
         found = self.nics_at(address)
         return found[0] if len(found) == 1 else None
 
@@ -101,7 +101,7 @@ class Survey:
         return [Disk(*line.split(" ", 4)) for line in self["disks"].splitlines()]
 
     def disk(self, address: str) -> Disk | None:
-        """The one disk with a PCI address or serial number."""
+        """Finds the one disk with a PCI address or serial number."""
         found = [disk for disk in self.disks if address in (disk.pci, disk.serial)]
         return found[0] if len(found) == 1 else None
 
@@ -114,7 +114,7 @@ class Survey:
 
     @property
     def iommu_vendor(self) -> str | None:
-        """By the firmware's tables, which are there whether or not the kernel uses them."""
+        """Names the vendor by the firmware's tables, which are there whether or not the kernel uses them."""
         found = self["iommu_tables"].splitlines()
         return next(
             (vendor for files, vendor in _VENDORS.items() if fnmatch.filter(found, Path(files).name)), None
@@ -126,7 +126,7 @@ class Survey:
 
     @property
     def journal(self) -> dict[str, Any]:
-        """Of a campaign that has changed the host, and not put it back yet."""
+        """Gives the journal of a campaign that has changed the host, and not put it back yet."""
         try:
             return dict(json.loads(self["journal"] or "{}"))
         except ValueError as error:
@@ -138,6 +138,6 @@ def as_user(endpoint: Endpoint) -> dict[str, str]:
 
 
 def as_root(endpoint: Endpoint, disk: str = "") -> dict[str, str]:
-    """`disk` is the address of the test disk, if there is one."""
+    """Asks what only root can see. `disk` is the address of the test disk, if there is one."""
     of_disk = {"disk_users": f"! find_disk {shlex.quote(disk)} || list_disk_users $device"} if disk else {}
     return endpoint.query(_AS_ROOT | of_disk, root=True, first=facts.disk_functions())

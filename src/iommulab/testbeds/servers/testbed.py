@@ -1,4 +1,4 @@
-"""A pair of servers or one alone, before a campaign has them."""
+"""Describes a pair of servers or one alone, before a campaign has them."""
 
 import functools
 import os
@@ -106,7 +106,7 @@ class ServersTestbed(Testbed):
         ]
 
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
-        """As if nothing were cached. What a guest needs is built beside the measurements."""
+        """Estimates the wait as if nothing were cached. A guest's builds run beside the measurements."""
         each: float = _LEAST_KERNEL_SECONDS
         if self.inventory.get("kernel_builder") == CONTROLLER:
             each = max(each, _KERNEL_CPU_SECONDS / len(os.sched_getaffinity(0)))

@@ -26,7 +26,7 @@ class Placement:
 
 
 def without(cpus: Sequence[Cpu], taken: Sequence[Cpu]) -> list[Cpu]:
-    """Those that share no core with a taken one."""
+    """Keeps the CPUs that share no core with a taken one."""
     cores = {(cpu.package, cpu.core) for cpu in taken}
     return [cpu for cpu in cpus if (cpu.package, cpu.core) not in cores]
 
@@ -37,14 +37,14 @@ def too_few(cpus: Sequence[Cpu], needs: str) -> NotMeasurableError:
 
 @dataclass(frozen=True)
 class Offer:
-    """What the machine can give a guest."""
+    """Says what the machine can give a guest."""
 
     cpus: list[Cpu]
     address_bits: int = 48  # the most that an emulated IOMMU may have
 
 
 class Hosted(Setting, ABC):
-    """The `guest_start` role starts what these methods describe, and the host's word is held against them."""
+    """Describes what the `guest_start` role starts, and what the host must then report."""
 
     hypervisor: str
     has_guest = True
@@ -54,7 +54,7 @@ class Hosted(Setting, ABC):
 
     @abstractmethod
     def identity(self) -> list[object]:
-        """What runs beneath the DUT. When this changes, every point is new."""
+        """Identifies what runs beneath the DUT. When this changes, every point is new."""
 
     @abstractmethod
     def offer(self, host: Endpoint, pci: str) -> Offer:
@@ -66,22 +66,22 @@ class Hosted(Setting, ABC):
 
     @abstractmethod
     def guest_nic(self, machine_mac: str) -> str:
-        """The PCI or MAC address by which the guest finds its test NIC."""
+        """Gives the PCI or MAC address by which the guest finds its test NIC."""
 
     def emulated_iommu(self, config: BootConfig, address_bits: int) -> dict[str, Any] | None:
-        """The properties of the guest's IOMMU, if it has one."""
+        """Gives the properties of the guest's IOMMU, if it has one."""
         return None
 
     @abstractmethod
     def expected_of_host(self, config: BootConfig, placed: Placement, address_bits: int) -> dict[str, Any]:
-        """What the host must report, beside its boot, its hypervisor and the guest's CPUs."""
+        """Gives what the host must report, beside its boot, its hypervisor and the guest's CPUs."""
 
     @abstractmethod
     def expected_of_dut(self, config: BootConfig) -> dict[str, Any]:
-        """What the DUT must find of `has_paravirtual_nic` and `caching_mode`."""
+        """Gives what the DUT must find of `has_paravirtual_nic` and `caching_mode`."""
 
     def variant_found(self, host_state: Mapping[str, Any]) -> str | None:
-        """The variant in force, where only the host can tell."""
+        """Names the variant in force, where only the host can tell."""
         return None
 
 
@@ -97,7 +97,7 @@ def place(config: BootConfig, cpus: Sequence[Cpu], near_nic: Collection[int] = (
 def expected_host_state(
     config: BootConfig, placed: Placement, boot_id: str, address_bits: int
 ) -> dict[str, Any]:
-    """What the machine must report."""
+    """Gives all that the machine must report."""
     guest_cpus = [[cpu] for cpu in placed.guest]
     common = {"boot_id": boot_id, "hypervisor": config.hypervisor, "guest_cpus": guest_cpus}
     return common | rules_of(config).expected_of_host(config, placed, address_bits)

@@ -1,4 +1,4 @@
-"""The hypervisor beneath the DUT on one boot: its proof, and its counters."""
+"""Verifies the hypervisor beneath the DUT on one boot, and samples its counters."""
 
 import json
 import select
@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 120
 
 
 class Hypervisor:
-    """A program on the host answers for it. When that one's input closes, it stops the guest."""
+    """Talks to the hypervisor through a program on the host, which stops the guest when its input closes."""
 
     def __init__(self, endpoint: Endpoint, pci: str, program: str, expected: Mapping[str, Any]) -> None:
         self.endpoint, self.pci = endpoint, pci  # the machine's own, and the NIC's address there
@@ -42,7 +42,7 @@ class Hypervisor:
 
     @contextmanager
     def sampling(self, period: float | None) -> Iterator[list[Sample]]:
-        """Before the context, after it, and in each period of it. Arrivals are by time.monotonic."""
+        """Samples the counters before the context, after it and in each period, by time.monotonic."""
         taken: list[Sample] = []
         ended = threading.Event()
 

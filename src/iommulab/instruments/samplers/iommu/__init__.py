@@ -1,1 +1,1 @@
-"""The IOMMU's hardware counters, read by pcm-iio or perf while a workload runs."""
+"""Reads the IOMMU's hardware counters through pcm-iio or perf, while a workload runs."""

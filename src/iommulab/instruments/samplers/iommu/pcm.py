@@ -1,4 +1,4 @@
-"""Counts from pcm-iio, for the IIO stack that the NIC is on."""
+"""Reads IOTLB counts from pcm-iio, for the IIO stack that the NIC is on."""
 
 import re
 import shlex
@@ -22,7 +22,7 @@ class PcmCounter(Counter):
     source = "pcm-iio"
 
     def __init__(self, program: str, path: Collection[str], has_root_ports: bool) -> None:
-        """`path` has the PCI addresses from the root port to the NIC."""
+        """Builds the command. `path` has the PCI addresses from the root port to the NIC."""
         self._path = set(path)
         # Before release 202207, only the table names devices.
         self.command = f"{shlex.quote(program)} 1.0{' -csv -root-port' if has_root_ports else ''}"
@@ -42,7 +42,7 @@ class PcmCounter(Counter):
         return [_counts(name, stacks, seconds) for stacks, seconds in timed]
 
     def _candidates(self, stacks: Sequence[_Stack]) -> list[str]:
-        """The stacks that show the NIC or its root port, or else those that show no device at all."""
+        """Names the stacks that show the NIC or its root port, or else those that show no device at all."""
         # pcm-iio leaves out a root port's PCI domain, which then reads as 0000.
         addresses = self._path | {f"0000:{address.partition(':')[2]}" for address in self._path}
         showing = [stack for stack in stacks if addresses.intersection(stack["devices"])]
@@ -52,7 +52,7 @@ class PcmCounter(Counter):
 
 
 def _carrier(candidates: Sequence[str], inbound: Mapping[str, float], payload_bytes: float) -> str:
-    """The one candidate that moved the workload's bytes."""
+    """Picks the one candidate that moved the workload's bytes."""
     shares = {name: inbound[name] / payload_bytes for name in candidates}
     fitting = [name for name, share in shares.items() if _LEAST_TRAFFIC <= share <= _MOST_TRAFFIC]
     if len(fitting) > 1:

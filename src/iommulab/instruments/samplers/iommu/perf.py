@@ -77,7 +77,7 @@ class AmdCounter(PerfCounter):
 
 
 def candidates(program: str, unit: str, pmus: Sequence[str]) -> Iterator[PerfCounter]:
-    """For a NIC behind the IOMMU `unit`, best first. Fewer events follow more, for PMUs with few counters."""
+    """Yields the counters to try for a device behind Intel's or AMD's IOMMU `unit`, best first."""
     pmu, choices = unit.replace("ivhd", "amd_iommu_"), list[tuple[str, Formulas]]()
     if pmu in pmus:
         of_pmu = _AMD if pmu.startswith("amd") else _DMAR
@@ -106,7 +106,7 @@ def _ever_fewer(formulas: Formulas) -> Iterator[Formulas]:
 def smmu_candidates(
     program: str, unit: str, units: Sequence[str], pmus: Sequence[str], walkers: Collection[str]
 ) -> Iterator[PerfCounter]:
-    """For a device behind the SMMU `unit`, best first. `walkers` are the PMUs that have `WALK_EVENT`."""
+    """Yields the counters to try behind the SMMU `unit`, best first. `walkers` have `WALK_EVENT`."""
     of_unit = [pmu for pmu in pmus if pmu.startswith(_SMMU_PMU_PREFIX) and _smmu_of(pmu, units) == unit]
     walking = [pmu for pmu in of_unit if pmu in walkers]
     # Where the TLBs have PMUs of their own, the walker's would count each of their misses once more.
@@ -121,7 +121,7 @@ def smmu_candidates(
 
 
 def _smmu_of(pmu: str, units: Sequence[str]) -> str:
-    """Linux does not say. Both are named by their addresses, and a PMU's registers follow its SMMU's."""
+    """Finds a PMU's SMMU by the addresses in their names: a PMU's registers follow its SMMU's."""
     address = int(pmu.removeprefix(_SMMU_PMU_PREFIX), 16) << _PAGE_SHIFT
     bases = {int(unit.removeprefix(SMMU_PREFIX), 16): unit for unit in units if unit.startswith(SMMU_PREFIX)}
     below = [base for base in bases if base <= address]

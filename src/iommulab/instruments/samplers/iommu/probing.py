@@ -17,7 +17,7 @@ _PMUS = "/sys/bus/event_source/devices"
 
 
 def choose(dut: Endpoint, pci: str, asked: str) -> Counter | str:
-    """The counter, or why there is none."""
+    """Tries each counter, and returns the first that works, or why none does."""
     refusals: dict[str, str] = {}
     for counter in _candidates(_look(dut, pci), asked):
         if isinstance(counter, PcmCounter):
@@ -45,7 +45,7 @@ def check(dut: Endpoint, pci: str, asked: str) -> Check:
 
 
 def find_perf(dut: Endpoint) -> str:
-    """Empty where the host has none that runs."""
+    """Finds the path of a perf that runs on the host. It is empty if there is none."""
     return dut.run(shell_files.call(__file__, "find_perf.sh"), root=True).strip()
 
 

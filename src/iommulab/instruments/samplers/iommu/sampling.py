@@ -32,7 +32,7 @@ class Counter(ABC):
     idle_samples = 0  # whole ones that `counts` needs before the workload, and again after it
 
     def proof(self) -> dict[str, object]:
-        """What a run's record says of where its counts came from."""
+        """Gives what a run's record says of where its counts came from."""
         return {"iotlb_source": self.source}
 
     @abstractmethod
@@ -40,11 +40,11 @@ class Counter(ABC):
 
     @abstractmethod
     def counts(self, samples: Sequence[Sample], payload_bytes: float | None = None) -> list[dict[str, float]]:
-        """Each sample's misses and, where known, hits, invalidations and walk_reads. ToolError if unsound."""
+        """Gives each sample's misses and any hits, invalidations and walk_reads, or raises ToolError."""
 
 
 class Sampling:
-    """Its samples start before the context does, and end after it."""
+    """Collects a counter's samples, from before the context starts until after it ends."""
 
     def __init__(self, endpoint: Endpoint, counter: Counter) -> None:
         self._endpoint, self.counter = endpoint, counter

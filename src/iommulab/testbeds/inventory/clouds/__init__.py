@@ -1,1 +1,1 @@
-"""Inventories for the public testbeds."""
+"""Writes inventories for the public testbeds."""

@@ -147,7 +147,7 @@ def _test_network(name: str) -> str | None:
 
 
 def _make_test_network(name: str) -> str:
-    """A VLAN with no gateway, so that SSH keeps to the other NIC."""
+    """Makes a VLAN with no gateway, so that SSH keeps to the other NIC."""
     network: str = chi.network.create_network(f"{name}-link")["id"]
     subnet: dict[str, Any] = {
         "network_id": network,

@@ -1,4 +1,4 @@
-"""An inventory from the manifest of a CloudLab experiment."""
+"""Writes an inventory from the manifest of a CloudLab experiment."""
 
 import ipaddress
 import re
@@ -95,7 +95,7 @@ def _host(node: _Node, link: str, user: str | None) -> dict[str, Any]:
 
 
 def _servers(manifest: Path) -> dict[str, _Node]:
-    """The nodes that one can log in to, and that have a NIC on some link."""
+    """Reads the nodes that one can log in to, and that have a NIC on some link."""
     try:
         root = ElementTree.fromstring(re.sub(r"^\s*<\?xml.*?\?>", "", text.read(manifest)).strip())
     except ElementTree.ParseError as error:

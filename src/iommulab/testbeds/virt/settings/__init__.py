@@ -1,1 +1,1 @@
-"""Every module here lists its settings in SETTINGS, and is found by being here."""
+"""Holds the settings. Every module here is found, and lists its own in SETTINGS."""

@@ -1,4 +1,4 @@
-"""SETTING=samecore and sidecore: the DUT is a KVM guest that has the NIC, behind an emulated IOMMU."""
+"""Runs the DUT as a KVM guest that has the NIC, behind an emulated IOMMU: samecore and sidecore."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ class Samecore(Hosted):
         return replace(config, variant=replace(config.variant, mode_parameters=parameters))
 
     def machine(self, config: BootConfig) -> BootConfig:
-        """All KVM guests have the same host."""
+        """Gives the host's configuration, which is the same for all KVM guests."""
         return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name)
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
@@ -111,7 +111,7 @@ class Samecore(Hosted):
 
 
 def best_cores(cpus: Sequence[Cpu], near_nic: Collection[int]) -> list[Cpu]:
-    """One CPU of each core, those near the NIC first. The first core has chores, so it is taken last."""
+    """Ranks one CPU of each core, those near the NIC first. The first core has chores, so it comes last."""
     return physical(sorted(cpus, key=lambda cpu: (cpu.number not in near_nic, cpu.core == cpus[0].core)))
 
 

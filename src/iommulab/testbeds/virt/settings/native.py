@@ -1,4 +1,4 @@
-"""SETTING=native: the DUT is the machine itself."""
+"""Runs the DUT on the machine itself: SETTING=native."""
 
 from iommulab.testbeds.config import NATIVE, Setting
 

@@ -1,4 +1,4 @@
-"""SETTING=xen-dom0 and xen-domu: the DUT is Xen's first domain, or a guest that has its NIC through it."""
+"""Runs the DUT as Xen's first domain (xen-dom0), or as a guest with its NIC through that (xen-domu)."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -36,7 +36,7 @@ class _Xen(Hosted):
         return replace(config, kernel="distro")
 
     def seen_by_linux(self, variant: Variant) -> Variant:
-        """Xen keeps the IOMMU to itself."""
+        """Gives the variant with no IOMMU, since Xen keeps that to itself."""
         return replace(variant, group_type="none")
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
@@ -58,13 +58,13 @@ class _Xen(Hosted):
         return [DOM0_IOMMU, COMMON]
 
     def offer(self, host: Endpoint, pci: str) -> Offer:
-        """dom0 sees only its own vCPUs, so Xen is asked."""
+        """Asks Xen for the machine's CPUs, since dom0 sees only its own vCPUs."""
         listing = host.run("[ -e /run/xenstore.pid ] || /etc/init.d/xen start >&2; xl info", root=True)
         info = dict(re.findall(r"^(\w+)\s*: (\d+)$", listing, re.MULTILINE))
         return Offer(plain(int(info["nr_cpus"]), int(info["threads_per_core"])))
 
     def guest_nic(self, machine_mac: str) -> str:
-        """It is made from the real NIC's, since pairs may share a switch."""
+        """Makes the guest's MAC from the real NIC's, since pairs may share a switch."""
         return f"00:16:3e:{machine_mac[-8:]}"
 
     def expected_of_host(self, config: BootConfig, placed: Placement, address_bits: int) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class Dom0(_Xen):
         return super().obstacle(config, variables) or reason
 
     def place(self, config: BootConfig, cpus: Sequence[Cpu], near_nic: Collection[int]) -> Placement:
-        """Xen pins dom0 to the first CPUs, and nothing is pinned within it."""
+        """Pins nothing, since Xen pins dom0 to the first CPUs. Raises if those are too few."""
         if len(cpus) < config.cores:
             raise too_few(cpus, f"{config.cores} for dom0")
         return Placement.of([])

@@ -1,20 +1,26 @@
 """Executes the notebooks into static pages. As a program, it takes NOTEBOOKS RESULTS... OUT."""
 
+import ctypes
 import fcntl
 import html
+import multiprocessing
 import os
 import re
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 
 import nbformat
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from nbconvert.filters import markdown2html_mistune
+from traitlets.config import Config
 
 from iommulab_analysis.catalogue.ledger import PAPERS
 from iommulab_analysis.figures import sweep
@@ -33,6 +39,7 @@ NOTEBOOKS = {
     "testbed": "Runs and testbed",
 }
 _PARTIAL = ".partial-"
+_PR_SET_PDEATHSIG = 1
 
 
 def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
@@ -47,8 +54,8 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
         pages = {
             "index.html" if book == "overview" else f"{book}.html": title for book, title in NOTEBOOKS.items()
         }
-        for book, (file, title) in zip(NOTEBOOKS, pages.items(), strict=True):
-            parts = list(_render(notebooks / f"{book}.ipynb"))
+        rendered = _render_all([notebooks / f"{book}.ipynb" for book in NOTEBOOKS])
+        for parts, (file, title) in zip(rendered, pages.items(), strict=True):
             contents = _contents(parts) if title in PAPERS.values() else []
             page = TEMPLATES.get_template("page.html.j2").render(
                 title=title, pages=pages, parts=parts, contents=contents, emulated=emulated
@@ -99,16 +106,29 @@ def _alone_in(out: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _render(notebook: Path) -> Iterator[str]:
-    """Executes a notebook in this process, and yields the HTML of its text cells and outputs."""
-    shell = InteractiveShell.instance()
+def _render_all(notebooks: Sequence[Path]) -> list[list[str]]:
+    """Renders the notebooks on all cores, in forks that have this process's imports and end with it."""
+    cores, fork = min(len(os.sched_getaffinity(0)), len(notebooks)), multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(
+        cores, fork, ctypes.CDLL(None).prctl, (_PR_SET_PDEATHSIG, signal.SIGKILL)
+    ) as pool:
+        return list(pool.map(_render, notebooks))
+
+
+def _render(notebook: Path) -> list[str]:
+    """Executes a notebook in this process, and gives the HTML of its text cells and outputs."""
+    # By default, the shell would take this program's place as __main__, and write to the user's history.
+    without_history = Config(HistoryManager={"enabled": False})
+    shell, parts = InteractiveShell.instance(user_module=ModuleType("cells"), config=without_history), []
+    shell.reset()
     for cell in nbformat.read(notebook, 4).cells:
         if cell.cell_type == "markdown":
-            yield markdown2html_mistune(cell.source)
+            parts.append(markdown2html_mistune(cell.source))
             continue
         with capture_output() as captured:
             shell.run_cell(cell.source).raise_error()
-        yield from (output.data["text/html"] for output in captured.outputs if "text/html" in output.data)
+        parts += [output.data["text/html"] for output in captured.outputs if "text/html" in output.data]
+    return parts
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ OnStart = Callable[["subprocess.Popen[bytes]"], object]
 def write(results: Path | Sequence[Path], out: Path, on_start: OnStart | None = None) -> Path:
     """Writes `out/index.html` and `out/figures`, and returns the former.
 
-    A campaign calls this, and must not inherit Jupyter's threads or a failure of theirs.
+    That takes a process of its own, so that a crash in drawing cannot end a campaign.
     """
     folders = [results] if isinstance(results, Path) else results
     arguments = [str(path.resolve()) for path in (paths.shipped("notebooks"), *folders, out)]

@@ -57,7 +57,7 @@ def _of_imports(test: Any) -> dict[str, Any]:
     }
 
 
-def execute(request: Execute, pause: Callable[[Edge], None] | None = None) -> Execution:
+def execute(request: Execute, pause: Callable[[Edge], None]) -> Execution:
     loaded = loading.read(request.script)
     test = loaded.test
     if loaded.sent:

@@ -36,15 +36,15 @@ class Description:
     repetitions: int | None
     has_init: bool
     summed_results: frozenset[str] | bool  # NPF's result_add
-    overruled: frozenset[str] = frozenset()  # the script's variables that an include sets otherwise
-    uses_link: bool = True  # whether it has a part for the generator, or names a NIC's interface or address
-    settable: frozenset[str] = frozenset()  # the variables that it declares or uses
-    tags: frozenset[str] = frozenset()  # all that it knows
-    packages: frozenset[str] = frozenset()  # that meet its deps=
-    has_pypost: bool = False
-    has_shipped_parts: bool = True  # if not, a variable such as RATE means what the script makes of it
-    notes: tuple[str, ...] = ()
-    files: tuple[Path, ...] = ()  # the script, and all that it includes and imports
+    overruled: frozenset[str]  # the script's variables that an include sets otherwise
+    uses_link: bool  # whether it has a part for the generator, or names a NIC's interface or address
+    settable: frozenset[str]  # the variables that it declares or uses
+    tags: frozenset[str]  # all that it knows
+    packages: frozenset[str]  # that meet its deps=
+    has_pypost: bool
+    has_shipped_parts: bool  # if not, a variable such as RATE means what the script makes of it
+    notes: tuple[str, ...]
+    files: tuple[Path, ...]  # the script, and all that it includes and imports
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,7 @@ _OFTEN_MISSPELT = ("smoke", "quick", "paper")
 _DECLARATIONS = re.compile(r"%(\S+:)?(variables|config)\b")
 
 
-def stage(
-    script: Path, folder: Path, tags: Collection[str] = (), user_folder: Path = Path()
-) -> dict[Path, Path]:
+def stage(script: Path, folder: Path, tags: Collection[str], user_folder: Path) -> dict[Path, Path]:
     """Copies the files, and returns each copy with its original, the script's first."""
     folder = folder.resolve()
     folder.mkdir(parents=True)

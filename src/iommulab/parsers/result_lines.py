@@ -3,12 +3,12 @@
 import itertools
 import re
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field
 
 from iommulab.model.execution import NamedResults
+from iommulab.model.reading import Reading
 from iommulab.parsers import quantities
 from iommulab.support.errors import ToolError
-from iommulab_analysis.store.records import RUN_COLUMNS, Series
+from iommulab_analysis.store.records import RUN_COLUMNS
 
 _HEADING = re.compile(
     r"(?<!\S)(?:(?:(?P<kind>\w+)-)??(?P<time>(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?)-)?"
@@ -17,13 +17,7 @@ _HEADING = re.compile(
 _ASCII_BUT_LETTERS_AND_DIGITS = re.compile(r"[^a-z0-9\x80-\U0010ffff]+")
 
 
-@dataclass
-class Results:
-    metrics: dict[str, float] = field(default_factory=dict)
-    series: dict[str, Series] = field(default_factory=dict)
-
-
-def parse(output: str, summed: Container[str] | bool = False) -> Results:
+def parse(output: str, summed: Container[str] | bool = False) -> Reading:
     return in_columns(read(output, summed))
 
 
@@ -42,10 +36,10 @@ def read(output: str, summed: Container[str] | bool = False) -> NamedResults:
     return found
 
 
-def in_columns(named: NamedResults) -> Results:
+def in_columns(named: NamedResults) -> Reading:
     _check_apart(named.values)
     _check_apart(dict.fromkeys(name for _, _, name, _ in named.timed))
-    results = Results({column(name): value for name, value in named.values.items()})
+    results = Reading({column(name): value for name, value in named.values.items()})
     for _, time, name, value in named.timed:
         series = results.series.setdefault(column(name), {"time_s": [], "value": []})
         series["time_s"].append(time)

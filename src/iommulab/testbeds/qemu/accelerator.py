@@ -13,7 +13,7 @@ from iommulab.support import processes, text
 from iommulab.support.errors import LabError
 
 
-def version(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
+def version(architecture: Architecture) -> str:
     if not shutil.which(qemu := architecture.qemu):
         raise LabError(f"{qemu} is not installed: apt-get install {architecture.qemu_package}")
     banner = subprocess.run([qemu, "--version"], capture_output=True, text=True, check=False).stdout
@@ -21,7 +21,7 @@ def version(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str:
     return match[1] if match else "unknown"
 
 
-def why_not_kvm(architecture: Architecture = DEFAULT_ARCHITECTURE) -> str | None:
+def why_not_kvm(architecture: Architecture) -> str | None:
     """Says what rules KVM out, short of trying it."""
     if platform.machine() != architecture.name:
         return f"the guests are {architecture.name}, and this machine is {platform.machine()}"

@@ -23,7 +23,7 @@ from iommulab.testbeds.builds.kernel import KernelBuild
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory import provision
 from iommulab.testbeds.inventory.loading import Inventory
-from iommulab.testbeds.qemu import accelerator, link, trace, walk_replay
+from iommulab.testbeds.qemu import accelerator, link, trace
 from iommulab.testbeds.qemu.guest import Guest
 from iommulab.testbeds.qemu.machines import Machines
 
@@ -151,9 +151,7 @@ class OpenGuests(OpenTestbed):
         return self.trace_iotlb if self.unopened.traces_iotlb else None
 
     @contextmanager
-    def trace_iotlb(
-        self, pci_address: str, replay_entries: int, walk_entries: int = walk_replay.DEFAULT_ENTRIES
-    ) -> Iterator[IotlbCounts]:
+    def trace_iotlb(self, pci_address: str, replay_entries: int, walk_entries: int) -> Iterator[IotlbCounts]:
         counts, form = IotlbCounts("qemu-trace"), self.architecture.traces[self._machines.iommu_vendor]
         self._trace.begin(
             trace.TraceCounter(trace.source_id(pci_address), replay_entries, form, walk_entries)

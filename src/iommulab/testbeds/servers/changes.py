@@ -56,7 +56,7 @@ class Changes:
         self._play("xen_unpack", [dut])
 
     def choose_next_boot(
-        self, dut: Server, release: str, parameters: Sequence[str], xen: Sequence[str] = ()
+        self, dut: Server, release: str, parameters: Sequence[str], xen: Sequence[str]
     ) -> None:
         patience = dut.listed.get("boot_timeout_seconds", rebooting.DEFAULT_TIMEOUT_SECONDS)
         variables = {

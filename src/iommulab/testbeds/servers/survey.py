@@ -137,7 +137,7 @@ def as_user(endpoint: Endpoint) -> dict[str, str]:
     return endpoint.query(_AS_USER, first=f"{facts.nic_functions()}\n{facts.disk_functions()}")
 
 
-def as_root(endpoint: Endpoint, disk: str = "") -> dict[str, str]:
+def as_root(endpoint: Endpoint, disk: str) -> dict[str, str]:
     """Asks what only root can see. `disk` is the address of the test disk, if there is one."""
     of_disk = {"disk_users": f"! find_disk {shlex.quote(disk)} || list_disk_users $device"} if disk else {}
     return endpoint.query(_AS_ROOT | of_disk, root=True, first=facts.disk_functions())

@@ -44,12 +44,12 @@ def ranked(
     experiments: Sequence[Experiment], figures: Iterable[Need], claims: Iterable[Need], testbed: Testbed
 ) -> list[Goal]:
     """Gives the goals in their order. Every run is in at least one."""
+    points = [(experiment, point) for experiment in experiments for point in experiment.points]
     runs = {
         point_key(experiment.name, point): [
-            PlannedRun(experiment, point, number + 1) for number in range(experiment.repetitions)
+            PlannedRun(experiment, point, number + 1, position) for number in range(experiment.repetitions)
         ]
-        for experiment in experiments
-        for point in experiment.points
+        for position, (experiment, point) in enumerate(points)
     }
 
     def goals(rank: int, needs: Iterable[Need]) -> Iterator[Goal]:

@@ -30,6 +30,7 @@ class PlannedRun:
     experiment: Experiment
     variables: dict[str, Value]
     repetition: int  # from 1
+    position: int = 0  # of its point, in the order of the scripts and their sweeps
 
     @functools.cached_property
     def key(self) -> tuple[PointKey, int]:

@@ -107,7 +107,7 @@ class Scheduler:
 def _turns(number: int, boot: _Boot, runs: list[PlannedRun]) -> Iterator[Step]:
     """Gives the steps of one boot in one round. On a shared boot, each repetition has a domain or guest."""
     by_turn: dict[int, dict[BootConfig, list[PlannedRun]]] = defaultdict(lambda: defaultdict(list))
-    for run in sorted(runs, key=lambda run: run.repetition):
+    for run in sorted(runs, key=lambda run: (run.repetition, run.position)):
         by_turn[run.repetition if boot.sharing else 1][run.config].append(run)
     for repetition, by_config in by_turn.items():
         configs, first = list(by_config), (repetition - 1) % len(by_config)

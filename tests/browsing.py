@@ -28,14 +28,14 @@ def read(report):
             for width in WIDTHS:
                 page.set_viewport_size({"width": width, "height": 800})
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, file
-                edges = _each(page, ".outcome, .choice", "own.getBoundingClientRect().right")
+                edges = _each(page, ".outcome, .choice", "element.getBoundingClientRect().right")
                 assert max(edges, default=0) <= width, file
             for pixels, words, is_link in _each(
-                page, "img", "[own.naturalWidth, own.alt, !!own.closest('a')]"
+                page, "img", "[element.naturalWidth, element.alt, !!element.closest('a')]"
             ):
                 assert (pixels > 0, len(words.split()) > 6, is_link) == (True, True, True), words
-            texts[file.name], ids[file] = page.inner_text("body"), _each(page, "[id]", "own.id")
-            links.update(_each(page, "a", "own.href"))
+            texts[file.name], ids[file] = page.inner_text("body"), _each(page, "[id]", "element.id")
+            links.update(_each(page, "a", "element.href"))
     for link in map(urlsplit, [*links, *requested]):
         target = Path(unquote(link.path))
         assert (link.scheme, target.is_relative_to(report), target.is_file()) == ("file", True, True), link
@@ -44,4 +44,4 @@ def read(report):
 
 
 def _each(page, selector, expression):
-    return page.eval_on_selector_all(selector, f"all => all.map(own => {expression})")
+    return page.eval_on_selector_all(selector, f"all => all.map(element => {expression})")

@@ -38,9 +38,9 @@ def add(writer, experiment, variant, metrics, proof, repetition=1, kernel="lab",
     boot = Boot(asked={"parameters": row.parameters if row else ()}, testbed={}, software={})
     writer.add_boot(boot)
     point = {"VARIANT": variant, "KERNEL": kernel, "SETTING": "native"}
-    own = {"experiment": experiment, "point": experiment + variant + kernel, "repetition": repetition}
+    identity = {"experiment": experiment, "point": experiment + variant + kernel, "repetition": repetition}
     run = make_run(
-        variables=point, metrics=metrics, boot=boot.id, proof=proof, kernel_id=kernel, **own | fields
+        variables=point, metrics=metrics, boot=boot.id, proof=proof, kernel_id=kernel, **identity | fields
     )
     writer.add_run(run)
 
@@ -90,7 +90,7 @@ def test_the_fastest_mainline_mode_comes_first_and_then_a_faster_design(
     assert found["best"]["boot_parameters"].split() == list(variants.catalogue()[best].parameters)
     assert found["best"]["against_off"]["throughput_bps"]["value"] == pytest.approx(RATES[best] / 100, 1e-3)
     assert (found["faster_with_patches"] or {}).get("variant") == design
-    assert [own["variant"] for own in found["faster_but_outside_limit"]] == outside
+    assert [candidate["variant"] for candidate in found["faster_but_outside_limit"]] == outside
 
 
 def test_it_says_what_the_data_cannot_tell_and_that_it_is_emulated(tmp_path):
@@ -196,7 +196,9 @@ def test_a_design_gets_no_credit_for_another_receive_path():
 
 def test_the_report_names_mainline_s_modes_first():
     receiving, reading = headlines.choices(Results(FROZEN))
-    named = [[own and own.label for own in (row.mode, row.design)] for row in receiving.rows]
+    named = [
+        [candidate and candidate.label for candidate in (row.mode, row.design)] for row in receiving.rows
+    ]
     assert named[:3] == [[None, "shadow"], ["strict", "shadow"], ["lazy", "shadow"]]
     assert all("mlx5, ice and bnxt" in row.on_fast_nics for row in receiving.rows)
     assert (reading.rows[1].mode.label, reading.rows[1].on_fast_nics) == ("strict", "")
@@ -210,8 +212,8 @@ def best_within(limit, *folders):
 def test_without_counters_only_mainline_s_modes_are_advised(tmp_path):
     stored = campaign(tmp_path, None, driver="e1000e")
     found = [best_within(limit, stored) for limit in ("0", "10ms", "1s")]
-    assert [own["variant"] for own in found] == ["strict", "strict", "lazy"]
-    assert all(own["window_source"].startswith("not measured") for own in found)
+    assert [candidate["variant"] for candidate in found] == ["strict", "strict", "lazy"]
+    assert all(candidate["window_source"].startswith("not measured") for candidate in found)
     assert cli("advise", "--max-window", 10, "--results", tmp_path).code == 2
 
 
@@ -234,7 +236,7 @@ def test_advice_needs_no_record_of_the_boots(tmp_path):
     (campaign(tmp_path, "self-test") / "boots.jsonl").unlink()
     advised = advice_for(tmp_path, "10ms")
     found = [advised["best"], advised["faster_with_patches"]]
-    assert [(own["variant"], own["needs_patches"]) for own in found] == [
+    assert [(candidate["variant"], candidate["needs_patches"]) for candidate in found] == [
         ("strict", False),
         ("optimistic", True),
     ]
@@ -257,9 +259,9 @@ def test_the_windows_are_no_shorter_than_any_run_saw():
     usual = results.table[results.table.QUEUE_TIMEOUT_MS != 1000]  # which FAST'15's experiments set
     native = usual[usual.SETTING == "native"]
     longest = native.groupby("VARIANT").stale_window_s.max()
-    for own in ranking.field_of(results, exposure.PRICE, {}).candidates:
-        twin = TWINS.get(own.label, own.label)
-        assert own.window.seconds >= max(longest[own.label], longest[twin]), own.label
+    for candidate in ranking.field_of(results, exposure.PRICE, {}).candidates:
+        twin = TWINS.get(candidate.label, candidate.label)
+        assert candidate.window.seconds >= max(longest[candidate.label], longest[twin]), candidate.label
 
 
 @pytest.mark.parametrize("limit", ["0", "10ms", "any"])

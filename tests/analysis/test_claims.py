@@ -66,8 +66,8 @@ def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
         if run.variables["VARIANT"] in other
     ]
     verdicts = [
-        findings.judge(store(tmp_path / name, own), CLAIMS["atc15-identity-tables"]).verdict
-        for name, own in (("as measured", runs), ("swapped", swapped))
+        findings.judge(store(tmp_path / name, stored), CLAIMS["atc15-identity-tables"]).verdict
+        for name, stored in (("as measured", runs), ("swapped", swapped))
     ]
     assert verdicts == ["same direction", "contradicted"]
 
@@ -114,11 +114,11 @@ def test_a_trend_sets_a_run_s_end_against_its_start(tmp_path):
 def test_the_command_gives_values_interval_verdict_and_figure(tmp_path):
     speeds(tmp_path, [235, 237, 240], [100, 100, 100])
     records = {r["id"]: r for r in json.loads(cli("claims", "--results", tmp_path, "--json").out)}
-    own = records[SPEED_UP.id]
+    record = records[SPEED_UP.id]
     expected = pytest.approx([2.298, 2.373, 2.451], abs=1e-3)
-    assert [own[f"measured{end}"] for end in ("_low", "", "_high")] == expected
-    assert own["point"] == "VARIANT=eiovar-strict over VARIANT=rbtree-strict, at MESSAGE_BYTES=16384"
-    assert (own["published"], own["verdict"], own["link"]) == (
+    assert [record[f"measured{end}"] for end in ("_low", "", "_high")] == expected
+    assert record["point"] == "VARIANT=eiovar-strict over VARIANT=rbtree-strict, at MESSAGE_BYTES=16384"
+    assert (record["published"], record["verdict"], record["link"]) == (
         "2.37x",
         "reproduced",
         "figures/fast15-fig10.pdf",

@@ -30,13 +30,15 @@ def wall(folder, link_gbps):
 
 def test_a_100g_pair_at_line_rate_contradicts_nothing_about_the_wall(tmp_path):
     names = ["peerj23-on-rate", "peerj23-misses-step", "peerj23-overload-drop"]
-    assert [own.verdict for own in judged(wall(tmp_path / "200", 200), *names)] == ["reproduced"] * 3
+    assert [finding.verdict for finding in judged(wall(tmp_path / "200", 200), *names)] == ["reproduced"] * 3
 
     slower = wall(tmp_path / "100", 100)
-    assert {(own.verdict, own.reason) for own in judged(slower, *names)} == {
+    assert {(finding.verdict, finding.reason) for finding in judged(slower, *names)} == {
         ("not measured", "it takes a link of 200 Gb/s, and this one has 100")
     }
-    verdicts = {own.verdict for own in judged(slower, *(name for name in CLAIMS if "peerj23" in name))}
+    verdicts = {
+        finding.verdict for finding in judged(slower, *(name for name in CLAIMS if "peerj23" in name))
+    }
     assert verdicts == {"reproduced", "not measured"}
 
 
@@ -59,7 +61,7 @@ def streams(folder, seen=None, variables=REMAPPED, **testbed):
 def test_the_same_runs_never_count_as_two_nics(tmp_path, link_gbps, verdicts):
     results = streams(tmp_path, link_gbps=link_gbps)
     found = judged(results, "fast15-stream-strict-mellanox", "fast15-stream-strict-broadcom")
-    assert [own.verdict for own in found] == verdicts
+    assert [finding.verdict for finding in found] == verdicts
 
 
 @pytest.mark.parametrize(

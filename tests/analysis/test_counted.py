@@ -90,8 +90,8 @@ def test_hardware_keeps_its_rates_beside_counted_runs(tmp_path):
     point = {"VARIANT": "lazy", "MTU": 1500, "RATE": 100}
     measured(tmp_path / "lab", "peerj23/mtu", [(point, {"throughput_bps": 15e10})])
     guest = {"dut": XEON | {"cpu": "QEMU"}, "emulated": True, "testbed_id": "guests"}
-    own = {"throughput_bps": 3e8, "instructions_per_mib": 3e6}
-    measured(tmp_path / "laptop", "peerj23/mtu", [(point | COUNTED, own)], **guest)
+    metrics = {"throughput_bps": 3e8, "instructions_per_mib": 3e6}
+    measured(tmp_path / "laptop", "peerj23/mtu", [(point | COUNTED, metrics)], **guest)
     drawn = listed.draw("peerj23-fig8", Results(tmp_path)).data
     assert (set(drawn.metric), set(drawn.emulated)) == ({"throughput_bps"}, {True, False})
 
@@ -122,18 +122,18 @@ def test_every_time_claim_has_a_cause():
 
 
 @pytest.mark.parametrize(
-    ("claim", "own", "verdict", "reason"),
+    ("claim", "conditions", "verdict", "reason"),
     [
         ("fast15-stream-strict-mellanox", COUNTED, "same direction", "counted under emulation"),
         ("fast15-stream-strict-mellanox", {}, "not measured", "were not counted"),
         ("fast15-strict-as-deferred", COUNTED, "not measured", "the wait for an invalidation"),
     ],
 )
-def test_only_a_claim_about_work_is_judged_under_emulation(tmp_path, claim, own, verdict, reason):
+def test_only_a_claim_about_work_is_judged_under_emulation(tmp_path, claim, conditions, verdict, reason):
     runs = [
         make_run(
             experiment="fast15/messages",
-            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384} | own,
+            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384} | conditions,
             repetition=number,
             metrics={"instructions_per_mib": cost + number, "throughput_bps": cost},
         )

@@ -39,13 +39,13 @@ def nothing_said_yet():
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     (folder / "raw").mkdir()
-    runs = [own for own in lines_of(FROZEN / "runs.jsonl") if json.loads(own)["experiment"] in EXPERIMENTS]
-    used = {json.loads(own)["boot"] for own in runs}
-    boots = [own for own in lines_of(FROZEN / "boots.jsonl") if json.loads(own)["id"] in used]
+    runs = [line for line in lines_of(FROZEN / "runs.jsonl") if json.loads(line)["experiment"] in EXPERIMENTS]
+    used = {json.loads(line)["boot"] for line in runs}
+    boots = [line for line in lines_of(FROZEN / "boots.jsonl") if json.loads(line)["id"] in used]
     (folder / "runs.jsonl").write_bytes(b"".join(runs))
     (folder / "boots.jsonl").write_bytes(b"".join(boots))
     shutil.copy(FROZEN / "campaign.json", folder)
-    for file in (FROZEN / f"raw/{json.loads(own)['id']}.json.gz" for own in runs):
+    for file in (FROZEN / f"raw/{json.loads(line)['id']}.json.gz" for line in runs):
         if file.exists():
             shutil.copy(file, folder / "raw")
     return folder
@@ -95,14 +95,14 @@ def test_every_intact_run_is_read_once_and_resuming_measures_the_rest(whole, tmp
     folder = damaged_copy(whole, tmp_path / "c", seed)
     runs, boots = (
         intact(whole, folder, "runs.jsonl"),
-        {own["id"] for own in intact(whole, folder, "boots.jsonl")},
+        {boot["id"] for boot in intact(whole, folder, "boots.jsonl")},
     )
     read = Results(folder).table.id.tolist()
     assert {run["id"] for run in runs} <= set(read)
     assert len(set(read)) == len(read)
 
     def is_whole(run):
-        before, after = (own / f"raw/{run['id']}.json.gz" for own in (whole, folder))
+        before, after = (campaign / f"raw/{run['id']}.json.gz" for campaign in (whole, folder))
         return run["boot"] in boots and after.exists() and after.read_bytes() == before.read_bytes()
 
     finished, ok = Campaign(folder).finished(), [run for run in runs if run["status"] == "ok"]

@@ -34,8 +34,8 @@ def test_every_claim_has_its_figure():
 
 def stream(setting, variant, throughput, **fields):
     variables = {"VARIANT": variant, "SETTING": setting} | fields.pop("variables", {})
-    own = {"experiment": "atc11/stream", "kernel_id": setting, "metrics": {"throughput_bps": throughput}}
-    return make_run(variables=variables, **own | fields)
+    defaults = {"experiment": "atc11/stream", "kernel_id": setting, "metrics": {"throughput_bps": throughput}}
+    return make_run(variables=variables, **defaults | fields)
 
 
 def test_settings_are_compared_across_their_kernels_and_normalised_both_ways(tmp_path):
@@ -111,8 +111,8 @@ def by_cores(folder, rates):
             variables={"VARIANT": variant, "CORES": cores},
             metrics={"transactions_per_s": rate},
         )
-        for variant, own in rates.items()
-        for cores, rate in enumerate(own, 1)
+        for variant, by_cores in rates.items()
+        for cores, rate in enumerate(by_cores, 1)
     ]
     return listed.draw("atc15-fig1", store(folder, runs))
 
@@ -187,7 +187,7 @@ def test_a_part_of_a_stack_has_one_colour_in_every_figure():
             colours |= {(name, bars[0].get_facecolor()) for name, bars in zip(names, handles, strict=True)}
     by_name = dict(colours)
     assert len(by_name) == len(colours) > 10
-    assert [name for name, own in colours if own == by_name["page tables"]] == ["page tables"]
+    assert [name for name, colour in colours if colour == by_name["page tables"]] == ["page tables"]
 
 
 def test_a_server_s_figure_has_no_empty_panel_for_the_emulator_s_replay(tmp_path):

@@ -38,7 +38,7 @@ def test_a_figure_names_the_kernel_that_it_draws_and_the_one_that_it_does_not(tm
 def test_a_verdict_names_the_kernel_that_it_leaves_out(tmp_path):
     point = {"experiment": "peerj23/rate", "VARIANT": "lazy", "MTU": 1500, "RATE": 50}
     results = store(tmp_path, runs_on("stock", **point) + runs_on("mine", **point)[:3])
-    claim = next(own for own in ledger.claims() if own.id == "peerj23-misses-1500")
+    claim = next(listed for listed in ledger.claims() if listed.id == "peerj23-misses-1500")
     assert "it leaves out the runs on the kernel mine" in findings.judge(results, claim).reason
 
 

@@ -85,7 +85,7 @@ def test_compare_names_the_function_that_grew(profiled, tmp_path):
     found = cli("compare", "lazy", "strict", "--results", profiled, "--out", tmp_path / "out", "--json")
     first, *others = json.loads(found.out)["functions"]
     assert (first["function"], first["percent"]) == ("dawdle", pytest.approx(10))
-    assert [own["percent"] for own in others] == pytest.approx([0, 0])
+    assert [share["percent"] for share in others] == pytest.approx([0, 0])
 
 
 def test_the_figures_draw_the_stored_stacks(profiled):

@@ -69,7 +69,9 @@ def test_a_comparison_goes_by_the_replay_and_says_so(tmp_path):
     page = cli("compare", *sides, "--results", FROZEN, "--out", tmp_path).out
     rows = json.loads((tmp_path / "comparison.json").read_text())["comparisons"]
     (row,) = (
-        own for own in rows if (own["experiment"], own["metric"]) == ("peerj23/mtu", "iotlb_misses_per_mib")
+        compared
+        for compared in rows
+        if (compared["experiment"], compared["metric"]) == ("peerj23/mtu", "iotlb_misses_per_mib")
     )
     assert row["ratio"]["value"] == pytest.approx(0.97, abs=0.01)
     assert "a replay through an IOTLB of 64 entries" in page

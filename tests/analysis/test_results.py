@@ -107,13 +107,13 @@ def test_a_figure_by_processor_has_a_series_for_each_with_its_own_testbed(tmp_pa
         with CampaignWriter(tmp_path / name) as writer:
             writer.add_boot(boot := Boot(asked={}, testbed={}, software={}, hosts={"dut": {"cpu": cpu}}))
             point = {"VARIANT": "off", "RATE": 100, "MTU": 1500}
-            own = {
+            fields = {
                 "testbed": name,
                 "emulated": name == "a",
                 "boot": boot.id,
                 "metrics": {"throughput_bps": 1},
             }
-            writer.add_run(make_run(experiment="peerj23/mtu", variables=point, **own))
+            writer.add_run(make_run(experiment="peerj23/mtu", variables=point, **fields))
     drawn = listed.draw("peerj23-fig8", Results(tmp_path)).data
     assert drawn[["series", "testbed", "emulated"]].to_numpy().tolist() == [
         ["off, AMD EPYC 74F3", "b", False],
@@ -158,4 +158,4 @@ def test_a_stored_run_that_its_nic_belies_keeps_its_record_and_loses_its_numbers
 def test_a_table_of_medians_is_in_the_order_of_its_points(tmp_path):
     runs = [make_run(variables={"VARIANT": "lazy", "K": k}) for k in (250, "unbounded", 64, 1000)]
     points = summaries.medians(store(tmp_path, runs), "mainline/modes", []).point
-    assert [own.split("=")[-1] for own in points] == ["64", "250", "1000", "unbounded"]
+    assert [label.split("=")[-1] for label in points] == ["64", "250", "1000", "unbounded"]

@@ -34,7 +34,7 @@ def both(tmp_path):
 
 def test_a_partial_hardware_campaign_beats_a_whole_emulated_one(both):
     found = findings.judge(Results(both), FEWER_MISSES)
-    assert [(own.testbed_text, own.verdict) for own in found.on_each_testbed] == [
+    assert [(finding.testbed_text, finding.verdict) for finding in found.on_each_testbed] == [
         ("lab", "contradicted"),
         ("qemu (emulated)", "reproduced"),
     ]
@@ -48,7 +48,10 @@ def test_hardware_without_a_claim_s_runs_is_named_after_the_testbed_that_has_the
     misses(tmp_path / "whole", {1500: 1000, 9000: 500}, **GUESTS)
     misses(tmp_path / "partial", {1500: 400})
     found = findings.judge(Results(tmp_path), FEWER_MISSES).on_each_testbed
-    assert [(own.testbed, own.verdict) for own in found] == [("qemu", "reproduced"), ("lab", "not measured")]
+    assert [(finding.testbed, finding.verdict) for finding in found] == [
+        ("qemu", "reproduced"),
+        ("lab", "not measured"),
+    ]
 
 
 def test_a_colleague_s_folder_is_read_beside_yours_though_its_names_are_the_same(tmp_path):
@@ -63,8 +66,10 @@ def test_a_colleague_s_folder_is_read_beside_yours_though_its_names_are_the_same
         tmp_path / "mine",
     ]
 
-    record = {own["id"]: own for own in json.loads(cli("claims", *options, "--json").out)}[FEWER_MISSES.id]
-    assert [(own["testbed"], own["verdict"]) for own in (record, *record["other_testbeds"])] == [
+    record = {finding["id"]: finding for finding in json.loads(cli("claims", *options, "--json").out)}[
+        FEWER_MISSES.id
+    ]
+    assert [(finding["testbed"], finding["verdict"]) for finding in (record, *record["other_testbeds"])] == [
         ("lab in mine/lab-paper", "reproduced"),
         ("lab in theirs/lab-paper", "contradicted"),
     ]
@@ -86,7 +91,7 @@ def test_runs_on_one_boot_are_no_repetitions(tmp_path, boots, has_interval):
     assert figure.data.low.notna().tolist() == [has_interval]
     assert ("no interval" in figure.caption) != has_interval
 
-    (claim,) = (own for own in ledger.claims() if own.id == "peerj23-on-rate")
+    (claim,) = (listed for listed in ledger.claims() if listed.id == "peerj23-on-rate")
     assert findings.judge(results, claim).verdict == ("reproduced" if has_interval else "inconclusive")
 
     compared = cli("compare", "off", "lazy", "--results", tmp_path / "c", "--out", tmp_path / "o", "--json")

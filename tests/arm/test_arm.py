@@ -37,7 +37,7 @@ def test_a_server_is_audited_switched_and_known_for_a_guest(tmp_path, with_disk)
             tmp_path / "a.yml", guest.dut, iommulab_disk=alone.PCI, iommulab_switch=True
         )
         (audit,) = json.loads(cli("audit", "-i", inventory, "--json").out)
-        assert [own["mode"] for own in audit["devices"] if own["driver"] == "nvme"] == ["strict"]
+        assert [device["mode"] for device in audit["devices"] if device["driver"] == "nvme"] == ["strict"]
         runs = list(run_campaign(tmp_path, "disk/reads", "-i", inventory, "--scale", "smoke").runs())
         assert guest.state() == as_found
     assert [run.reason for run in runs if run.status != "ok"] == [

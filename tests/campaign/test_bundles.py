@@ -21,7 +21,7 @@ from iommulab_analysis.store.records import Boot, Command
 
 
 def pack(out, *folders, options=("--no-report",)):
-    outcome = cli("bundle", out, *(f"--results={own}" for own in folders), *options)
+    outcome = cli("bundle", out, *(f"--results={folder}" for folder in folders), *options)
     assert (outcome.code, outcome.err) == (0, "")
     return out
 
@@ -33,7 +33,10 @@ def some_runs(count):
 def contents(bundle):
     with zipfile.ZipFile(bundle) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    return {name: gzip.decompress(own) if name.endswith(".gz") else own for name, own in members.items()}
+    return {
+        name: gzip.decompress(content) if name.endswith(".gz") else content
+        for name, content in members.items()
+    }
 
 
 def test_campaigns_of_one_name_merge_with_no_run_lost_or_doubled(tmp_path):
@@ -156,14 +159,16 @@ def test_a_real_campaign_is_repeated_from_its_bundle_and_can_be_anonymous(tmp_pa
     named = [socket.gethostname(), "dut0", "generator0", "198.18.0.1", boot.hosts["dut"]["mac"]]
     for name in named:
         word = re.compile(rf"\b{re.escape(name)}\b".encode())
-        texts = {file: own for file, own in contents(hidden).items() if not file.endswith((".png", ".pdf"))}
+        texts = {
+            file: content for file, content in contents(hidden).items() if not file.endswith((".png", ".pdf"))
+        }
         assert any(map(word.search, plain.values())), name
-        assert [file for file, own in texts.items() if word.search(own + file.encode())] == [], name
+        assert [file for file, content in texts.items() if word.search(content + file.encode())] == [], name
     (command,) = first.campaigns[0].commands()
     hashes = {command.id, *command.files.values()}
     hashes.update(*(first.table[name] for name in ("point", "script", "testbed_id", "kernel_id")))
-    everything = b"".join(file.encode() + own for file, own in contents(hidden).items())
-    assert [own for own in hashes if own.encode() in everything] == []
+    everything = b"".join(file.encode() + content for file, content in contents(hidden).items())
+    assert [digest for digest in hashes if digest.encode() in everything] == []
     assert (
         Results(hidden).table.point.nunique(),
         b"RESULT-WIDGETS" in contents(hidden)["repeat/campaign-1/1/mine.npf"],

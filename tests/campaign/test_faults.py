@@ -80,9 +80,9 @@ class Night:
     def leftovers(self):
         def found():
             return [
-                own
+                leftover
                 for host in self.lab.hosts.values()
-                for own in (*host.processes().values(), *host.tmp.iterdir())
+                for leftover in (*host.processes().values(), *host.tmp.iterdir())
             ]
 
         processes.poll(lambda: not found(), 30)
@@ -106,9 +106,9 @@ class Night:
 def night(tmp_path):
     with hosts.lab() as lab:
         (tmp_path / "a night").mkdir()
-        own = Night(lab, tmp_path / "a night")
-        yield own
-        for controller in own.controllers:
+        begun = Night(lab, tmp_path / "a night")
+        yield begun
+        for controller in begun.controllers:
             processes.stop(controller)
 
 

@@ -100,9 +100,9 @@ def test_different_hardware_is_drawn_as_different_series_and_no_ratio_spans_two(
         ):
             for experiment in ("peerj23/rate", "mainline/modes"):
                 point = {"VARIANT": variant, "RATE": 100, "MTU": 1500}
-                own = {"testbed": testbed, "testbed_id": pair, "point": pair + variant + experiment}
+                identity = {"testbed": testbed, "testbed_id": pair, "point": pair + variant + experiment}
                 metrics = {"throughput_bps": throughput}
-                writer.add_run(make_run(experiment=experiment, variables=point, metrics=metrics, **own))
+                writer.add_run(make_run(experiment=experiment, variables=point, metrics=metrics, **identity))
     drops = listed.draw("peerj23-fig2", Results(tmp_path)).data
     assert dict(zip(drops.series, drops.value.round(), strict=True)) == {
         "lazy, lab:fast": 10,

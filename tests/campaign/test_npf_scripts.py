@@ -17,8 +17,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def lab():
-    with hosts.lab() as own:
-        yield own
+    with hosts.lab() as started:
+        yield started
 
 
 def run(lab, script, *options):
@@ -90,10 +90,10 @@ def test_a_value_is_as_typed_in_the_script_the_store_and_the_export(lab, tmp_pat
     table, _ = run(lab, write(tmp_path / "own.npf", VERSIONS), f"--set=VERSION={','.join(typed)}")
     (campaign,) = campaigns_in_all([tmp_path / "results"])
     assert sorted(map(str, table.VERSION)) == sorted(typed)
-    for own in table.itertuples():
-        version, (script,) = own.VERSION, campaign.raw(own.id)["timed"]["scripts"]
+    for row in table.itertuples():
+        version, (script,) = row.VERSION, campaign.raw(row.id)["timed"]["scripts"]
         assert script["stdout"].startswith(f"got {version} {version} v{version} {version} 5 6.0\n")
-        assert own.twice == pytest.approx(2 * float(own.VERSION))
+        assert row.twice == pytest.approx(2 * float(row.VERSION))
 
     for name in ("runs.csv", "runs.parquet"):
         assert cli("export", "--results", tmp_path / "results", "--out", tmp_path / name).code == 0

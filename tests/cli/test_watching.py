@@ -119,7 +119,7 @@ def test_the_report_is_refreshed_only_when_there_are_new_runs(monkeypatch):
 def test_claims_are_filtered():
     options = ["--paper", "ols07,peerj23", "--figure", "peerj23-fig7", "--verdict", "not-measured"]
     found = json.loads(cli("claims", "--results", FROZEN, "--json", *options).out)
-    assert {(own["figure"], own["verdict"]) for own in found} == {("peerj23-fig7", "not measured")}
+    assert {(claim["figure"], claim["verdict"]) for claim in found} == {("peerj23-fig7", "not measured")}
     assert "did you mean 'contradicted'" in cli("claims", "--verdict", "contradited").err
 
 

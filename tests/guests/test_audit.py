@@ -27,16 +27,16 @@ def test_an_audit_finds_the_mode_that_was_booted(tmp_path, vendor):
             endpoints = testbed.boot(boot_config(complete({"VARIANT": mode}, "test")))
             hosts = servers_inventory(tmp_path / "hosts.yml", testbed, endpoints)
             dut, generator = json.loads(cli("audit", "-i", hosts, "--json").out)
-            modes = {own["driver"]: own["mode"] for own in dut["devices"]}
+            modes = {device["driver"]: device["mode"] for device in dut["devices"]}
             in_force = IN_FORCE.get((vendor, mode), mode)
             assert modes["vmxnet3"] == in_force, dut
             assert modes["virtio-pci"] == ("off" if mode == "off" else "bypass")
             assert (dut["iommu"], dut["unseen"]) == ("" if mode == "off" else vendor, [])
-            assert any("is in force" in own for own in dut["findings"]) == (in_force != mode), dut
+            assert any("is in force" in finding for finding in dut["findings"]) == (in_force != mode), dut
             assert generator["answer"].startswith("Not protected")
             assert "no IOMMU of its own" in generator["findings"][0]
 
             as_nobody = f"setpriv --reuid nobody sh -c {shlex.quote(machine.script())}"
             seen = verdict.of("dut", machine.parse(endpoints["dut"].run(as_nobody)))
-            assert {own.driver: own.mode for own in seen.devices} == modes
-            assert ["log" in own for own in seen.unseen] == [True]
+            assert {device.driver: device.mode for device in seen.devices} == modes
+            assert ["log" in sentence for sentence in seen.unseen] == [True]

@@ -28,11 +28,15 @@ def campaign(tmp_path_factory):
     scripts = {name: script(name) for name in (*STREAMS, *REQUESTS)}
     scripts["noisy"] = script("netperf-rx", rest=NOISE)
     scripts["profiled"] = script("netperf-rx", "VARIANT={strict,lazy}\nPROFILE=on")
-    return run_campaign(home, *(write(home / f"{name}.npf", own) for name, own in scripts.items()))
+    return run_campaign(home, *(write(home / f"{name}.npf", content) for name, content in scripts.items()))
 
 
 def run_of(campaign, name, variant="strict"):
-    (run,) = (own for own in campaign.runs() if (own.experiment, own.variables["VARIANT"]) == (name, variant))
+    (run,) = (
+        stored
+        for stored in campaign.runs()
+        if (stored.experiment, stored.variables["VARIANT"]) == (name, variant)
+    )
     assert run.reason == ""
     return run
 

@@ -21,9 +21,9 @@ def runs(tmp_path_factory):
     scripts = [
         write(
             folder / f"{name}.npf",
-            f"{shared}\n{own}\n%include workloads/{tool}.npf\n%include counters/host.npf\n",
+            f"{shared}\n{variables}\n%include workloads/{tool}.npf\n%include counters/host.npf\n",
         )
-        for name, (tool, own) in WORKLOADS.items()
+        for name, (tool, variables) in WORKLOADS.items()
     ]
     return {run.experiment: run for run in run_campaign(folder, *scripts).runs()}
 

@@ -120,7 +120,12 @@ def test_a_point_inherits_nothing_from_the_one_before(runs):
 
 
 def test_a_kernel_warning_is_recorded_on_its_own_run_alone(runs):
-    warned = {name for name, own in runs.items() for run in own if "injected" in "".join(run.kernel_warnings)}
+    warned = {
+        name
+        for name, of_script in runs.items()
+        for run in of_script
+        if "injected" in "".join(run.kernel_warnings)
+    }
     assert warned == {"warns"}
 
 

@@ -78,12 +78,17 @@ def test_a_build_does_not_outlive_a_killed_controller(tmp_path, builder):
     write(tmp_path / "tree/Makefile", f"tinyconfig:\n\ttouch {began}; sleep 987\n")
     subprocess.run(["tar", "-cf", "tree.tar", "tree"], cwd=tmp_path, check=True)
     with hosts.lab() as lab:
-        own = json.loads(lab.inventory.read_text())["dut"]
-        own["vars"] = {name: value for name, value in own["vars"].items() if name.startswith("ansible")}
-        own["vars"] |= {"kernel_build_installs_tools": False, "kernel_build_folder": str(tmp_path / "build")}
+        builders = json.loads(lab.inventory.read_text())["dut"]
+        builders["vars"] = {
+            name: value for name, value in builders["vars"].items() if name.startswith("ansible")
+        }
+        builders["vars"] |= {
+            "kernel_build_installs_tools": False,
+            "kernel_build_folder": str(tmp_path / "build"),
+        }
         settings = {"iommulab_testbed": "qemu", "iommulab_kernel_source": "tree.tar"}
         settings |= {"iommulab_kernel_builder": builder} if builder else {}
-        groups = {"builders": own, "dut": {"hosts": {"a": settings}}, "generator": {"hosts": {"b": {}}}}
+        groups = {"builders": builders, "dut": {"hosts": {"a": settings}}, "generator": {"hosts": {"b": {}}}}
         command = [*IOMMULAB, "build", "stock", "-i", str(write(tmp_path / "lab.json", json.dumps(groups)))]
         controller = processes.start_tethered(command, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
         processes.poll(lambda: began.exists() or controller.poll() is not None, 300)
@@ -114,7 +119,7 @@ def test_stock_has_the_lab_s_configuration_and_none_of_its_code(tmp_path):
 
 def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_NODEPEND", "1")  # so that it shares the objects of the guests' kernel
-    own = (built("lab")[0] / "config").read_text()
+    lab_config = (built("lab")[0] / "config").read_text()
     with (
         processes.scratch_folder() as scratch,
         closing(testbeds.for_inventory(loading.load()).open(scratch)) as testbed,
@@ -122,7 +127,7 @@ def test_a_server_gets_a_package_made_from_its_own_configuration(tmp_path, monke
         endpoints = testbed.boot(boot_config(points.complete({"VARIANT": "off"}, "")))
         dut = endpoints["dut"]
         # Debian's configuration would take hours, and the guest's initramfs hook wants modules.
-        dut.run(f"rm /etc/kernel/postinst.d/*\ncat >/boot/config-$(uname -r) <<'END'\n{own}END")
+        dut.run(f"rm /etc/kernel/postinst.d/*\ncat >/boot/config-$(uname -r) <<'END'\n{lab_config}END")
         folder, _ = built(
             "lab", "--install", "-i", servers_inventory(tmp_path / "lab.json", testbed, endpoints)
         )

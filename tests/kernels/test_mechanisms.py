@@ -39,10 +39,10 @@ def test_the_tree_searches_among_ranges_of_two_sizes_and_eiovar_does_not(designs
 
 
 def test_with_a_page_for_each_buffer_nearly_all_maps_are_of_one_page(designs):
-    own, page = (
+    packed, page = (
         only(designs, "allocators", VARIANT="rbtree-strict", RX_LAYOUT=name) for name in ("own", "page")
     )
-    assert own.metrics["single_page_maps_percent"] < 70
+    assert packed.metrics["single_page_maps_percent"] < 70
     assert page.metrics["single_page_maps_percent"] > 99
     assert page.proof["dut"]["rx_layout"] == "page"
 

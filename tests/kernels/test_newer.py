@@ -43,6 +43,6 @@ def test_hugepool_has_10_times_fewer_misses_when_sending(found):
 
 @pytest.mark.parametrize("variant", ["magazine-strict", "batched"])
 def test_without_the_hint_walks_read_the_upper_levels_again(found, variant):
-    runs = (found("newer/hint", variant, INVALIDATION_HINT=own) for own in ("off", "on"))
-    off, on = (own["iotlb_replay_walk_reads"] - own["iotlb_replay_misses"] for own in runs)
+    runs = (found("newer/hint", variant, INVALIDATION_HINT=hint) for hint in ("off", "on"))
+    off, on = (metrics["iotlb_replay_walk_reads"] - metrics["iotlb_replay_misses"] for metrics in runs)
     assert off > 10 * on > 0

@@ -42,10 +42,10 @@ RECEIVING = [
 
 def test_five_percent_more_instructions_are_flagged_and_named_on_a_busy_machine(tmp_path):
     results, patch = ["--results", tmp_path / "results"], ROOT / "tests/kernels/costly-unmap.patch"
-    own = ["--kernel", f"costly={patch}"]
-    assert cli("run", *RECEIVING, *own, "--repetitions", 1, "--results", tmp_path / "built").code == 0
+    patched = ["--kernel", f"costly={patch}"]
+    assert cli("run", *RECEIVING, *patched, "--repetitions", 1, "--results", tmp_path / "built").code == 0
     with busy_cores():
-        assert cli("run", *RECEIVING, *own, *results).code == 0
+        assert cli("run", *RECEIVING, *patched, *results).code == 0
     found = cli(
         "compare", "lab", "costly", "--fail-on-regression", 2, "--json", "--out", tmp_path / "out", *results
     )
@@ -73,9 +73,14 @@ def test_the_documented_design_reaches_the_chart_and_a_false_proof_fails(tmp_pat
         proof = f"{{/sys/module/printk/parameters/console_suspend: N, /proc/sys/kernel/panic: {word}}}"
         rows += f"- {{name: {name}, mode: rbtree-strict, kernel: spare, proof: {proof},\n"
         rows += "   parameters: [printk.console_suspend=0, panic=7]}\n"
-    own = ["--variants", write(tmp_path / "rows.yml", rows), "--kernel", f"spare={examples / 'spare.patch'}"]
+    patched = [
+        "--variants",
+        write(tmp_path / "rows.yml", rows),
+        "--kernel",
+        f"spare={examples / 'spare.patch'}",
+    ]
     sweep = ["exposure/price", "exposure/stale-counters", "--set", "VARIANT=spare-strict,proven,unproven"]
-    assert cli("run", *sweep, *own, "--repetitions", 1, "--no-report", *results).code == 1
+    assert cli("run", *sweep, *patched, "--repetitions", 1, "--no-report", *results).code == 1
     runs = Results(tmp_path / "results").table.set_index(["VARIANT", "experiment"]).sort_index()
     assert set(runs.loc["spare-strict"].iommu_mode) == {"spare-strict"}
     assert set(runs.loc["proven"].status) == {"ok"}

@@ -18,18 +18,20 @@ def test_two_packages_boot_and_are_compared(tmp_path):
     releases = {"old": names[0].removeprefix("linux-image-"), "new": names[-1].removeprefix("linux-image-")}
     assert releases["old"] != releases["new"]
     subprocess.run(["apt-get", "download", names[0], names[-1]], cwd=tmp_path, check=True)
-    own = [f"--kernel={name}={next(tmp_path.glob(f'*-{release}_*'))}" for name, release in releases.items()]
+    packaged = [
+        f"--kernel={name}={next(tmp_path.glob(f'*-{release}_*'))}" for name, release in releases.items()
+    ]
     results = ["--results", tmp_path / "results"]
     assert (
         cli(
-            "run", "disk/reads", "-i", "qemu-nvme", "--set=VARIANT=strict", *own, *results, "--no-report"
+            "run", "disk/reads", "-i", "qemu-nvme", "--set=VARIANT=strict", *packaged, *results, "--no-report"
         ).code
         == 0
     )
 
     (campaign,) = Results(tmp_path / "results").campaigns
     booted = {(boot.asked["kernel"], boot.hosts["dut"]["release"]) for boot in campaign.boots()}
-    assert {own for own in booted if own[0] != "distro"} == set(releases.items())
+    assert {kernel for kernel in booted if kernel[0] != "distro"} == set(releases.items())
     found = json.loads(cli("compare", "old", "new", "--json", "--out", tmp_path / "out", *results).out)
     (cost,) = (row for row in found["comparisons"] if row["metric"] == "instructions_per_io")
     assert cost["ratio"]["low"] < cost["ratio"]["value"] < cost["ratio"]["high"]

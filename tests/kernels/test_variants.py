@@ -61,6 +61,6 @@ def test_data_survives_both_ways_and_a_restart(campaign, name):
     assert run.metrics["intact_bytes"] == 4 * run.variables["MIB"] * 2**20
     (boot,) = (boot for boot in campaign.boots() if boot.id == run.boot)
     assert not list(filter(TROUBLE.search, boot.hosts["dut"]["kernel_warnings"]))
-    own = {"hugepage": "huge_parts", "hugepool": "huge_parts", "bounce": "copies"}
-    mapped = run.metrics.get(own.get(name, "dma_maps"), 0)
+    counters = {"hugepage": "huge_parts", "hugepool": "huge_parts", "bounce": "copies"}
+    mapped = run.metrics.get(counters.get(name, "dma_maps"), 0)
     assert (mapped > 1000) == bool(variants.catalogue()[name].designs)

@@ -56,6 +56,6 @@ class Controller:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(file.read_bytes())
         # ca-certificates, once installed, rewrites the bundle from these.
-        own = Path("/usr/local/share/ca-certificates")
-        if own.exists():
-            shutil.copytree(own, self.root / own.relative_to("/"), dirs_exist_ok=True)
+        certificates = Path("/usr/local/share/ca-certificates")
+        if certificates.exists():
+            shutil.copytree(certificates, self.root / certificates.relative_to("/"), dirs_exist_ok=True)

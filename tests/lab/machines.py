@@ -23,15 +23,13 @@ class Small:
         return disks.bios()
 
     def command(self, role, folder):
-        own = {
+        options = {
             "dut": """-m 2560 -cpu qemu64,+svm,+npt -device intel-iommu,intremap=on,aw-bits=48
                 -device i6300esb -device vmxnet3""",
             "generator": "-m 1024 -device e1000e",
         }
         # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
-        return (
-            f"{QEMU} -accel tcg,thread=single -smp 2 {own[role]},netdev=test,mac={TEST_MACS[role]},romfile="
-        )
+        return f"{QEMU} -accel tcg,thread=single -smp 2 {options[role]},netdev=test,mac={TEST_MACS[role]},romfile="
 
 
 class Lifelike:

@@ -28,8 +28,8 @@ def first(tmp_path_factory):
         lab = rack.inventory(controller.home / "lab", with_power_cycle=False, passthrough=True)
         for file in lab.parent.glob("host_vars/*"):
             variables = yaml.safe_load(file.read_text())
-            own = variables.keys() - {"ansible_ssh_common_args", "iommulab_console_log"}
-            write(file, yaml.safe_dump({name: variables[name] for name in own}))
+            kept = variables.keys() - {"ansible_ssh_common_args", "iommulab_console_log"}
+            write(file, yaml.safe_dump({name: variables[name] for name in kept}))
         arguments = f"mainline/modes --set VARIANT={','.join(MODES + DESIGNS)}"
         command = f"make -C iommulab reproduce INVENTORY=~/lab/lab.yml SCALE=smoke ARGS='{arguments}'"
         status = controller.run(f"set -o pipefail; {command} RESULTS=~/results 2>&1 | tee log")

@@ -38,8 +38,8 @@ def test_a_pair_that_dies_hands_its_whole_experiment_to_the_other(tmp_path):
             testbed = stack.enter_context(closing(testbeds.for_inventory(loading.load()).open(scratch)))
             endpoints = testbed.boot(boot_config(points.complete({"VARIANT": "lazy"}, "")))
             endpoints["dut"].run(f"touch /tmp/{name}")
-            own = json.loads(servers_inventory(tmp_path / "one.json", testbed, endpoints).read_text())
-            for role, group in own.items():
+            of_pair = json.loads(servers_inventory(tmp_path / "one.json", testbed, endpoints).read_text())
+            for role, group in of_pair.items():
                 groups[role]["hosts"][f"{name}-{role}"] = group["hosts"][f"server-{role}"]
         scripts = [write(tmp_path / f"{name}.npf", SCRIPT) for name in "ab"]
         lab = write(tmp_path / "lab.json", json.dumps(groups))

@@ -25,7 +25,7 @@ def pack_iommulab(folder):
     files = folder / "files"
     (files / "project").mkdir(parents=True)
     subprocess.run(["cp", "-a", sysconfig.get_path("purelib"), files / "packages"], check=True)
-    parts = [own for own in ROOT.iterdir() if not own.name.startswith(".") and own.name != "results"]
+    parts = [part for part in ROOT.iterdir() if not part.name.startswith(".") and part.name != "results"]
     subprocess.run(["cp", "-a", *parts, files / "project"], check=True)
     for name in ("playbook", "inventory"):
         write(files / f"bin/ansible-{name}", f'#!/bin/sh\nexec python3 -m ansible {name} "$@"\n').chmod(0o755)

@@ -21,7 +21,7 @@ def measured(folder, experiment, points, dut=XEON, link_gbps=200, boots=(1, 2, 3
             for repetition, number in enumerate(boots, 1):
                 hosts = {"dut": dut | {"boot_id": f"{variables} {number}"}}
                 writer.add_boot(boot := Boot(asked={}, testbed={}, software={}, hosts=hosts))
-                own = {
+                defaults = {
                     "metrics": {
                         name: value * (0.985 + 0.005 * repetition) for name, value in metrics.items()
                     },
@@ -34,5 +34,5 @@ def measured(folder, experiment, points, dut=XEON, link_gbps=200, boots=(1, 2, 3
                     "repetition": repetition,
                     "boot": boot.id,
                 }
-                writer.add_run(make_run(variables=variables, **where, **own | fields))
+                writer.add_run(make_run(variables=variables, **where, **defaults | fields))
     return Results(folder)

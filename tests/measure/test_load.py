@@ -83,5 +83,5 @@ def test_iperf_s_rate_is_by_the_run_s_clock(by_its_own_clock):
 
 
 def test_a_script_that_states_no_load_keeps_its_own_interval():
-    own = Output("dut", "script", "", "RESULT 1\n", exit_status=0)
-    assert read(own, sampler(6, 11.1))["cpu_percent"] == pytest.approx(100 * 5 / 9.75)
+    script = Output("dut", "script", "", "RESULT 1\n", exit_status=0)
+    assert read(script, sampler(6, 11.1))["cpu_percent"] == pytest.approx(100 * 5 / 9.75)

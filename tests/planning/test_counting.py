@@ -48,9 +48,11 @@ def test_counting_changes_no_point_of_a_server(npf):
     files = experiments.find(["atc11/latency", "atc15/round-trip"])
     on_servers = experiments.load(npf, files, "quick", {})
     switched_off = experiments.load(npf, files, "quick", {"COUNT_INSTRUCTIONS": ["off"]}, may_count=True)
-    assert [own.points for own in on_servers] == [own.points for own in switched_off]
+    assert [experiment.points for experiment in on_servers] == [
+        experiment.points for experiment in switched_off
+    ]
     assert "sidecore" in on_servers[0].values["SETTING"]
-    assert not any("COUNT_INSTRUCTIONS" in own.values for own in on_servers)
+    assert not any("COUNT_INSTRUCTIONS" in experiment.values for experiment in on_servers)
 
 
 @pytest.mark.parametrize("scale", ["smoke", "quick", "night", "paper"])

@@ -66,9 +66,9 @@ def test_set_replaces_a_sweep_and_one_of_two_covariables(npf):
 
 
 def test_a_script_without_a_variant_measures_the_host_as_it_is(npf, tmp_path):
-    own = load(npf, write(tmp_path / "own.npf", f"%config\nn_runs=7\n{SCRIPT}"))
-    assert own.points == [{"VARIANT": "current", "KERNEL": "current", "SETTING": "native"}]
-    assert (own.name, own.repetitions) == ("own", 7)
+    mine = load(npf, write(tmp_path / "own.npf", f"%config\nn_runs=7\n{SCRIPT}"))
+    assert mine.points == [{"VARIANT": "current", "KERNEL": "current", "SETTING": "native"}]
+    assert (mine.name, mine.repetitions) == ("own", 7)
 
 
 def test_the_digest_follows_what_runs_and_not_the_sweep(npf, tmp_path):
@@ -81,7 +81,7 @@ def test_the_digest_follows_what_runs_and_not_the_sweep(npf, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("own", "on_the_line", "options", "durations", "is_overruled"),
+    ("declared", "on_the_line", "options", "durations", "is_overruled"),
     [
         ("DURATION=60", "", [], [2], True),
         ("DURATION={2,60}", "", [], [2], True),
@@ -93,9 +93,11 @@ def test_the_digest_follows_what_runs_and_not_the_sweep(npf, tmp_path):
     ],
 )
 def test_a_variable_that_an_include_overrules_is_named(
-    npf, tmp_path, own, on_the_line, options, durations, is_overruled
+    npf, tmp_path, declared, on_the_line, options, durations, is_overruled
 ):
-    script = write(tmp_path / "e.npf", f"%variables\n{own}\n%include workloads/iperf2-rx.npf {on_the_line}\n")
+    script = write(
+        tmp_path / "e.npf", f"%variables\n{declared}\n%include workloads/iperf2-rx.npf {on_the_line}\n"
+    )
     loaded = load(npf, script, overrides=options)
     assert values(loaded, "DURATION") == durations
     assert loaded.description.overruled == ({"DURATION"} if is_overruled else set())

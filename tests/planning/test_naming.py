@@ -28,7 +28,9 @@ def remedies(tmp_path_factory):
     store(folder, [make_run()])
     printed = json.loads(cli("claims", "--results", folder, "--json").out)
     return {
-        own["id"]: found[1] for own in printed if (found := re.search(r"iommulab run ([^,]+)", own["reason"]))
+        record["id"]: found[1]
+        for record in printed
+        if (found := re.search(r"iommulab run ([^,]+)", record["reason"]))
     }
 
 
@@ -72,17 +74,19 @@ def test_runs_of_what_a_remedy_selects_give_a_verdict(npf, servers, tmp_path):
     ]
     results = store(tmp_path, runs)
     found = {claim.id: findings.judge(results, claim) for claim in ledger.claims() if claim.id in names}
-    assert [own.runs for own in found.values()] == [3] * 4, [own.reason for own in found.values()]
-    assert not any("no runs of its control" in own.reason for own in found.values())
+    assert [finding.runs for finding in found.values()] == [3] * 4, [
+        finding.reason for finding in found.values()
+    ]
+    assert not any("no runs of its control" in finding.reason for finding in found.values())
     assert "PACE_GBPS=10" in found["fast15-stream-strict-broadcom"].point
     assert "PACE_GBPS" not in found["fast15-stream-strict-mellanox"].point
 
 
 def test_a_figure_selects_its_own_points_and_they_are_the_whole_campaign_s(npf, servers):
     loaded = {e.name: e for e in experiments.load(npf, experiments.find(["peerj23"]), "paper", {})}
-    (own,) = selected(["peerj23-fig1"], loaded, servers)
-    assert own.points == [point for point in loaded["peerj23/rate"].points if point["MTU"] == 1500]
-    assert own.description == loaded["peerj23/rate"].description
+    (narrowed,) = selected(["peerj23-fig1"], loaded, servers)
+    assert narrowed.points == [point for point in loaded["peerj23/rate"].points if point["MTU"] == 1500]
+    assert narrowed.description == loaded["peerj23/rate"].description
 
 
 def test_a_claim_by_name_promises_no_figure_that_it_does_not_complete():

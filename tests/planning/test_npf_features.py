@@ -52,7 +52,7 @@ def test_a_variable_too_many_or_too_few_is_named(tmp_path, content, note):
     write(tmp_path / "part.npf", "%script@dut\nseq $BURST\n")
     outcome = plan(tmp_path, content, "--json")
     assert outcome.code == 0
-    assert any(note in own for own in json.loads(outcome.out)["notes"])
+    assert any(note in given for given in json.loads(outcome.out)["notes"])
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_refusal_has_its_line_and_is_no_python_error(tmp_path, content, line):
 @pytest.mark.parametrize("scale", ["quick", "night", "paper"])
 def test_the_shipped_experiments_need_no_note(npf, scale):
     loaded = experiments.load(npf, experiments.find(list(experiments.shipped())), scale, {})
-    assert [note for own in loaded for note in own.description.notes] == []
+    assert [note for experiment in loaded for note in experiment.description.notes] == []
 
 
 BRANCH = "%script@dut jinja\n{% if WIDE %}\nping ${generator:REFERENCE}\n{% endif %}\necho RESULT 1\n"

@@ -27,7 +27,9 @@ def planned(*options):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_row_s_parameters_replace_its_mode_s_and_last_for_one_command(tmp_path, encoding):
     (file := tmp_path / "my rows.yml").write_text(ROWS, encoding, newline="\r\n")
-    listed = {own["name"]: own for own in json.loads(cli("variants", "--variants", file, "--json").out)}
+    listed = {
+        variant["name"]: variant for variant in json.loads(cli("variants", "--variants", file, "--json").out)
+    }
     assert listed["small-pages"]["parameters"] == [
         "iommu.passthrough=0",
         "iommu.strict=0",

@@ -29,7 +29,8 @@ class Small:
             "generator": "-m 1024 -device e1000e",
         }
         # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
-        return f"{QEMU} -accel tcg,thread=single -smp 2 {options[role]},netdev=test,mac={TEST_MACS[role]},romfile="
+        nic = f"netdev=test,mac={TEST_MACS[role]},romfile="
+        return f"{QEMU} -accel tcg,thread=single -smp 2 {options[role]},{nic}"
 
 
 class Lifelike:

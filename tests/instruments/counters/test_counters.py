@@ -1,6 +1,7 @@
 """Sampling, against shell loops on this machine that print synthetic counts in the tools' forms."""
 
 import itertools
+import math
 import re
 import shlex
 import subprocess
@@ -14,6 +15,7 @@ from iommulab.instruments.samplers import iotlb
 from iommulab.instruments.samplers.iommu import perf, probing
 from iommulab.instruments.samplers.iommu.pcm import PcmCounter
 from iommulab.instruments.samplers.iommu.sampling import Sample, Sampling
+from iommulab.model.execution import Execution
 from iommulab.model.reading import Reading
 from iommulab.support.errors import ToolError
 
@@ -53,8 +55,9 @@ def by_pcm(nic_bytes_per_s, other_bytes_per_s):
     return sampled(PcmCounter("pcm-iio", ["0000:4a:02.0", "0000:4b:00.0"], True), map(shlex.quote, rows))
 
 
-def read(sampling, payload=MIB):
-    return iotlb.of_hardware(sampling, Reading({"payload_bytes": payload}), 0, translates=True)
+def read(sampling, payload=MIB, load=(0, math.inf)):
+    execution = Execution(events={"measure_start": load[0], "measure_stop": load[1]}, began=0)
+    return iotlb.of_hardware(sampling, Reading({"payload_bytes": payload}), execution, translates=True)
 
 
 def test_amd_and_intel_give_the_same_names():
@@ -93,7 +96,7 @@ def test_counts_that_cannot_be_right_are_empty_with_a_reason(lookups, hits, runn
 def test_pcm_iio_s_rates_become_counts_of_the_nic_s_stack():
     sampling = by_pcm(1000 * MIB, 5000 * MIB)
     times = [when for when, _ in sampling.counts().samples]
-    found = read(sampling, payload=1000 * MIB * (times[-1] - times[0]))
+    found = read(sampling, 1000 * MIB * (times[-1] - times[0]), (times[0], times[-1]))
     assert found.metrics["iotlb_misses_per_mib"] == pytest.approx(300, rel=1e-3)
     assert found.metrics["iotlb_hits_per_mib"] == pytest.approx(600, rel=1e-3)
     assert found.metrics["iotlb_walk_reads_per_mib"] == pytest.approx(450, rel=1e-3)
@@ -178,3 +181,33 @@ def test_an_smmu_s_misses_are_those_of_its_own_tlbs():
     assert found["iotlb_hits"] / 80 == found["iotlb_misses"] / 20 == found["iotlb_walk_reads"] / 25 > 0
     # An SMMU with one PMU has all three there.
     assert next(perf.smmu_candidates("perf", units[1], units, pmus, walkers)).command.count("42002") == 3
+
+
+def sliced_like_pcm(load, cycle, place):
+    """A load of 300 misses for each MiB. PCM counts each event for 25 ms of a cycle, and extrapolates."""
+    sampling = Sampling(None, PcmCounter("pcm-iio", ["0000:4a:02.0"], True))
+
+    def rate(per_s, began):
+        return round(per_s * max(0, min(load[1], began + 0.025) - max(load[0], began)) / 0.025)
+
+    for number in range(round(load[1] / cycle) + 4):
+        began = (number - 1) * cycle
+        misses = rate(300_000, began + place * (cycle - 0.025))
+        sampling.add_line(f"{HEADING}\n", began + cycle)
+        row = f"Socket1,4A:02.0,IIO Stack 1,Part0,{rate(1000 * MIB, began)},0,{3 * misses},{misses}\n"
+        sampling.add_line(row, began + cycle)
+    sampling.is_whole = True
+    return sampling
+
+
+@given(start=st.floats(1.3, 3), cycle=st.floats(1.04, 1.24), place=st.floats(0, 1))
+def test_pcm_s_slices_give_a_short_load_s_misses_within_3_percent(start, cycle, place):
+    load = start, start + 5
+    found = read(sliced_like_pcm(load, cycle, place), 5000 * MIB, load)
+    assert found.metrics["iotlb_misses_per_mib"] == pytest.approx(300, rel=0.03)
+
+
+def test_a_load_that_holds_no_whole_sample_of_pcm_has_no_count():
+    found = read(sliced_like_pcm((1.5, 2.9), 1.1, 0.3), 1400 * MIB, (1.5, 2.9))
+    assert found.metrics == {}
+    assert "no whole sample" in found.unmeasured["iotlb_misses_per_mib"]

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from iommulab.instruments.samplers.base import Abilities, Pass, Sampler
 from iommulab.instruments.samplers.iommu import probing
 from iommulab.instruments.samplers.iommu.sampling import Counter, Sampling
+from iommulab.model.execution import Execution
 from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import IotlbCounts, Reading
 from iommulab.support import values
@@ -57,7 +58,7 @@ class HardwareCounter(Sampler[Sampling | None]):
             return _unmeasured(str(self._counter_or_reason))
         done.raw["counter_output"] = taken.output
         done.proof |= taken.counter.proof()
-        return of_hardware(taken, done.reading, done.execution.began, self.machine.translates)
+        return of_hardware(taken, done.reading, done.execution, self.machine.translates)
 
     @functools.cached_property
     def _counter_or_reason(self) -> Counter | str:
@@ -71,12 +72,15 @@ def _unmeasured(reason: str) -> Reading:
     return Reading(unmeasured={f"iotlb_{kind}_per_mib": reason for kind in _KINDS})
 
 
-def of_hardware(sampling: Sampling, workload: Reading, began: float, translates: bool) -> Reading:
+def of_hardware(sampling: Sampling, workload: Reading, execution: Execution, translates: bool) -> Reading:
     source = sampling.counter.source
     if not (payload := workload.metrics.get("payload_bytes")):
         return _unmeasured("the workload reports no payload_bytes to check the counts against")
+    start, stop = (
+        execution.began + execution.events.get(event, 0) for event in ("measure_start", "measure_stop")
+    )
     try:
-        counts = sampling.counts(payload)
+        counts = sampling.counts(payload, (start, stop))
     except ToolError as error:
         return _unmeasured(f"{source}: {error}")
     if translates and not counts.totals["misses"] + counts.totals.get("hits", 0):
@@ -84,7 +88,7 @@ def of_hardware(sampling: Sampling, workload: Reading, began: float, translates:
     if counts.totals["misses"] > payload:
         return _unmeasured(f"{source} counted {counts.totals['misses']} misses, more than one for each byte")
     reading = iotlb_metrics(counts, workload)
-    reading.series["iotlb"] = counts.series(began)
+    reading.series["iotlb"] = counts.series(execution.began)
     for kind in set(_KINDS) - counts.totals.keys():
         reading.unmeasured[f"iotlb_{kind}_per_mib"] = f"{source} does not count them here"
     return reading

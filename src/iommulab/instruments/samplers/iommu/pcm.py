@@ -20,6 +20,7 @@ _Stack = Mapping[str, Any]
 
 class PcmCounter(Counter):
     source = "pcm-iio"
+    extrapolates = True
 
     def __init__(self, program: str, path: Collection[str], has_root_ports: bool) -> None:
         """Builds the command. `path` has the PCI addresses from the root port to the NIC."""

@@ -30,6 +30,7 @@ class Counter(ABC):
     source: str  # as each run records it
     command: str  # prints samples until it is killed
     idle_samples = 0  # whole ones that `counts` needs before the workload, and again after it
+    extrapolates = False  # from a slice of each sample, which may or may not fall in the load
 
     def proof(self) -> dict[str, object]:
         """Gives what a run's record says of where its counts came from."""
@@ -50,7 +51,7 @@ class Sampling:
         self._endpoint, self.counter = endpoint, counter
         self._lines: list[str] = []
         self._starts: list[tuple[int, float]] = []  # each sample's first line, and when it came
-        self._is_whole = False
+        self.is_whole = False
 
     @property
     def output(self) -> str:
@@ -61,13 +62,13 @@ class Sampling:
         self._process = self._endpoint.start(script, root=True)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        self._is_whole = self._await_samples(1 + self.counter.idle_samples)
+        self.is_whole = self._await_samples(1 + self.counter.idle_samples)
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         # One sample holds the workload's end, and the next shows that this one is complete.
         needed = len(self._starts) + 2 + self.counter.idle_samples
-        self._is_whole = self._is_whole and not failure and self._await_samples(needed)
+        self.is_whole = self.is_whole and not failure and self._await_samples(needed)
         assert self._process.stdin
         with self._process:
             self._process.stdin.close()
@@ -76,8 +77,11 @@ class Sampling:
             self._process.kill()
             self._reader.join(5)
 
-    def counts(self, payload_bytes: float | None = None) -> IotlbCounts:
-        if not self._is_whole:
+    def counts(
+        self, payload_bytes: float | None = None, load: tuple[float, float] | None = None
+    ) -> IotlbCounts:
+        """Adds the samples up. `load` has the workload's start and stop, by time.monotonic."""
+        if not self.is_whole:
             raise ToolError(f"it ended or fell silent: {text.last_lines(self.output, 2)}")
         # A tool prints a sample when it ends, so the first has no known start.
         samples = [
@@ -95,7 +99,13 @@ class Sampling:
         series = [
             (when, {kind: round(growth[kind][index]) for kind in growth}) for index, when in enumerate(times)
         ]
-        return IotlbCounts(self.counter.source, series[-1][1], series)
+        totals = _over(load, samples, by_sample) if load and self.counter.extrapolates else series[-1][1]
+        return IotlbCounts(self.counter.source, totals, series)
+
+    def add_line(self, line: str, arrived: float) -> None:
+        if self.counter.starts_sample(line):
+            self._starts.append((len(self._lines), arrived))
+        self._lines.append(line)
 
     def _await_samples(self, count: int) -> bool:
         processes.poll(lambda: len(self._starts) >= count or not self._reader.is_alive(), _PATIENCE_SECONDS)
@@ -105,6 +115,20 @@ class Sampling:
         assert isinstance(self._process.stdout, io.RawIOBase)
         with suppress(ValueError):
             for raw in io.BufferedReader(self._process.stdout):
-                if self.counter.starts_sample(line := raw.decode(errors="replace")):
-                    self._starts.append((len(self._lines), time.monotonic()))
-                self._lines.append(line)
+                self.add_line(raw.decode(errors="replace"), time.monotonic())
+
+
+def _over(
+    load: tuple[float, float], samples: Sequence[Sample], by_sample: Sequence[dict[str, float]]
+) -> dict[str, int]:
+    """Gives the counts of a whole load, at the mean rate of the samples that lie wholly inside it."""
+    start, stop = load
+    inside = [
+        (sample.ended - sample.began, counts)
+        for sample, counts in zip(samples, by_sample, strict=True)
+        if start <= sample.began and sample.ended <= stop
+    ]
+    if not inside:
+        raise ToolError("no whole sample lies between measure_start and measure_stop; raise DURATION")
+    scale = (stop - start) / sum(seconds for seconds, _ in inside)
+    return {kind: round(scale * sum(counts[kind] for _, counts in inside)) for kind in by_sample[0]}

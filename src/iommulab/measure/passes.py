@@ -53,7 +53,7 @@ class Passes:
 
         if "FIND_KNEE" in self.planned.variables:
             link_bps = float(self.request.variables["LINK_BPS"])
-            reading = knee.search(probe, float(self.planned.variables["RATE"]), link_bps)
+            reading = knee.search(probe, self.planned.variables, link_bps)
             self._offer(100 * reading.metrics["knee_bps"] / link_bps)  # for the passes below
         else:
             timed = [self._watch(next(names), always)[0] for _ in range(plan.iterations(self.planned))]

@@ -1,6 +1,7 @@
 """Takes the DUT to a configuration, by a switch or a boot, and proves that it is there."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from iommulab_analysis.store.records import Boot
 
 _log = logging.getLogger(__name__)
 
-_MOST_FAILED_SWITCHES = 3
+_MOST_FAILED_SWITCHES = 3  # in a row, to one variant
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Dut:
         self._booter = Booter(testbed, scratch)
         self.kernel, self.explain, self.close = self._booter.kernel, self._booter.explain, self._booter.close
         self._origin: _Origin | None = None
-        self._failed_switches = 0
+        self._failed_switches: Counter[str] = Counter()
         self._obstacles_said: set[str] = set()
         self._group_types_as_found: dict[str, str] = {}  # by kind of device, on a DUT that may not reboot
 
@@ -70,8 +71,9 @@ class Dut:
         if may_switch and origin and self._can_switch(origin, config):
             try:
                 pair = self._arrive(config, True, lambda: self._rebind(origin, config, config.variant))
+                self._failed_switches[config.variant.name] = 0
             except LabError as error:
-                self._failed_switches += 1
+                self._failed_switches[config.variant.name] += 1
                 _log.info(f"the switch failed: {error}")
         if not pair:
             with around_boot():
@@ -104,9 +106,8 @@ class Dut:
         return pair
 
     def _can_switch(self, origin: _Origin, config: BootConfig) -> bool:
-        if origin.group != config.switch_group or self._failed_switches == _MOST_FAILED_SWITCHES:
-            return False
-        if not self._testbed.is_steady():
+        keeps_failing = self._failed_switches[config.variant.name] == _MOST_FAILED_SWITCHES
+        if origin.group != config.switch_group or keeps_failing or not self._testbed.is_steady():
             return False
         try:
             obstacles = domains.obstacles(origin.endpoints["dut"], origin.pci)

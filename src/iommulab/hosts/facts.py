@@ -45,6 +45,7 @@ _ABOUT_DEVICE = {
         "address": f"grep -m1 ^address= {LINK_SCRIPT} || true",
         "channels": "ethtool -l $nic 2>/dev/null || true",
         "mac": "cat /sys/class/net/$nic/address",
+        "carrier": "cat /sys/class/net/$nic/carrier",
         "speed_mbps": "cat /sys/class/net/$nic/speed 2>/dev/null || true",
         "versions": "ethtool -i $nic",
         "rings": "ethtool -g $nic 2>/dev/null || true",
@@ -127,6 +128,8 @@ def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: 
             raise LabError(
                 f"the test device's {name} on {host.name} is {found[name]!r}, which no script can take"
             )
+    if found.get("carrier") == "0":
+        raise LabError(f"{found['interface']} on {host.name} has no carrier after {_LINK_TRAINING_SECONDS} s")
     fields: dict[str, Any] = {
         name: found[name] for name in (*ABOUT_BOOT, "hostname", "os", "interface", "pci")
     }
@@ -159,7 +162,10 @@ def _enter(kind: str, address: str) -> str:
         return f"{disk_functions()}\n{shell_files.call(__file__, 'enter_disk.sh', address)}"
     if kind == devices.IDLE_NIC:
         return f"{nic_functions()}\n{shell_files.call(__file__, 'enter_idle_nic.sh', address)}"
-    return shell_files.call(__file__, "enter_nic.sh", LINK_SCRIPT)  # which knows the address
+    entering = shell_files.call(__file__, "enter_nic.sh", LINK_SCRIPT)  # which knows the address
+    # A NIC reports no rate while its link trains.
+    waiting = shell_files.program(devices.__file__, "await_carrier.sh")
+    return f'{entering}\nset -- "$nic" {_LINK_TRAINING_SECONDS}\n{waiting}'
 
 
 def neighbour_mac(address: object, asker: Endpoint, interface: str) -> str | None:

@@ -33,6 +33,8 @@ STATE = {
     "ip -br -4 address; cat /sys/class/net/$nic/{mtu,flags}",
     "manager": "networkctl list --no-legend $nic | awk '{ print $5 }'; ls /run/systemd/network 2>&1 || true",
     "translation": "cat /sys/class/net/$nic/device/iommu_group/type 2>&1 || true",
+    "queueing": "tc qdisc show | cut -d' ' -f2,5; "
+    "for way in ingress egress; do tc filter show dev $nic $way; done",
     "nic": "for option in -g -k -c -l -a; do ethtool $option $nic 2>&1 || true; done",
 }
 

@@ -33,6 +33,7 @@ MISHAPS = """%variables
 VARIANT=lazy
 ACTION={hang,report,linger}
 MTU=4000
+PACE_GBPS=0.1
 %config
 timeout=600
 %script@dut ifeq-ACTION=hang sudo=true

@@ -24,6 +24,7 @@ _FEATURE_FLAGS = {
     "receive-hashing": "rxhash",
 }
 _DROP_FILTER = ("ingress", "pref", "49001")
+_PACE_PRIORITY, _PACE_DEVICES = "49002", ("iommulab-in", "iommulab-out")
 _TRAINING_SECONDS = 30
 
 
@@ -52,6 +53,7 @@ class Nic:
         """In the order in which to set them: most restart the NIC, which can renew its interrupts."""
         return {
             "xdp": Group(lambda: {"attached": on_off("xdp" in self._link())}, self._detach_xdp),
+            "pace": Group(self._read_pace, self._remove_pace),
             "drops": Group(self._read_drops, self._remove_drops),
             "mtu": Group(lambda: {"mtu": str(self._link()["mtu"])}, self._set_link),
             "queues": self._ethtool("-l", "-L", ("combined", "rx", "tx")),
@@ -93,6 +95,24 @@ class Nic:
     def _set_rdma(self, key: str, value: str) -> None:
         path = self._rdma_functions()[key]
         (path / ("subsystem/drivers_probe" if value == "on" else "driver/unbind")).write_text(path.name)
+
+    def _read_pace(self) -> dict[str, str]:
+        """Finds the parts of a pace, in the order in which to remove them."""
+        filters = {
+            way: ask("tc", "filter", "show", "dev", self.name, way, "pref", _PACE_PRIORITY)
+            for way in ("ingress", "egress")
+        }
+        links = {device: ask("ip", "link", "show", "dev", device) for device in _PACE_DEVICES}
+        has_queue = "clsact" in (ask("tc", "qdisc", "show", "dev", self.name) or "")
+        return {key: on_off(found) for key, found in {**filters, **links, "clsact": has_queue}.items()}
+
+    def _remove_pace(self, key: str, value: str) -> None:
+        if key == "clsact":
+            run("tc", "qdisc", "add" if value == "on" else "del", "dev", self.name, key)
+        elif value == "off" and key in _PACE_DEVICES:
+            run("ip", "link", "del", "dev", key)
+        elif value == "off":
+            run("tc", "filter", "del", "dev", self.name, key, "pref", _PACE_PRIORITY)
 
     def _read_drops(self) -> dict[str, str]:
         return {

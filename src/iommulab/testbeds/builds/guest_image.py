@@ -16,7 +16,8 @@ from iommulab.testbeds.inventory.loading import Inventory
 
 _log = logging.getLogger(__name__)
 
-BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
+# Without gpg, mmdebstrap names no keyring to apt, and Ubuntu's does not trust Debian's keys by itself.
+BUILD_PROGRAMS = {"mmdebstrap": "mmdebstrap", "gpg": "gpg", "fakeroot": "fakeroot", "mkfs.ext4": "e2fsprogs"}
 
 
 @dataclass(frozen=True)

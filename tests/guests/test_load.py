@@ -7,16 +7,19 @@ from helpers import run_campaign, write
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
-# A program of the tool's name, earlier in the PATH, spoils the load. Its last line runs the real tool.
+# A program of the tool's name, earlier in the PATH, runs the real tool.
+# In a run that has the file, and so in each of its attempts, it first spoils the load.
 SPOILER = """%init@{role} sudo=true
 cat >/usr/local/bin/{tool} <<'END'
 #!/bin/bash
-{spoil}
+[ ! -e spoil.sh ] || . ./spoil.sh
 exec /usr/bin/{tool} "$@"
 END
 chmod +x /usr/local/bin/{tool}
+%file@{role} spoil.sh
+{spoil}
 %exit@{role}
-rm /usr/local/bin/{tool}
+rm -rf spoil.sh early
 """
 SHORTER = 'set -- "$@" {}'
 SPOILT = {

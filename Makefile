@@ -3,7 +3,7 @@ BIN := .venv/bin
 OPTIONS = $(if $(INVENTORY),-i "$(INVENTORY)") $(if $(RESULTS),--results "$(RESULTS)")
 PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadgroup --ignore tests/kernels --ignore tests/lab --ignore tests/hypervisors --ignore tests/arm --ignore tests/reference
 
-.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-virt test-arm test-reference arm-tools lint constraints system kernel-tools loopback-tools test-tools
+.PHONY: reproduce smoke figures notebook bench check test test-kernels test-kernels-debug test-lab test-boot test-virt test-arm test-reference arm-tools lint constraints system kernel-tools loopback-tools test-tools
 
 reproduce: kernel-tools .venv/installed
 	$(BIN)/iommulab run $(OPTIONS) $(if $(SCALE),--scale "$(SCALE)") $(ARGS)
@@ -39,6 +39,10 @@ test-kernels-debug: kernel-tools .venv/installed-dev
 test-lab: kernel-tools .venv/installed-dev
 	@scripts/install-system-packages fdisk git
 	$(BIN)/pytest tests/lab $(ARGS)
+
+test-boot: system .venv/installed-dev
+	@scripts/install-system-packages fdisk git
+	$(BIN)/pytest tests/lab/test_one_boot.py $(ARGS)
 
 test-virt: kernel-tools .venv/installed-dev
 	$(BIN)/pytest tests/hypervisors $(ARGS)

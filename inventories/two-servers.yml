@@ -13,4 +13,3 @@ generator:
   hosts:
     generator.example.org:
       iommulab_nic: "0000:17:00.0"
-      iommulab_passthrough: false  # true takes its NIC out of IOMMU translation for the campaign

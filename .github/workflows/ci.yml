@@ -4,6 +4,8 @@ name: CI
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
 
 permissions:
   contents: read
@@ -19,4 +21,8 @@ jobs:
     steps:
       - run: apt-get update -qq && apt-get install -qq ca-certificates git
       - uses: actions/checkout@v4
-      - run: git config --global --add safe.directory "$PWD" && bash .ci/run
+      - run: git config --global --add safe.directory "$PWD"
+      - if: github.event_name != 'schedule'
+        run: bash .ci/run
+      - if: github.event_name == 'schedule'
+        run: scripts/install-system-packages git make && make test-boot

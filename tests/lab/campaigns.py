@@ -16,6 +16,7 @@ def running(machine):
         # No file has this value, so neither a reboot nor a default would bring it back.
         for host in rack.hosts.values():
             host.run("sysctl net.core.rmem_max=1234567", root=True)
+            host.run("systemctl enable --now apt-daily.timer apt-daily-upgrade.timer", root=True)
         rack.as_found = rack.state()
         yield rack
 

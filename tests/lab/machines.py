@@ -26,7 +26,7 @@ class Small:
         options = {
             "dut": """-m 2560 -cpu qemu64,+svm,+npt -device intel-iommu,intremap=on,aw-bits=48
                 -device i6300esb -device vmxnet3""",
-            "generator": "-m 1024 -device e1000e",
+            "generator": f"-m 1024 -device {LEGACY_VT_D} -device e1000e",
         }
         # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
         nic = f"netdev=test,mac={TEST_MACS[role]},romfile="

@@ -27,13 +27,16 @@ STATE = {
     "-name '*iommulab*' -o -name memcached.service -path '/etc/*'; ls /var/cache | grep iommulab || true",
     "sysctl": "sysctl net.core.rmem_max net.core.wmem_max net.ipv4.tcp_rmem net.ipv4.tcp_wmem",
     "firewall": "nft list ruleset",
-    "irqbalance": "systemctl is-active irqbalance || true",
+    "services": "systemctl is-active irqbalance apt-daily.timer apt-daily-upgrade.timer || true",
     # Once DHCP has had its time.
     "link": "for _ in {1..60}; do networkctl list $nic | grep -q configuring || break; sleep 1; done; "
     "ip -br -4 address; cat /sys/class/net/$nic/{mtu,flags}",
+    "routes": "ip -4 route show dev $nic proto boot",
+    "speed": "ethtool $nic | grep Auto-negotiation || true",
     "manager": "networkctl list --no-legend $nic | awk '{ print $5 }'; ls /run/systemd/network 2>&1 || true",
     "translation": "cat /sys/class/net/$nic/device/iommu_group/type 2>&1 || true",
-    "queueing": "tc qdisc show | cut -d' ' -f2,5; "
+    # The handle 0: is that of the kernel's default, which appears when an interface first comes up.
+    "queueing": "ls /sys/class/net; tc qdisc show | awk '$3 != \"0:\" { print $2, $5 }'; "
     "for way in ingress egress; do tc filter show dev $nic $way; done",
     "nic": "for option in -g -k -c -l -a; do ethtool $option $nic 2>&1 || true; done",
 }
@@ -96,7 +99,7 @@ class Rack:
             )
             host.run("systemctl is-system-running --wait || true", timeout=300)
 
-    def inventory(self, folder, with_power_cycle=True, passthrough=False, **dut_variables):
+    def inventory(self, folder, with_power_cycle=True, passthrough=None, **dut_variables):
         """The example, with what differs here in host_vars."""
         for role, name in NAMES.items():
             variables = {
@@ -110,7 +113,7 @@ class Rack:
                     "iommulab_guest_memory_mib": 512,
                     "iommulab_console_log": ["tail", "-n", "200", str(self.folder / "dut.console")],
                 } | dut_variables
-            else:
+            elif passthrough is not None:
                 variables["iommulab_passthrough"] = passthrough
             if role == "dut" and with_power_cycle:
                 variables["iommulab_power_cycle"] = [*RESET_BUTTON, f"{self.folder}/dut.monitor"]

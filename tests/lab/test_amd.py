@@ -37,7 +37,7 @@ def rack():
 @pytest.fixture(scope="module")
 def home(rack, tmp_path_factory):
     home = tmp_path_factory.mktemp("amd")
-    lab = rack.inventory(home, iommulab_kernel_source="trixie")
+    lab = rack.inventory(home, passthrough=False, iommulab_kernel_source="trixie")
     start(home, "mainline/modes", "-i", lab, "--set", f"VARIANT={','.join(GROUP_TYPES)}").wait(4 * 3600)
     return home
 

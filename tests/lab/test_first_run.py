@@ -25,7 +25,7 @@ def first(tmp_path_factory):
     with running(Lifelike("intel")) as rack:
         controller = Controller(tmp_path_factory.mktemp("controller") / "root", rack)
         # The controller has its own SSH configuration, and cannot see the rack's consoles.
-        lab = rack.inventory(controller.home / "lab", with_power_cycle=False, passthrough=True)
+        lab = rack.inventory(controller.home / "lab", with_power_cycle=False)
         for file in lab.parent.glob("host_vars/*"):
             variables = yaml.safe_load(file.read_text())
             kept = variables.keys() - {"ansible_ssh_common_args", "iommulab_console_log"}

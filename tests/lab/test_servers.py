@@ -104,7 +104,7 @@ def test_a_second_provisioning_changes_nothing_and_a_second_campaign_is_refused(
             assert outcome.code == 1, outcome.err
             assert "is running" in outcome.err
         assert rack.state() == tuned
-    for part in ("sysctl", "firewall", "irqbalance", "link", "nic"):
+    for part in ("sysctl", "firewall", "services", "link", "nic"):
         assert tuned[f"generator {part}"] != rack.as_found[f"generator {part}"]
     assert rack.state() == rack.as_found
 

@@ -48,7 +48,7 @@ def home(rack, tmp_path_factory):
         home,
         *scripts,
         "-i",
-        rack.inventory(home, passthrough=True),
+        rack.inventory(home),
         "--repetitions=1",
         *options,
         scale="paper",

@@ -69,7 +69,11 @@ def test_a_count_of_drops_that_was_cleared_or_cut_off_is_not_whole(after):
         ({"nic/sriov_numvfs": "4"}, "has virtual functions"),
         ({"nic/net/eth1/upper_bond0": ""}, "bond0 runs on eth1"),
         (
-            {"bin/addresses": '[{"addr_info": [{"scope": "global"}]}]'},
+            {"bin/addresses": '[{"flags": [], "addr_info": [{}]}]'},
+            "eth2 shares its IOMMU group, and is in use",
+        ),
+        (
+            {"bin/addresses": '[{"flags": ["UP"], "addr_info": []}]'},
             "eth2 shares its IOMMU group, and is in use",
         ),
     ],
@@ -85,7 +89,7 @@ def test_a_group_that_serves_someone_else_is_not_taken_out_of_translation(
             host.put(f"{device}/{file}", content)
         (tmp_path / "nic/iommu_group/devices" / device).symlink_to(tmp_path / device)
     host.program("bin/ip", f"cat {tmp_path}/bin/addresses")
-    for file, content in ({"bin/addresses": "[]"} | files).items():
+    for file, content in ({"bin/addresses": '[{"flags": [], "addr_info": []}]'} | files).items():
         host.put(file, content)
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
     with pytest.raises(shell.HostError, match=cause):

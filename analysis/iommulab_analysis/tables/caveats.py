@@ -87,7 +87,7 @@ def _translating_generator(runs: pd.DataFrame) -> str:
     if "generator_translates" in runs and runs.generator_translates.any():
         return (
             "the generator's IOMMU translated, which can cap every variant alike; "
-            "set iommulab_passthrough: true on the generator"
+            "boot it with iommu=pt, or see iommulab_passthrough"
         )
     return ""
 

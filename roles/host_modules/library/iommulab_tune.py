@@ -1,8 +1,8 @@
-"""Applies tuning choices, each after its old values are in the journal, and reports what they came to."""
+"""Stops apt's timers and applies tuning choices, once the old values are in the journal."""
 
 from typing import Any
 
-from ansible.module_utils import iommulab_host, iommulab_tuning
+from ansible.module_utils import iommulab_host, iommulab_services, iommulab_tuning
 from ansible.module_utils.iommulab_journal import Journal
 from ansible.module_utils.iommulab_shell import HostError, serve
 
@@ -18,7 +18,7 @@ def tune(choices: dict[str, object], required: list[str], finder: str) -> dict[s
         journal.record_values({group: (found := groups[group].read())})
         return found
 
-    changed, outcomes = False, {}
+    changed, outcomes = iommulab_services.stop_upgrades(), {}
     for name in (name for name in iommulab_tuning.ORDER if name in choices):
         choice = {"True": "on", "False": "off"}.get(str(choices[name]), str(choices[name]))
         if nic and name == "pause":

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from ansible.module_utils import iommulab_disks, iommulab_firewall, iommulab_managers
+from ansible.module_utils import iommulab_disks, iommulab_firewall, iommulab_managers, iommulab_services
 from ansible.module_utils.iommulab_journal import Values
 from ansible.module_utils.iommulab_nic import Nic
-from ansible.module_utils.iommulab_settings import Group, files, on_off
-from ansible.module_utils.iommulab_shell import ask, run
+from ansible.module_utils.iommulab_settings import Group, files
 
 CPU = Path("/sys/devices/system/cpu")
 
@@ -26,7 +25,7 @@ def cpu_groups(cpu: Path = CPU) -> dict[str, Group]:
 
 
 def groups(nic: Nic | None) -> dict[str, Group]:
-    """In the order in which to restore them. irqbalance comes last, since it moves interrupts."""
+    """In the order in which to restore them. The services come last, since they change things themselves."""
     sysctl = Path("/proc/sys")
     return {
         **cpu_groups(),
@@ -42,9 +41,8 @@ def groups(nic: Nic | None) -> dict[str, Group]:
         ),
         **({"firewall": iommulab_firewall.group(nic.name), **nic.groups()} if nic else {}),
         **({"managers": iommulab_managers.group(nic.name)} if nic else {}),
-        "irqbalance": Group(
-            _read_irqbalance, lambda unit, state: run("systemctl", "start" if state == "on" else "stop", unit)
-        ),
+        "irqbalance": iommulab_services.units("irqbalance"),
+        "apt": iommulab_services.units(*iommulab_services.APT_TIMERS),
     }
 
 
@@ -55,8 +53,3 @@ def nic_at(address: str, finder: str) -> Nic | None:
 
 def read_all(nic: Nic | None) -> Values:
     return {name: group.read() for name, group in groups(nic).items()}
-
-
-def _read_irqbalance() -> dict[str, str]:
-    state = (ask("systemctl", "show", "--property=LoadState,ActiveState", "irqbalance") or "").split()
-    return {"irqbalance": on_off("ActiveState=active" in state)} if "LoadState=loaded" in state else {}

@@ -4,12 +4,15 @@ import json
 import re
 import time
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.iommulab_settings import Group, on_off, present, read_file
 from ansible.module_utils.iommulab_shell import ask, run
 
+# The groups that a host's owner may have set to make the link work, and that a driver forgets as it is bound.
+OWNERS_GROUPS = ("private_flags", "speed", "fec")
 _MODERATION = ("adaptive-rx", "adaptive-tx", "rx-usecs", "tx-usecs", "rx-frames", "tx-frames")
 # These stand for several features each, which ethtool also lists by their own names.
 _FEATURE_FAMILIES = ("tx-checksumming", "scatter-gather", "tcp-segmentation-offload")
@@ -55,12 +58,16 @@ class Nic:
             "xdp": Group(lambda: {"attached": on_off("xdp" in self._link())}, self._detach_xdp),
             "pace": Group(self._read_pace, self._remove_pace),
             "drops": Group(self._read_drops, self._remove_drops),
+            "private_flags": Group(self._read_private_flags, partial(self._set, "--set-priv-flags")),
+            "speed": Group(self._read_speed, partial(self._set, "-s")),
+            "fec": Group(self._read_fec, partial(self._set, "--set-fec")),
             "mtu": Group(lambda: {"mtu": str(self._link()["mtu"])}, self._set_link),
             "queues": self._ethtool("-l", "-L", ("combined", "rx", "tx")),
             "rdma": Group(self._read_rdma, self._set_rdma),
             "rings": self._ethtool("-g", "-G", ("rx", "tx")),
-            "offloads": Group(self._read_features, lambda key, value: self._set("-K", key, value)),
+            "offloads": Group(self._read_features, partial(self._set, "-K")),
             "moderation": self._ethtool("-c", "-C", _MODERATION),
+            "statistics": self._ethtool("-c", "-C", ("stats-block-usecs",)),
             "pause": self._ethtool("-a", "-A", ("autoneg", "rx", "tx")),
             "interrupts": Group(
                 lambda: present((key, read_file(path)) for key, path in self._affinities().items()),
@@ -71,6 +78,7 @@ class Nic:
                 lambda: {"state": "up" if "UP" in self._link()["flags"] else "down"},
                 lambda _, state: self._set_link(state),
             ),
+            "routes": Group(lambda: {"by hand": ", ".join(self._routes())}, self._set_routes),
         }
 
     def _link(self) -> dict[str, Any]:
@@ -127,14 +135,34 @@ class Nic:
             run("tc", "qdisc", "add" if value == "on" else "del", "dev", self.name, "ingress")
 
     def _set(self, option: str, key: str, value: str) -> None:
-        run("ethtool", option, self.name, key, value)
+        run("ethtool", option, self.name, key, *value.split())
+
+    def _read_private_flags(self) -> dict[str, str]:
+        listing = ask("ethtool", "--show-priv-flags", self.name) or ""
+        return dict(re.findall(r"^(\S+?) *: (on|off)$", listing, re.MULTILINE))
+
+    def _read_speed(self) -> dict[str, str]:
+        """A forced speed shows only while there is a carrier."""
+        listing = (ask("ethtool", self.name) or "").lower()
+        found = dict(
+            re.findall(r"^\s*(auto-negotiation|speed|duplex): (on|\d+|half|full)", listing, re.MULTILINE)
+        )
+        if "auto-negotiation" in found:
+            return {"autoneg": "on"}
+        if found.keys() == {"speed", "duplex"}:
+            return {"autoneg": f"off speed {found['speed']} duplex {found['duplex']}"}
+        return {}
+
+    def _read_fec(self) -> dict[str, str]:
+        found = re.search(r"Configured FEC encodings: (.+)", ask("ethtool", "--show-fec", self.name) or "")
+        return {"encoding": found[1].strip().lower()} if found else {}
 
     def _ethtool(self, show: str, change: str, keys: Collection[str]) -> Group:
         def read() -> dict[str, str]:
             found = _ethtool_values((ask("ethtool", show, self.name) or "").rpartition("Current hardware")[2])
             return {key: found[key] for key in keys if key in found}
 
-        return Group(read, lambda key, value: self._set(change, key, value))
+        return Group(read, partial(self._set, change))
 
     def _read_features(self) -> dict[str, str]:
         rows = re.findall(r"^\s*([\w-]+): (on|off)(.*)", ask("ethtool", "-k", self.name) or "", re.MULTILINE)
@@ -160,6 +188,19 @@ class Nic:
             run("ip", "address", "del", address, "dev", self.name)
         for address in set(listed.split()) - set(self._addresses()):
             run("ip", "address", "add", address, "dev", self.name)
+
+    def _routes(self) -> list[str]:
+        """Those that no network manager would bring back."""
+        listing = run("ip", "-4", "route", "show", "dev", self.name, "proto", "boot")
+        return [" ".join(line.replace("linkdown", "").split()) for line in listing.splitlines()]
+
+    def _set_routes(self, key: str, listed: str) -> None:
+        wanted, found = set(filter(None, listed.split(", "))), set(self._routes())
+        for route in found - wanted:
+            run("ip", "route", "del", *route.split(), "dev", self.name)
+        # A gateway must be reachable before a route can use it.
+        for route in sorted(wanted - found, key=lambda route: "via" in route):
+            run("ip", "route", "add", *route.split(), "dev", self.name)
 
 
 def _cpus(path: Path) -> set[int]:

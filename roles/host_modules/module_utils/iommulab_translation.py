@@ -19,12 +19,12 @@ _ETHERNET, _BRIDGE = "0x0200", "0x06"
 
 
 def stop(journal: Journal, device: Path, interface: str) -> bool:
-    """Whether it translated."""
+    """Whether it translated. Raises HostError, with the reason alone, if it still does."""
     found = read_file(device / "iommu_group/type") or ""
     if not found.startswith("DMA"):
         return False
-    if reasons := list(_reasons_to_refuse(device, interface)):
-        raise HostError(f"{interface} cannot leave translation: {reasons[0]}; unset iommulab_passthrough")
+    if reason := next(_reasons_to_refuse(device, interface), None):
+        raise HostError(reason)
     state = _state(device)
     journal.content.setdefault("translation", state)
     journal.save()
@@ -103,10 +103,10 @@ def _reasons_to_refuse(device: Path, interface: str) -> Iterator[str]:
         for port in ports:
             if upper := next(port.glob("upper_*"), None):
                 yield f"{upper.name.removeprefix('upper_')} runs on {port.name}"
-            if port.name != interface and _has_address(port.name):
+            if port.name != interface and _is_in_use(port.name):
                 yield f"{port.name} shares its IOMMU group, and is in use"
 
 
-def _has_address(interface: str) -> bool:
-    links = json.loads(run("ip", "-json", "address", "show", "dev", interface))
-    return any(address["scope"] != "link" for link in links for address in link["addr_info"])
+def _is_in_use(interface: str) -> bool:
+    (link,) = json.loads(run("ip", "-json", "address", "show", "dev", interface))
+    return "UP" in link["flags"] or bool(link["addr_info"])

@@ -5,6 +5,8 @@ argument_specs:
     description: The journal role must run first.
     options:
       takeover_passthrough:
-        description: Whether to take the NIC out of IOMMU translation too, which unbinds its driver for a moment.
+        description: >-
+          Whether to take the NIC out of IOMMU translation too, which unbinds its driver for a moment.
+          A refusal fails nothing.
         type: bool
         default: false

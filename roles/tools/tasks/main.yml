@@ -20,6 +20,7 @@
         name: "{{ tools_missing }}"
         install_recommends: false
         update_cache: true
+        lock_timeout: 1800 # a new machine may be upgrading itself
         # Debian's iperf and its like would otherwise start a server.
         policy_rc_d: 101
     - name: Keep the next boot from starting a memcached that we installed

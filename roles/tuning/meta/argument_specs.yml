@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Tune a host's processor and test NIC
-    description: The journal role must run first.
+    description: It also stops apt's timers. The journal role must run first.
     options:
       tuning_choices:
         description: What to set, by the names in docs/servers.md without iommulab_tune_.

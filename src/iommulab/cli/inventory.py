@@ -20,9 +20,6 @@ def main(options: Namespace) -> int:
         found = _chameleon(options)
     if options.reboot:
         found["all"]["vars"]["iommulab_reboot"] = True
-        # The generator's own IOMMU usually translates, and could cap every variant alike.
-        for generator in found["generator"]["hosts"].values():
-            generator["iommulab_passthrough"] = True
     if options.json:
         output.print_json(found)
     else:

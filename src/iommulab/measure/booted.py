@@ -1,6 +1,7 @@
 """The hosts on one boot, with any hypervisor beneath the DUT."""
 
 import dataclasses
+import functools
 import shlex
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -37,8 +38,9 @@ class BootedHost:
         tuning: Mapping[str, str] | None = None,
         device: str = devices.NIC,
         device_address: str = "",
+        tune_again: Callable[[], object] = lambda: None,
     ) -> None:
-        self._tuning = dict(tuning or {})
+        self._tuning, self._tune_again = dict(tuning or {}), tune_again
         self.role, self.endpoint, self.address = listed.role, endpoint, listed.address
         self.facts = facts.read(endpoint, provision.packages(listed), device, device_address)
         self.shell = Shell(endpoint)
@@ -53,7 +55,7 @@ class BootedHost:
     def take_as_found(self) -> None:
         """Notes the host's present settings, which then hold wherever a point sets nothing."""
         self.controls = HostControls(
-            self.shell, self.facts, stays_near="numa" in self._tuning, role=self.role
+            self.shell, self.facts, "numa" in self._tuning, self.role, self._tune_again
         )
 
     def provenance(self) -> dict[str, Any]:
@@ -129,7 +131,10 @@ class BootedPair:
             endpoint, own_tuning = endpoints[listed.role], (tuning or {}).get(listed.role)
             if beneath and listed.role == "dut":
                 return beneath if endpoint is beneath.endpoint else BootedHost(listed, endpoint)
-            return BootedHost(listed, endpoint, own_tuning, device, testbed.unopened.devices[device])
+            tune_again = functools.partial(testbed.prepare_after_rebind, endpoints)
+            return BootedHost(
+                listed, endpoint, own_tuning, device, testbed.unopened.devices[device], tune_again
+            )
 
         with ThreadPoolExecutor() as pool:
             self.hosts = tuple(pool.map(read, testbed.inventory.hosts_for(device)))

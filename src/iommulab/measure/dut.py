@@ -121,7 +121,7 @@ class Dut:
     def _rebind(self, origin: _Origin, config: BootConfig, variant: Variant) -> BootedPair:
         """Gives the test device a new IOMMU domain, and checks that it works on the same boot."""
         domains.switch(origin.endpoints["dut"], origin.pci, variant)
-        tuning = self._testbed.prepare_after_switch(origin.endpoints)
+        tuning = self._testbed.prepare_after_rebind(origin.endpoints)
         with _put_back_on_failure(
             BootedPair(self._testbed, origin.endpoints, tuning, device=config.device)
         ) as pair:

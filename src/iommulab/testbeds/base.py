@@ -197,7 +197,7 @@ class OpenTestbed(ABC):
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         """Makes hosts that have just booted ready to measure, and returns their tuning by role."""
 
-    def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+    def prepare_after_rebind(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         """Prepares the hosts again, once the test device's driver has been unbound and rebound."""
         return self.prepare(endpoints)
 

@@ -1,6 +1,7 @@
 """A point's cores, queues, interrupts, offloads and address, on a synthetic host."""
 
 import shutil
+from contextlib import contextmanager, suppress
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from made_up import nic
 from made_up.host import Host, topology
 
 from iommulab.hosts import facts
-from iommulab.instruments.controls import cores, queues, steering
+from iommulab.instruments.controls import cores, queues, steering, vfio
 from iommulab.instruments.controls.applying import HostControls
 from iommulab.model import cpus
 from iommulab.model.cpus import Cpu
@@ -209,3 +210,25 @@ def test_an_address_that_a_network_manager_takes_is_put_back_or_the_point_fails(
     host.change_nic(loses_address_at_once=True)
     with pytest.raises(MismatchError, match=f"test address on dut: asked for {nic.ADDRESS}"):
         apply(settings, RESTART_NIC="on")
+
+
+@pytest.mark.parametrize("fails", [False, True], ids=["a good run", "a failed run"])
+def test_an_e810_that_dpdk_has_had_is_tuned_again_before_its_queues_are_set(tmp_path, monkeypatch, fails):
+    host = Host(tmp_path, "ice", queues=4)
+    (tmp_path / nic.DEVICE / "iommu_group").mkdir()
+    host.put(f"{nic.DEVICE}/iommu_group/type", "DMA")
+
+    @contextmanager
+    def lent(control):
+        try:
+            yield
+        finally:
+            host.change_nic(queues=8, has_rdma=True)
+
+    monkeypatch.setattr(vfio.Vfio, "_lent", lent)
+    settings = HostControls(host, facts.read(host, []), tune_again=lambda: host.change_nic(has_rdma=False))
+    apply(settings, QUEUES=2, NIC_DRIVER="vfio-pci")
+    with suppress(TimeoutError), settings.during_run():
+        if fails:
+            raise TimeoutError
+    assert apply(settings, QUEUES=3)["queues"] == 3

@@ -1,6 +1,6 @@
 """Applies all controls to one host, and reads them back together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import Any
@@ -44,9 +44,17 @@ class State:
 class HostControls:
     """Applies every control to one host. What a point leaves unset goes back to its value at boot."""
 
-    def __init__(self, shell: Shell, facts: HostFacts, stays_near: bool = False, role: str = "dut") -> None:
+    def __init__(
+        self,
+        shell: Shell,
+        facts: HostFacts,
+        stays_near: bool = False,
+        role: str = "dut",
+        tune_again: Callable[[], object] = lambda: None,
+    ) -> None:
         """Reads the host's state. With `stays_near`, a point without CORES keeps to the NIC's NUMA node."""
         self.shell, self.facts, self.stays_near, self.role = shell, facts, stays_near, role
+        self.tune_again = tune_again
         self.device_name = f"{facts.device.driver.name or 'the NIC'} on {shell.name}"
         self._controls = [kind(self) for kind in CONTROLS if isinstance(facts.device, kind.device_kind)]
         self.read()

@@ -1,7 +1,7 @@
 """Defines the interface of a control. docs/architecture.md shows how to write one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
 
@@ -28,6 +28,7 @@ class Host(Protocol):
     facts: HostFacts
     device_name: str  # for messages
     stays_near: bool  # whether a point that sets no cores keeps to the device's NUMA node
+    tune_again: Callable[[], object]  # once the device's driver has been bound anew
 
     def control(self, kind: type[SomeControl]) -> SomeControl: ...
 

@@ -22,6 +22,7 @@ from iommulab.model.devices import Nic
 
 CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     domain.Domain,
+    vfio.Vfio,  # before the queues, which ice keeps until it has been tuned again
     queues.QueueCount,
     domain.DmaCounters,
     mtu.Mtu,
@@ -36,7 +37,6 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     pace.Pace,
     steering.Steering,  # after the link is back, since a driver that restarts may ask for new interrupts
     cores.Cores,
-    vfio.Vfio,
     disk.IoScheduler,
     disk.Unwritten,
 )

@@ -22,6 +22,7 @@ class Vfio(Control[bool, bool]):
 
     name = "lends_nic"
     variables = {"NIC_DRIVER": Variable(values.one_of("own", _VFIO))}
+    _has_lost_tuning = False
 
     def want(self, variables: Variables) -> bool:
         return variables.get("NIC_DRIVER") == _VFIO and not self.device.driver.keeps_nic_under_dpdk
@@ -38,6 +39,14 @@ class Vfio(Control[bool, bool]):
     def proof(self) -> dict[str, Any]:
         return {}  # `during_run` names the driver that the run had
 
+    def prepare(self) -> bool:
+        """A driver that gets its NIC back sets it up as at a boot, and ice brings irdma with it."""
+        if not self._has_lost_tuning:
+            return False
+        self.host.tune_again()
+        self._has_lost_tuning = False
+        return True
+
     def check_possible(self) -> None:
         if self.wanted and self.host.control(Domain).found.group_type == "none":
             raise NotMeasurableError("VFIO needs the IOMMU to be on")
@@ -47,6 +56,7 @@ class Vfio(Control[bool, bool]):
         if not self.wanted:
             yield {"nic_driver": self.device.driver.name}
             return
+        self._has_lost_tuning = True
         with self._lent():
             yield {"nic_driver": _VFIO}
         self.host.apply_again()

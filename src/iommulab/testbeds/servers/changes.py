@@ -1,5 +1,6 @@
 """Runs the playbooks that change a pair of servers, and the one that undoes them."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,16 @@ from iommulab.testbeds.inventory.loading import Inventory, InventoryHost
 from iommulab.testbeds.servers import host_checks, rebooting
 from iommulab.testbeds.servers.server import Server, lock_owner
 
+_log = logging.getLogger(__name__)
+
+
+def _may_tune(inventory: Inventory, host: InventoryHost) -> bool:
+    return bool(host.get("tuning", inventory.dut.get("reboot", False)))
+
 
 def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
     """Gives a host's tuning. If the DUT may not be rebooted, that is only what the inventory asks for."""
-    chosen = tuning.choices(host.variables, host.get("tuning", inventory.dut.get("reboot", False)))
+    chosen = tuning.choices(host.variables, _may_tune(inventory, host))
     return {
         name: choice
         for name, choice in chosen.items()
@@ -20,9 +27,9 @@ def tuning_of(inventory: Inventory, host: InventoryHost) -> dict[str, str]:
     }
 
 
-def passes_through(host: InventoryHost) -> bool:
-    """Whether a host is the generator and asks for passthrough. The DUT's mode is the variant's."""
-    return host.role == "generator" and bool(host.get("passthrough"))
+def passes_through(inventory: Inventory, host: InventoryHost) -> bool:
+    """Whether a host's NIC is to leave translation. The DUT's mode is the variant's."""
+    return host.role == "generator" and bool(host.get("passthrough", _may_tune(inventory, host)))
 
 
 class Changes:
@@ -76,12 +83,14 @@ class Changes:
     ) -> int:
         boots = {server.name: server.survey["boot_id"] for server in servers}
 
-        def note_tuning(host: str, result: Mapping[str, Any]) -> None:
+        def note(host: str, result: Mapping[str, Any]) -> None:
             if "tuning" in result:
                 self._tuned[host] = boots[host], result["tuning"]
+            if reason := result.get("translates_since"):
+                _log.warning(f"{host} goes on translating, which can cap every variant alike, since {reason}")
 
         hosts = [(server.listed, self._variables(server)) for server in servers]
-        return provision.play(name, self._inventory, hosts, self._scratch, variables, note_tuning)
+        return provision.play(name, self._inventory, hosts, self._scratch, variables, note)
 
     def _variables(self, server: Server) -> dict[str, object]:
         host, is_alone = server.listed, not self._inventory.generator
@@ -90,7 +99,7 @@ class Changes:
             **(of_one if is_alone else {}),
             "journal_devices": self._switched if host.role == "dut" else [],
             "tools_extra_packages": [*host.get("packages", ()), *host_checks.counter_packages(server)],
-            "takeover_passthrough": passes_through(host),
+            "takeover_passthrough": passes_through(self._inventory, host),
             "tuning_choices": tuning_of(self._inventory, host),
             "tuning_required": list(tuning.asked(host.variables)),
         }

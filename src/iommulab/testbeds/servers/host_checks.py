@@ -64,7 +64,6 @@ def examine(server: Server, other: Server | None, link_bps: int | None) -> list[
             found.append(Check(name, subject, "note", f"no {', '.join(absent)}", remedy))
     if server.listed.role == "generator":
         found.append(checks.mutilate(name, bool(survey["mutilate"]), "copy it to /usr/local/bin there"))
-        found += _translation(server)
     return found
 
 
@@ -99,10 +98,10 @@ def _own_machine(server: Server, other: Server | None) -> Check:
     )
 
 
-def _translation(generator: Server) -> list[Check]:
+def translation(generator: Server, passes_through: bool) -> list[Check]:
     if not generator.nic or not generator.nic.group_type.startswith("DMA"):
         return []
-    if generator.listed.get("passthrough"):
+    if passes_through:
         return [Check(generator.name, "IOMMU", "ok", "a campaign takes the test NIC out of translation")]
     finding = "translates, which can cap both sides of a comparison; each figure will say so"
     return [Check(generator.name, "IOMMU", "note", finding, "set iommulab_passthrough: true")]

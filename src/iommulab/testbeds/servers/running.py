@@ -79,7 +79,7 @@ class OpenServers(OpenTestbed):
                 "nic": server.nic and server.nic.model,
                 **({"disk": server.disk.model} if server.disk else {}),
                 "tuning": tuning_of(self.inventory, server.listed),
-                "passthrough": passes_through(server.listed),
+                "passthrough": passes_through(self.inventory, server.listed),
             }
             for server in self._pair.both
         }
@@ -141,7 +141,7 @@ class OpenServers(OpenTestbed):
     def prepare(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         return self._changes.tuning(self._pair.both)
 
-    def prepare_after_switch(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
+    def prepare_after_rebind(self, endpoints: Mapping[str, Endpoint]) -> dict[str, dict[str, str]]:
         self._changes.forget_tuning(self._pair.dut)
         return self.prepare(endpoints)
 
@@ -202,7 +202,7 @@ class OpenServers(OpenTestbed):
             host |= {key: server.survey[key] for key in ("cpu", "cores")}
             if choices := tuning_of(self.inventory, server.listed):
                 host["tuning"] = choices
-            if passes_through(server.listed):
+            if passes_through(self.inventory, server.listed):
                 host["passthrough"] = True
             hosts[server.listed.role] = host
         # On x86, the processor's name says whose IOMMU it is.

@@ -17,7 +17,7 @@ from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory.loading import CONTROLLER, Inventory
 from iommulab.testbeds.servers import boot_checks, host_checks, obstacles
 from iommulab.testbeds.servers.building import ServerBuilds
-from iommulab.testbeds.servers.changes import Changes, tuning_of
+from iommulab.testbeds.servers.changes import Changes, passes_through, tuning_of
 from iommulab.testbeds.servers.loan import Loan
 from iommulab.testbeds.servers.pair import ServerPair
 from iommulab.testbeds.servers.running import OpenServers
@@ -119,6 +119,8 @@ class ServersTestbed(Testbed):
         with closing(ServerPair(self.inventory, scratch)) as pair:
             found = pair.examine()
             found += [host_checks.campaign(server) for server in pair.both if server.survey["sudo"]]
+            if generator := pair.generator:
+                found += host_checks.translation(generator, passes_through(self.inventory, generator.listed))
             is_supported = not any(
                 check.subject in ("architecture", "system") and check.status == "missing" for check in found
             )

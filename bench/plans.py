@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from commands import IOMMULAB
+from iommulab.planning import sweep
+from iommulab.planning.pair_plans import PairPlan
 from line import Line
 
 _SERVERS = """[dut]
@@ -30,6 +32,11 @@ def _planned(folder: Path, *options: str) -> dict[str, Any]:
     return dict(json.loads(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout))
 
 
+def _seconds_without_rehearsal(folder: Path) -> float:
+    with sweep.prepare(sweep.Request(inventory=servers(folder))) as night:
+        return PairPlan(night.testbed, night.measurable, night.steps).seconds
+
+
 def lines(folder: Path) -> Iterator[Line]:
     night = _planned(folder, "--scale=night")
     hours, claims = night["seconds"] / 3600, len(night["claims"])
@@ -39,6 +46,15 @@ def lines(folder: Path) -> Iterator[Line]:
         f"With `--boot-each-variant`: {_planned(folder, '--boot-each-variant')['seconds'] / 3600:.1f} h",
         "13 h, 165 claims",
         hours <= 13 and claims >= 165,
+    )
+    alone = _planned(folder, "--rehearse")["seconds"] / 60
+    lost = (night["seconds"] - _seconds_without_rehearsal(folder)) / 60
+    yield Line(
+        "Its rehearsal alone, and what that adds to the night",
+        f"{alone:.0f} min, {lost:.0f} min",
+        "",
+        "40 min, 20 min",
+        alone <= 40 and lost <= 20,
     )
     for scale, deadline, fewest in (("night", "12h", 160), ("paper", "15h", 80)):
         claims = len(_planned(folder, f"--scale={scale}", f"--deadline={deadline}")["claims"])

@@ -7,14 +7,15 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import pytest
-from helpers import FIGURES, cli, write
+from helpers import FIGURES, cli, make_run, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up.testbed import FakeTestbed
 
 from iommulab.campaign.deadline import Deadline, Pace, StepQueue
+from iommulab.campaign.findings import Findings
 from iommulab.campaign.recorder import Recorder
-from iommulab.planning import experiments, goals, needs, plan, sweep
+from iommulab.planning import experiments, goals, needs, pair_plans, plan, rehearsal, sweep
 from iommulab.planning.scheduler import Scheduler
 from iommulab_analysis.catalogue.ledger import PAPERS
 
@@ -60,6 +61,27 @@ def test_mainline_s_modes_come_first_and_then_a_figure_of_each_paper(night):
 
     assert papers_after(goals.ANSWER) == {"mainline"}
     assert papers_after(goals.HEADLINES) == {"mainline", *PAPERS}
+
+
+@pytest.mark.parametrize("hours", [math.inf, 3])
+def test_a_rehearsal_comes_first_and_has_each_kind_of_step_that_the_plan_has(night, hours):
+    (part,) = pair_plans.of(night, hours * 3600)
+    first = part.rehearsal(night.scheduler).steps
+    assert first == part.steps[: len(first)]
+    assert rehearsal.kinds_in(first) == rehearsal.kinds_in(part.steps)
+    assert plan.count(first).total() <= len(rehearsal.kinds_in(first))
+    assert set(Counter(run.key for step in part.steps for run in step.runs).values()) == {1}
+
+
+def test_a_kernel_that_does_not_boot_is_blamed_for_its_runs_and_their_workloads_are_not(night):
+    findings, left = Findings(), {run.key: run for run in goals.runs_of(night.measurable)}
+    while runs := findings.next_runs(left.values(), night.scheduler):
+        for run in map(left.pop, [run.key for run in runs]):
+            has_booted = run.config.setting != "samecore"
+            works = has_booted and run.experiment.description.workload != "memslap"
+            findings.note_run(run, make_run(status="ok" if works else "failed"), has_booted)
+    assert sorted(map(str, findings.broken())) == ["memslap", "the lab kernel as samecore"]
+    assert len(left) > len(goals.runs_of(night.measurable)) - 40
 
 
 def test_a_night_has_the_papers_widths(night, npf):

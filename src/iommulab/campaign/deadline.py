@@ -84,12 +84,13 @@ class StepQueue:
         scheduler: Scheduler,
         deadline: Deadline,
         pace: Pace,
+        last: BootConfig | None = None,
     ) -> None:
         """`promised` has the keys of the runs that `plan` gives for the deadline. Their goals go first."""
         self._goals, self._promised = wanted, set(promised)
         self._scheduler, self._deadline, self._pace = scheduler, deadline, pace
         self._begun: set[object] = set()
-        self._last: BootConfig | None = None
+        self._last = last
         self.upcoming = self._choose()
 
     def take(self) -> Step:

@@ -5,11 +5,12 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from iommulab.campaign.deadline import Deadline
+from iommulab.campaign.findings import Finding
 from iommulab.campaign.progress import Progress
 from iommulab.campaign.recorder import Tally
 from iommulab.campaign.runner import Runner
@@ -63,6 +64,11 @@ class Pairs:
     @property
     def points(self) -> set[str]:
         return {point for runner in self._runners.values() for point in runner.recorder.points}
+
+    @property
+    def findings(self) -> dict[str, list[Finding]]:
+        """What each pair's runs have shown, by its label."""
+        return {label: runner.findings.listed() for label, runner in self._runners.items()}
 
     def good_runs(self) -> int:
         """Counts the runs that have succeeded so far. Other threads go on meanwhile, hence the copy."""
@@ -129,12 +135,12 @@ class Pairs:
             deadline,
         )
         builds = SideBuilds(pair.builds, configs)
-        self._build(pair, runner, measurable, list(filter(builds.is_ready, configs)))
+        self._build(pair, measurable, list(filter(builds.is_ready, configs)))
         # Nothing can be stored for what is not built yet.
         ready = [run for run in goals.runs_of(measurable) if builds.is_ready(run.config)]
         pending = {run.key for run in runner.recorder.pending(ready)}
         if pending or not all(map(builds.is_ready, configs)):
-            self._rehearse(pair)
+            self._try_link_and_boot(pair)
         stored = Counter(assignment.group_of(run.experiment.name) for run in ready if run.key not in pending)
         self._assigner.join(label, text.digest(pair.hardware()), stored)
         if label:
@@ -143,19 +149,17 @@ class Pairs:
             self._run_as_built(label, assignment.goals_of(self._goals, share), builds)
         self.failures += builds.failures
 
-    def _build(
-        self, pair: OpenTestbed, runner: Runner, measurable: list[Goal], configs: list[BootConfig]
-    ) -> None:
+    def _build(self, pair: OpenTestbed, measurable: list[Goal], configs: list[BootConfig]) -> None:
         """Builds what these configurations need, and what cannot be built beside a measurement."""
         label = pair.inventory.label
         has_deadline = self._deadlines[label].moment != math.inf
         built = kernels.built_among(config.machine.kernel for config in configs)
         if pair.builds.pending(built):
-            self._rehearse(pair)
+            self._try_link_and_boot(pair)
             # For a first report before the long build. A deadline's time is for all figures alike.
             early = list(itertools.takewhile(_needs_no_build, measurable))
             if early and pair.unopened.measures_before_building and not label and not has_deadline:
-                runner.run(early, self._promised)
+                self._measure(label, early)
         for kernel in built:
             pair.builds.kernel(kernel)
         if pair.unopened.measures_before_building and has_deadline:
@@ -163,9 +167,9 @@ class Pairs:
             for setting in {config.rules for config in configs}:
                 setting.host_files(self._plan.scratch)
 
-    def _rehearse(self, pair: OpenTestbed) -> None:
+    def _try_link_and_boot(self, pair: OpenTestbed) -> None:
         if pair.unopened.estimates.opening_seconds <= self._deadlines[pair.inventory.label].seconds_left():
-            pair.rehearse([run.variables for run in goals.runs_of(self._measurable(pair))])
+            pair.try_link_and_boot([run.variables for run in goals.runs_of(self._measurable(pair))])
 
     def _measurable(self, pair: OpenTestbed) -> list[Goal]:
         """Leaves out the points that only get a record of their obstacle. Nothing is built for those."""
@@ -173,7 +177,7 @@ class Pairs:
 
     def _run_as_built(self, label: str, share: list[Goal], builds: SideBuilds) -> None:
         """Measures the goals whose builds have ended, and plans again whenever another ends."""
-        runner, deadline = self._runners[label], self._deadlines[label]
+        deadline = self._deadlines[label]
         waiting = self._waiting[label] = []
 
         def is_ready(goal: Goal) -> bool:
@@ -187,11 +191,22 @@ class Pairs:
         while share := goals.narrowed(share, lambda run: not builds.has_failed(run.config)):
             ready = list(filter(is_ready, share))
             waiting[:] = [goal for goal in share if goal not in ready]
-            is_cut_short = ready and runner.run(ready, self._promised, until=has_news)
+            is_cut_short = ready and self._measure(label, ready, until=has_news)
             processes.poll(lambda: not waiting or has_news() or deadline.seconds_left() < 0, math.inf, 1)
             if not has_news():
                 return
             share = share if is_cut_short else list(waiting)
+
+    def _measure(self, label: str, ready: list[Goal], until: Callable[[], object] = lambda: False) -> bool:
+        """Rehearses what is new in these goals, and measures them. Returns whether `until` cut that short."""
+        runner, only_rehearses = self._runners[label], self._plan.request.rehearse
+        has_rehearsed = self._plan.rehearses and runner.rehearse(ready, self._promised, only_rehearses)
+        if only_rehearses:
+            return False
+        if has_rehearsed:
+            runner.leave_out_what_fails()
+            runner.scheduler = self._plan.scheduler_as_learnt(self._pairs[label])
+        return runner.run(ready, self._promised, until)
 
     def _unfinished(self, label: str) -> list[PlannedRun]:
         runner = self._runners[label]

@@ -44,6 +44,9 @@ class Progress:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if not self._bar.disable:
             self._bar.stop()
 

@@ -5,21 +5,23 @@ import itertools
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from iommulab.campaign.deadline import Deadline, OutOfTimeError, Pace, StepQueue
+from iommulab.campaign.findings import Findings, sentences
 from iommulab.campaign.progress import Progress
 from iommulab.campaign.recorder import Recorder
 from iommulab.measure.booted import BootedPair
 from iommulab.measure.dut import Dut
 from iommulab.measure.measurer import Measurer
 from iommulab.npf.client import Npf
-from iommulab.planning import goals, plan
+from iommulab.planning import goals, plan, rehearsal
 from iommulab.planning.goals import Goal
 from iommulab.planning.plan import PlannedRun, Step
 from iommulab.planning.scheduler import Scheduler
+from iommulab.support import credentials
 from iommulab.support.errors import BootError, LabError, MismatchError, NotMeasurableError, PairLostError
 from iommulab.testbeds.base import OpenTestbed
 from iommulab.testbeds.config import BootConfig
@@ -43,9 +45,10 @@ class Runner:
         deadline: Deadline,
     ) -> None:
         self._testbed, self._npf, self._progress = testbed, npf, progress
-        self._scheduler, self._deadline = scheduler, deadline
+        self.scheduler, self._deadline = scheduler, deadline
         self._dut = Dut(testbed, scratch, self._note_boot)
         self.recorder = Recorder(testbed, store, self._dut.kernel)
+        self.findings = Findings()
         self._pace = Pace()
         self._last_boot: tuple[BootConfig, Boot] | None = None
         self._proven: set[BootConfig] = set()  # have been reached in this campaign
@@ -65,11 +68,11 @@ class Runner:
 
         `until` is asked between two steps. Returns whether that cut the work short.
         """
-        kept = self._admit([run for run in goals.runs_of(wanted) if not self.has_seen(run)])
+        self._admit(wanted)
         self._pace = Pace()
         to_do = goals.narrowed(wanted, lambda run: run.key in self.unfinished)
-        queue = StepQueue(to_do, promised, self._scheduler, self._deadline, self._pace)
-        self._progress.begin(plan.count(queue.upcoming).total(), queue.seconds_left(), kept, self._pace)
+        queue = StepQueue(to_do, promised, self.scheduler, self._deadline, self._pace, self._last_config)
+        self._begin(plan.count(queue.upcoming).total(), queue.seconds_left())
         try:
             with closing(self._dut):
                 while queue.upcoming:
@@ -86,11 +89,48 @@ class Runner:
             pass
         return False
 
+    def rehearse(self, wanted: Sequence[Goal], promised: Collection[object], is_afresh: bool) -> bool:
+        """Tries each kind of step that the promised runs have, and returns whether any was unknown.
+
+        An earlier command's good runs count as proof, unless `is_afresh`.
+        """
+        stored = self._admit(wanted)
+        self.findings.note_stored([] if is_afresh else stored)
+        was_any_new = False
+        with suppress(OutOfTimeError), closing(self._dut):
+            while runs := self.findings.next_runs(
+                (run for key, run in self.unfinished.items() if key in promised), self.scheduler
+            ):
+                was_any_new, self._pace, last = True, Pace(), self._last_config
+                steps = self.scheduler.steps([Goal(goals.REHEARSAL, tuple(runs))], last)
+                self._progress.say("rehearsing each kind of step")
+                self._begin(len(runs), plan.seconds(steps, self.scheduler.testbed, last))
+                for step in steps:
+                    self._run_step(step)
+        return was_any_new
+
+    def leave_out_what_fails(self) -> None:
+        """Says what the rehearsal found, and gives up the runs that need a kind of step that is broken."""
+        for sentence in sentences(self.findings.listed()):
+            self._progress.say(sentence)
+        for kind, cause in self.findings.broken().items():
+            lost = [run for run in self.unfinished.values() if kind in rehearsal.kinds_of(run)]
+            for planned in lost:
+                reason = f"not tried, since {kind} failed in the rehearsal: {cause}"
+                self.recorder.add_run(self.recorder.new_run(planned, status="failed", reason=reason))
+                del self.unfinished[planned.key]
+            if lost:
+                self._progress.say(f"{len(lost)} runs are left out, since they need {kind}")
+
     def has_seen(self, run: PlannedRun) -> bool:
         return run.key in self._seen
 
-    def _admit(self, runs: list[PlannedRun]) -> int:
-        """Notes which of these new runs are to be measured, and returns how many are stored already."""
+    def _begin(self, runs: int, seconds: float) -> None:
+        self._progress.begin(runs, seconds, self.recorder.tally.kept, self._pace)
+
+    def _admit(self, wanted: Sequence[Goal]) -> list[PlannedRun]:
+        """Notes which of these goals' new runs are to be measured, and returns those that are stored."""
+        runs = [run for run in goals.runs_of(wanted) if not self.has_seen(run)]
         self._seen.update(run.key for run in runs)
         pending, obstacles = self.recorder.pending(runs), Counter[str]()
         for planned in pending:
@@ -104,17 +144,18 @@ class Runner:
         for obstacle, count in obstacles.items():
             self._progress.say(f"{count} not measurable: {obstacle}")
         self.recorder.tally.kept += len(runs) - len(pending)
-        return len(runs) - len(pending)
+        pending_keys = {run.key for run in pending}
+        return [run for run in runs if run.key not in pending_keys]
 
     def _run_step(self, step: Step) -> None:
-        queue, config, unopened = deque(step.runs), step.config, self._testbed.unopened
+        queue, config, testbed = deque(step.runs), step.config, self.scheduler.testbed
         may_switch, failed_boots = step.may_switch, 0
         # Each good boot uses up an attempt at a run, so a DUT that keeps dying makes no endless loop.
         while queue and config not in self._given_up:
-            first_run_seconds = plan.run_seconds(queue[0], unopened)
-            self._deadline.require(unopened.estimates.switch_seconds + first_run_seconds)
+            first_run_seconds = plan.run_seconds(queue[0], testbed)
+            self._deadline.require(testbed.estimates.switch_seconds + first_run_seconds)
             in_time = functools.partial(
-                self._deadline.boot, plan.boot_seconds(config, unopened), first_run_seconds
+                self._deadline.boot, plan.boot_seconds(config, testbed), first_run_seconds
             )
             try:
                 pair = self._dut.reach(config, may_switch, in_time)
@@ -139,13 +180,18 @@ class Runner:
         assert self._last_boot
         return self._last_boot[1]
 
+    @property
+    def _last_config(self) -> BootConfig | None:
+        return self._last_boot[0] if self._last_boot else None
+
     def _note_boot(self, config: BootConfig, boot: Boot) -> None:
         self.recorder.add_boot(boot)
-        unopened, last = self._testbed.unopened, self._last_boot[0] if self._last_boot else None
+        testbed, last = self.scheduler.testbed, self._last_config
+        if is_switch := boot.asked.get("switched"):
+            self.findings.note_switch(config, credentials.hide_in(boot))
         if not boot.failure:
-            is_switch = boot.asked.get("switched")
             self._pace.advance(
-                unopened.estimates.switch_seconds if is_switch else plan.boot_seconds(config, unopened, last)
+                testbed.estimates.switch_seconds if is_switch else plan.boot_seconds(config, testbed, last)
             )
         self._last_boot = config, boot
 
@@ -164,7 +210,7 @@ class Runner:
         measurer = Measurer(self._testbed, self._npf, pair)
         while queue:
             planned = queue.popleft()
-            with self._deadline.run(plan.run_seconds(planned, self._testbed.unopened)):
+            with self._deadline.run(plan.run_seconds(planned, self.scheduler.testbed)):
                 self._progress.doing(str(planned))
                 run, began = self.recorder.new_run(planned, boot=self._boot.id), time.monotonic()
                 attempt = measurer.measure(planned, run)
@@ -209,6 +255,7 @@ class Runner:
 
     def _conclude(self, planned: PlannedRun, run: Run, raw: dict[str, Any] | None = None) -> None:
         run = self.recorder.add_run(run, raw)
+        self.findings.note_run(planned, run, has_booted=planned.config in self._proven)
         del self.unfinished[planned.key]
-        self._pace.advance(plan.run_seconds(planned, self._testbed.unopened))
+        self._pace.advance(plan.run_seconds(planned, self.scheduler.testbed))
         self._progress.stored(str(planned), run)

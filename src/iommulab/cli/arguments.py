@@ -95,6 +95,7 @@ def _shared_options() -> dict[str, argparse.ArgumentParser]:
         help="times that each kernel and setting is booted (default: as repetitions)",
     )
     add("--boot-each-variant", action="store_true", help="reboot for each variant, and never switch")
+    add("--rehearse", action="store_true", help="only try each kind of step once, and say what works")
     add(
         "--deadline",
         type=_checked(values.moment),

@@ -8,7 +8,7 @@ from typing import Any
 from iommulab.cli import output, plan_text
 from iommulab.cli.sweep import request, warn_if_long
 from iommulab.model.point import label
-from iommulab.planning import needs, pair_plans, plan
+from iommulab.planning import needs, pair_plans, plan, rehearsal
 from iommulab.planning.needs import Need
 from iommulab.planning.pair_plans import PairPlan
 from iommulab.planning.sweep import Plan, name_of, prepare
@@ -22,6 +22,8 @@ def main(options: Namespace) -> int:
         warn_if_long(options, planned, by_pair)
     if options.json:
         output.print_json(summary)
+    elif options.rehearse:
+        plan_text.show_rehearsal(summary, options.boots)
     else:
         plan_text.show(summary, options.details, options.boots)
     return 0
@@ -57,12 +59,19 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
         "runs_left_out": plan.count(planned.steps).total() - plan.count(steps).total(),
         "seconds": round(longest.seconds),
         "build_seconds": round(longest.build_seconds),
+        "rehearsal": _rehearsal(longest.rehearsal(planned.scheduler)),
         "learnt_from_runs": max(pair.estimates.learnt_from_runs for pair in planned.pairs),
         "notes": planned.notes,
         "assumptions": testbed.assumptions,
         **_results("figures", planned.figures, planned, steps),
         **_results("claims", planned.claims, planned, steps),
     }
+
+
+def _rehearsal(part: PairPlan) -> dict[str, Any]:
+    """Describes a rehearsal. Its seconds are those until it ends, with its builds."""
+    seconds = part.seconds - part.pair.estimates.closing_seconds if part.steps else 0
+    return {"kinds": list(map(str, rehearsal.kinds_in(part.steps))), "seconds": round(seconds)}
 
 
 def _experiments(planned: Plan, steps: list[plan.Step]) -> list[dict[str, Any]]:

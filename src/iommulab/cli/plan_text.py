@@ -16,6 +16,11 @@ _OTHERS = "others"
 
 def show(summary: dict[str, Any], with_details: bool, with_boots: bool) -> None:
     _total(summary)
+    if summary["runs_left_out"]:
+        _say(f"The deadline leaves out {summary['runs_left_out']} runs.")
+    if kinds := summary["rehearsal"]["kinds"]:
+        tried_after = text.duration(summary["rehearsal"]["seconds"])
+        _say(f"A rehearsal comes first, and has tried its {len(kinds)} kinds of step after {tried_after}.")
     print()
     if with_details or len(summary["experiments"]) <= _MOST_LISTED:
         _experiments(summary)
@@ -27,6 +32,14 @@ def show(summary: dict[str, Any], with_details: bool, with_boots: bool) -> None:
     if len(summary["pairs"]) > 1:
         for pair in summary["pairs"]:
             _say(f"{pair['name']}, if the pairs are identical: {', '.join(pair['experiments']) or 'spare'}")
+    if with_boots:
+        print()
+        _boots(summary)
+
+
+def show_rehearsal(summary: dict[str, Any], with_boots: bool) -> None:
+    _total(summary)
+    _say(f"It tries {', '.join(summary['rehearsal']['kinds']) or 'nothing'}.")
     if with_boots:
         print()
         _boots(summary)
@@ -46,8 +59,6 @@ def _total(summary: dict[str, Any]) -> None:
         f"{_counted(summary['runs'], 'run')}, with {_counted(summary['reboots'], 'reboot')} of the machine, "
         "when none is stored yet."
     )
-    if summary["runs_left_out"]:
-        _say(f"The deadline leaves out {summary['runs_left_out']} runs.")
     if summary["builds"]:
         builds = "; ".join(summary["builds"])
         _say(f"About {text.duration(summary['build_seconds'])} of that go to builds: {builds}.")

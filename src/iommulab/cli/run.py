@@ -10,7 +10,7 @@ from iommulab.campaign.pairs import Pairs
 from iommulab.campaign.progress import Progress
 from iommulab.campaign.recorder import Tally
 from iommulab.campaign.sharing import recording
-from iommulab.cli import output
+from iommulab.cli import output, rehearsal_answer
 from iommulab.cli.sweep import request, warn_if_long
 from iommulab.planning import goals, pair_plans, plan
 from iommulab.planning.goals import Goal
@@ -43,12 +43,16 @@ def main(options: Namespace) -> int:
         write_report = functools.partial(reporting.write, folder, options.out)
         with CampaignWriter(folder) as store, status.published_in(folder) as progress.publish:
             store.add_command(*recording.command(asked, planned))
-            pairs = Pairs(planned, wanted, promised, store, deadline)
+            # A rehearsal may need any run for a second trial.
+            pairs = Pairs(planned, wanted, wanted if options.rehearse else promised, store, deadline)
             with ExitStack() as stack:
-                if not options.no_report:
+                if not options.no_report and not options.rehearse:
                     stack.callback(reporting.Refresher(write_report, pairs.good_runs, progress.say).close)
                 stack.callback(_tell, pairs.failures)
                 pairs.run(progress)
+            if options.rehearse and pairs.findings:
+                progress.close()
+                return rehearsal_answer.give(pairs, folder, options.json)
             succeeded = postprocessing.run(planned.experiments, store, planned.scratch, progress.say)
             tally = pairs.tally + Tally(left=len(goals.runs_of(planned.goals)) - len(goals.runs_of(wanted)))
             if pairs.failures and not tally.statuses:

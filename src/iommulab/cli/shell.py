@@ -61,5 +61,5 @@ def _held(testbed: Testbed, points: Sequence[Variables], scratch: Path) -> Itera
         opened.claim(configs)
         for config in configs:
             dut.kernel(config)  # builds it, while the DUT still runs its own
-        opened.rehearse(points)
+        opened.try_link_and_boot(points)
         yield dut

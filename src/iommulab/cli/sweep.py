@@ -36,5 +36,6 @@ def request(options: Namespace) -> sweep.Request:
         repetitions=options.repetitions,
         rounds=options.rounds,
         boot_each_variant=options.boot_each_variant,
+        rehearse=options.rehearse,
         results=options.results or paths.DEFAULT_RESULTS,
     )

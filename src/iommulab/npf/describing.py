@@ -66,9 +66,17 @@ def describe(request: Describe) -> Description:
         packages=frozenset(dependency.package for dependency in loaded.dependencies if dependency.package),
         has_pypost=hasattr(test, "pypost"),
         has_shipped_parts=any(map(sources.is_shipped, parts.parts(test))),
+        workload=_workload(test, sources),
         notes=(*notes.of(test, sources, sorted(swept), in_force), *of_dependencies),
         files=tuple(sources.originals.values()),
     )
+
+
+def _workload(test: Any, sources: Sources) -> str:
+    files = (
+        sources.original_of(part) for part in parts.parts(test) if part.scripts and sources.is_shipped(part)
+    )
+    return " and ".join(file.stem for file in files if file.parent.name == "workloads")
 
 
 def _let_defaults_yield(test: Any, sources: Sources) -> set[str]:

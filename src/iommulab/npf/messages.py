@@ -43,6 +43,7 @@ class Description:
     packages: frozenset[str]  # that meet its deps=
     has_pypost: bool
     has_shipped_parts: bool  # if not, a variable such as RATE means what the script makes of it
+    workload: str  # the names of the shipped workloads that it includes
     notes: tuple[str, ...]
     files: tuple[Path, ...]  # the script, and all that it includes and imports
 

@@ -11,7 +11,7 @@ from iommulab.planning.plan import PlannedRun, PointKey, point_key
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.catalogue.ledger import FEWEST_RUNS
 
-ANSWER, HEADLINES, CLAIMS, REST = range(4)
+REHEARSAL, ANSWER, HEADLINES, CLAIMS, REST = range(5)
 _COARSEST_STEPS = 4  # an axis begins with five values
 
 Runs = Mapping[PointKey, Sequence[PlannedRun]]  # each point's, by repetition

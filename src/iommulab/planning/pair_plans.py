@@ -5,9 +5,10 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from iommulab.planning import assignment, plan
-from iommulab.planning.goals import Goal
+from iommulab.planning import assignment, plan, rehearsal
+from iommulab.planning.goals import REHEARSAL, Goal
 from iommulab.planning.plan import Step
+from iommulab.planning.scheduler import Scheduler
 from iommulab.planning.sweep import Plan
 from iommulab.testbeds.base import Testbed
 
@@ -30,6 +31,11 @@ class PairPlan:
         around = estimates.opening_seconds + self.build_seconds + estimates.closing_seconds
         return around + plan.seconds(self.steps, self.pair)
 
+    def rehearsal(self, scheduler: Scheduler) -> "PairPlan":
+        """Gives the part of it that is the rehearsal."""
+        goals = [goal for goal in self.goals if goal.rank == REHEARSAL]
+        return PairPlan(self.pair, goals, scheduler.steps(goals))
+
     @property
     def reboots(self) -> int:
         planned = 0 if self.pair.only_switches else plan.reboots(self.steps)
@@ -48,7 +54,19 @@ def of(whole: Plan, seconds: float = math.inf) -> list[PairPlan]:
 
 def _within(seconds: float, whole: Plan, pair: Testbed, goals: list[Goal]) -> PairPlan:
     scheduler = whole.scheduler
-    if (unlimited := PairPlan(pair, goals, scheduler.steps(goals))).seconds <= seconds:
+
+    def rehearsed(goals: list[Goal]) -> list[Goal]:
+        first = rehearsal.goal_before(goals, scheduler) if whole.rehearses else []
+        return first if whole.request.rehearse else [*first, *goals]
+
+    def fitting(goals: list[Goal]) -> list[Goal]:
+        return scheduler.within(seconds, goals, lambda steps: PairPlan(pair, [], steps).seconds)
+
+    def planned(goals: list[Goal]) -> PairPlan:
+        return PairPlan(pair, goals, scheduler.steps(goals))
+
+    if (unlimited := planned(rehearsed(goals))).seconds <= seconds:
         return unlimited
-    goals = scheduler.within(seconds, goals, lambda steps: PairPlan(pair, [], steps).seconds)
-    return PairPlan(pair, goals, scheduler.steps(goals))
+    # Only what fits is rehearsed, and the rehearsal may then push the last of that out.
+    goals = fitting(goals)
+    return planned(fitting(rehearsed(goals)) if whole.rehearses else goals)

@@ -79,6 +79,11 @@ class Scheduler:
             chosen += candidates[:fitting]
             candidates = candidates[fitting + 1 :]
 
+    def may_switch(self, first: BootConfig, second: BootConfig) -> bool:
+        """Whether a switch takes the DUT from one of these to the other."""
+        shares_boot = first.switch_group is not None and first.switch_group == second.switch_group
+        return shares_boot and first != second and not self.boot_each_variant
+
     def _batch(self, runs: list[PlannedRun], last: BootConfig | None) -> Iterator[Step]:
         repetitions = max(run.repetition for run in runs)
         rounds = min(self.rounds or repetitions, repetitions)

@@ -47,12 +47,14 @@ class Request:
     tags: Sequence[str] = ()
     roles: Sequence[str] = ()  # each as for --role
     secrets: Sequence[str] = ()  # each as for --secret
+    rehearse: bool = False  # and do no more
 
 
 @dataclass(frozen=True)
 class Plan:
     """What a campaign is to measure, with its pairs and the NPF worker that has read its scripts."""
 
+    request: Request
     pairs: list[Testbed]
     experiments: list[Experiment]
     goals: list[Goal]  # the most valuable first
@@ -80,6 +82,18 @@ class Plan:
     @functools.cached_property
     def steps(self) -> list[Step]:
         return self.scheduler.steps(self.measurable)
+
+    @property
+    def rehearses(self) -> bool:
+        """One experiment is its own rehearsal, and --rounds says how often to boot."""
+        is_varied = len(self.experiments) > 1 and not self.request.rounds
+        return self.request.rehearse or (self.testbed.needs_rehearsal and is_varied)
+
+    def scheduler_as_learnt(self, pair: Testbed) -> Scheduler:
+        """Gives a pair's scheduler, with the estimates that the runs stored by now give."""
+        results = self.request.results
+        learnt = estimates.learnt(pair, results, name_of(self.pairs)) if results else pair.estimates
+        return replace(self.scheduler, testbed=testbeds.for_inventory(pair.inventory, learnt))
 
     @property
     def notes(self) -> list[str]:
@@ -180,7 +194,7 @@ def _planned(
     if request.rounds or len(chosen) == 1:
         ranked = [replace(goal, rank=goals.REST) for goal in ranked]  # all are then one batch
     scheduler = Scheduler(testbed, request.rounds, request.boot_each_variant)
-    return Plan(pairs, chosen, ranked, figures, claims, obstacles, scheduler, names, npf, scratch)
+    return Plan(request, pairs, chosen, ranked, figures, claims, obstacles, scheduler, names, npf, scratch)
 
 
 def _check_kernels_of_variants(loaded: Sequence[Experiment], given: Container[str]) -> None:

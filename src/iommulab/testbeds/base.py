@@ -72,6 +72,7 @@ class Testbed(ABC):
     samples_iotlb = False  # whether the DUT may have hardware counters for them
     # Where the controller cannot build beside a measurement, the first round's other points come first.
     measures_before_building = False
+    needs_rehearsal = False  # whether a kind of step may fail on it that works elsewhere
     programs: Sequence[Path] = ()  # the user's own, to be copied to both hosts
 
     def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
@@ -174,8 +175,8 @@ class OpenTestbed(ABC):
     def claim(self, configs: Sequence[BootConfig]) -> None:  # noqa: B027
         """Takes the hosts for a campaign of these boots, or refuses before anything is changed."""
 
-    def rehearse(self, points: Sequence[Variables]) -> None:  # noqa: B027
-        """Proves what a night of these points depends on, unless that is done."""
+    def try_link_and_boot(self, points: Sequence[Variables]) -> None:  # noqa: B027
+        """Proves that these points' frames cross the link and that the DUT can boot, unless that is done."""
 
     @abstractmethod
     def hardware(self) -> dict[str, Any]:

@@ -13,8 +13,10 @@ from typing import Any
 
 import yaml
 
+from iommulab.campaign import reporting
 from iommulab.campaign.sharing.anonymity import Anonymiser
-from iommulab_analysis.store import bundles
+from iommulab.support import processes
+from iommulab_analysis.store import bundles, files
 from iommulab_analysis.store.campaigns import Campaign
 from iommulab_analysis.store.records import FORMAT_VERSION, Command
 
@@ -26,6 +28,22 @@ To draw them again, or to add them to your own, give any reading command --resul
 To repeat a campaign, go to each of its folders below, put your hosts in inventory.yml, and run the command.
 Passwords, keys, kernels of the authors' own and files that a script sends are not included.
 """
+
+
+def write(campaigns: Sequence[Campaign], out: Path, is_anonymous: bool, has_report: bool) -> dict[str, int]:
+    """Writes a bundle, and returns the number of runs under each campaign's name in it."""
+    with processes.scratch_folder() as scratch:
+        folder = scratch / "bundle"
+        packer = Packer(folder, Anonymiser(campaigns) if is_anonymous else None)
+        for campaign in campaigns:
+            packer.add(campaign)
+        packer.explain(has_report)
+        if has_report:
+            # From the copies, so that it holds no more than they do.
+            reporting.write([copy.folder for copy in packer.campaigns], folder / "report")
+        with files.replacing(out) as partial:
+            shutil.copyfile(shutil.make_archive(str(folder), "zip", folder), partial)
+        return {copy.name: sum(1 for _ in copy.timings()) for copy in packer.campaigns}
 
 
 class Packer:

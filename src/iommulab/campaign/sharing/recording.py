@@ -62,6 +62,8 @@ def _arguments(request: Request, scale: str, places: Mapping[Path, str]) -> Iter
     yield from (f"{flag}={value}" for flag, values in options.items() for value in values if value)
     if request.boot_each_variant:
         yield "--boot-each-variant"
+    if request.rehearse:
+        yield "--rehearse"
 
 
 def _inventory(pairs: Sequence[Inventory]) -> dict[str, dict[str, dict[str, Any]]]:

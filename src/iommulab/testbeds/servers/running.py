@@ -51,7 +51,7 @@ class OpenServers(OpenTestbed):
     def claim(self, configs: Sequence[BootConfig]) -> None:
         self._claim(configs)
 
-    def rehearse(self, points: Sequence[Variables]) -> None:
+    def try_link_and_boot(self, points: Sequence[Variables]) -> None:
         loan = self._loan or self._claim([])
         self._provision_once()
         if self._lost_mtus is None and self._pair.generator:

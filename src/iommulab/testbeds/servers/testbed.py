@@ -34,6 +34,7 @@ _ASSUMED_LINK_BPS = 200 * 10**9
 class ServersTestbed(Testbed):
     default_scale = "night"
     samples_iotlb = True
+    needs_rehearsal = True
     opens_as = OpenServers
 
     def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:

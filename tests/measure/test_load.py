@@ -68,6 +68,7 @@ def test_counters_that_lag_by_a_second_do_not_make_the_load_short():
         ((netperf(),), {"measure_stop": 7.1}, "the load ran for 6 of 10 s"),
         ((netperf(payload=16_500_000), sampler(1.1, 11.1)), {}, "bytes, 10% more than the NIC's 15,000,000"),
         ((netperf(rate=2500), sampler(1.1, 11.1)), {}, "150% more than the NIC's 1,000 received packets"),
+        ((netperf(rate=1100), sampler(1.1, 11.1, period=1)), {}, "11,000 transactions, 10% more than"),
         ((iperf(10**7),), {"all_accepted": 4.1}, r"the last of 1 streams began 3\.0 s after the first"),
         ((iperf(12 * 10**6),), {}, "20% above the 8,000,000 bit/s"),
     ],

@@ -63,6 +63,7 @@ _OF_THE_HOSTS = [
     Metric("cpu_percent", "%", "DUT CPU (% of its cores in use)"),
     Metric("cycles_per_s", "1/s", "Cycles per second"),
     Metric("device_bytes", "B", "Bytes that the device carried", more_is_better=True),
+    Metric("device_rx_packets", "", "Packets that the NIC received", more_is_better=True),
     Metric("rx_bps", BITS_PER_SECOND, "Received rate", more_is_better=True),
     Metric("tx_bps", BITS_PER_SECOND, "Sent rate", more_is_better=True),
     Metric("rx_packets_per_s", "1/s", "Packets received per second", more_is_better=True),

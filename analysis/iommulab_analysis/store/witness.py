@@ -27,6 +27,18 @@ def disagreement(metrics: Mapping[str, float], seconds: object) -> str:
         return ""  # its traffic is not the link's
     if carried is not None and payload > (1 + TOLERANCE) * carried:
         return _excess("bytes", payload, carried, device="disk" if "ios" in metrics else "NIC")
+    return _of_rates(metrics, payload, seconds) or _of_transactions(metrics)
+
+
+def _of_transactions(metrics: Mapping[str, float]) -> str:
+    """Compares totals, which need no allowance for the ends of a short load."""
+    transactions, packets = metrics.get("transactions", 0), metrics.get("device_rx_packets")
+    if packets is not None and transactions > (1 + TOLERANCE) * packets:
+        return _excess("transactions", transactions, packets, "received packets")
+    return ""
+
+
+def _of_rates(metrics: Mapping[str, float], payload: float, seconds: object) -> str:
     if (
         not (sampled := metrics.get("sampled_s"))
         or not {"rx_bps", "tx_bps", "rx_packets_per_s"} <= metrics.keys()

@@ -62,9 +62,7 @@ def metrics(taken: Sequence[Sample], rx_drops: Sequence[str] = USUAL_DROP_STATIS
     return found
 
 
-def enclosed_bytes(
-    taken: Sequence[Sample], events: Mapping[str, float], counters: Sequence[str] = ("rx_bytes", "tx_bytes")
-) -> int | None:
+def enclosed(taken: Sequence[Sample], events: Mapping[str, float], counters: Sequence[str]) -> int | None:
     """Gives what the device carried over the whole pass, if the samples began before the load."""
     times = samples.times(taken)
     if not times or times[0] > events.get("measure_start", 0) or times[-1] < events.get("measure_stop", 0):

@@ -7,6 +7,8 @@ from iommulab.model.execution import Execution, Output
 from iommulab.model.reading import TOO_SHORT, Reading
 from iommulab.parsers import dma_sampler, host_sampler, samples
 
+_TOTALS = {"device_bytes": ("rx_bytes", "tx_bytes"), "device_rx_packets": ("rx_packets",)}
+
 
 class HostSampler(ScriptSampler):
     script_name = host_sampler.NAME
@@ -24,8 +26,9 @@ class HostSampler(ScriptSampler):
         elif drops.driver_count is not None and "rx_drops_per_s" in metrics:
             metrics["rx_driver_drops"] = drops.driver_count
             metrics["rx_drops_per_s"] += host_sampler.rate_within(within, taken, drops.driver_count)
-        if (device_bytes := host_sampler.enclosed_bytes(taken, events)) is not None:
-            metrics["device_bytes"] = device_bytes
+        for metric, counters in _TOTALS.items():
+            if (total := host_sampler.enclosed(taken, events, counters)) is not None:
+                metrics[metric] = total
         if "cpu_percent" not in metrics:
             unmeasured["cpu_percent"] = TOO_SHORT
         elif "iommu_pages" not in metrics:
@@ -44,7 +47,7 @@ class DiskSampler(ScriptSampler):
         if execution.is_counted:
             taken = samples.at_ends_of_load(taken, events)
         metrics = host_sampler.metrics(samples.measured(taken, events))
-        if (carried := host_sampler.enclosed_bytes(taken, events, ["read_bytes"])) is not None:
+        if (carried := host_sampler.enclosed(taken, events, ["read_bytes"])) is not None:
             metrics["device_bytes"] = carried
         unmeasured = {} if "cpu_percent" in metrics else {"cpu_percent": TOO_SHORT}
         if execution.is_counted:

@@ -18,6 +18,7 @@ PARTS = {
     "dead-time": over_loopback.dead_time,
     "qemu": on_qemu.lines,
     "samplers": over_loopback.sampler,
+    "distance": over_loopback.distant_controller,
     "instructions": instructions.lines,
     "counting": counting.lines,
     "pairs": over_loopback.many_pairs,

@@ -1,11 +1,12 @@
-"""On loopback hosts: dead time against stock NPF, the sampler on a real CPU, and eight pairs against one."""
+"""On loopback hosts: dead time, the sampler on a real CPU, a distant controller, and many pairs."""
 
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopback import hosts, stock_npf
+from loopback import hosts, stock_npf, workloads
 
 import scripts
 from iommulab_analysis.store.campaigns import Campaign
@@ -70,6 +71,25 @@ def sampler(folder: Path) -> Iterator[Line]:
     percent = run.metrics["samplers_percent"]
     yield Line(
         "The host sampler on a real CPU, each second", f"{percent:.2f}% of a core", "", "1%", percent < 1
+    )
+
+
+def distant_controller(folder: Path) -> Iterator[Line]:
+    script = "%config\nn_runs=3\n%variables\nRATE=10\n%include both.npf STREAMS=384 DURATION=8\n"
+    rates = {}
+    for is_distant in (False, True):
+        (home := folder / str(is_distant)).mkdir()
+        runs = workloads.run_on_the_dut(home, "iperf2-rx", script, is_distant).runs()
+        rates[is_distant] = statistics.median(
+            run.metrics["throughput_bps"] for run in runs if run.status == "ok"
+        )
+    error = rates[True] / rates[False] - 1
+    yield Line(
+        "iperf2's rate with the controller 150 ms away",
+        f"{rates[True] / 1e6:,.1f} Mb/s ({error:+.2%})",
+        f"A near one: {rates[False] / 1e6:,.1f} Mb/s",
+        "Within 0.5%",
+        abs(error) <= 0.005,
     )
 
 

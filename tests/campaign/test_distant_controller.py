@@ -1,9 +1,6 @@
 """Times come from the hosts' own clocks, however late their output reaches the controller."""
 
-import json
-import shlex
 import subprocess
-import sys
 
 import pytest
 from helpers import write
@@ -14,17 +11,6 @@ from loopback import hosts
 from iommulab.npf.point_run import Stream
 from iommulab_analysis.store.campaigns import Campaign
 
-# For ssh's ProxyCommand: what the host sends arrives at 40 kB/s, so a burst is late and a short line is not.
-SLOW_LINK = """import os, socket, sys, threading, time
-host = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
-def send():
-    while piece := os.read(0, 65536):
-        host.sendall(piece)
-threading.Thread(target=send, daemon=True).start()
-while piece := host.recv(2000):
-    time.sleep(len(piece) / 40_000)
-    os.write(1, piece)
-"""
 # As iperf2 does, the receiver prints its streams' reports before the stop. The start is on the other host.
 SCRIPT = """%script@dut
 echo EVENT listening
@@ -43,12 +29,7 @@ touch {started}
 @pytest.mark.slow
 def test_a_burst_that_is_a_second_late_does_not_lengthen_the_interval(tmp_path):
     write(tmp_path / "own.npf", SCRIPT.format(started=tmp_path / "started"))
-    proxy = f"ProxyCommand={sys.executable} {write(tmp_path / 'link.py', SLOW_LINK)} %p"
-    with hosts.lab() as lab:
-        groups = json.loads(lab.inventory.read_text())
-        for group in groups.values():
-            group["vars"]["ansible_ssh_extra_args"] = shlex.join(["-o", proxy])
-        lab.inventory.write_text(json.dumps(groups))
+    with hosts.lab(is_distant=True) as lab:
         options = ["-i", lab.inventory, "--scale", "smoke", "--campaign", "own", "--no-report"]
         subprocess.run([*hosts.IOMMULAB, "run", "own.npf", *options], cwd=tmp_path, check=True)
     campaign = Campaign(tmp_path / "results/own")

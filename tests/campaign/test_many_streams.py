@@ -1,7 +1,7 @@
 """iperf2 with a server's number of streams on a real CPU, since no emulated guest keeps up with them."""
 
 import pytest
-from loopback_workloads import run_on_the_dut
+from loopback.workloads import run_on_the_dut
 
 pytestmark = pytest.mark.slow
 

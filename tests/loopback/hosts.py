@@ -81,7 +81,7 @@ class Lab:
 
 
 @contextmanager
-def lab(pairs: int = 1) -> Iterator[Lab]:
+def lab(pairs: int = 1, is_distant: bool = False) -> Iterator[Lab]:
     with processes.scratch_folder() as home, ExitStack() as running:
         (keys := home / ".ssh").mkdir()
         for key in ("host", "id_ed25519"):
@@ -90,6 +90,7 @@ def lab(pairs: int = 1) -> Iterator[Lab]:
         (keys / "options").write_text(
             f"HostKeyAlias loopback\nUserKnownHostsFile {keys}/known_hosts\n"
             f"IdentityFile {keys}/id_ed25519\nIdentitiesOnly yes\nIdentityAgent none\n"
+            + (f"ProxyCommand {sys.executable} -I {_HERE / 'distant.py'} %p\n" if is_distant else "")
         )
         names = {role: [f"{role}{index}" for index in range(pairs)] for role in ROLES}
         hosts = {

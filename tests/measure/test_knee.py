@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loopback_workloads import run_on_the_dut
+from loopback.workloads import run_on_the_dut
 
 from iommulab.measure import knee
 from iommulab.model.reading import Reading

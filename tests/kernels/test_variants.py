@@ -64,3 +64,14 @@ def test_data_survives_both_ways_and_a_restart(campaign, name):
     counters = {"hugepage": "huge_parts", "hugepool": "huge_parts", "bounce": "copies"}
     mapped = run.metrics.get(counters.get(name, "dma_maps"), 0)
     assert (mapped > 1000) == bool(variants.catalogue()[name].designs)
+
+
+@pytest.mark.essential
+def test_a_run_says_where_its_buffers_are_and_how_deep_its_table_is(campaign):
+    proofs = {run.variables["VARIANT"]: run.proof["dut"] for run in campaign.runs()}
+    with_own_memory = {name for name, proof in proofs.items() if proof["buffer_bytes_by_node"].get("0")}
+    assert with_own_memory == {"hugepage", "hugepool", "shadow", "bounce", "untrusted"}
+    depths = [proofs[name]["page_table_levels"] for name in ("off", "passthrough", "strict", "hugepage")]
+    assert depths == [None, None, 4, 4]
+    hosts = [boot.hosts["dut"] for boot in campaign.boots()]
+    assert {(host["init_on_alloc"], bool(host["ats"])) for host in hosts} == {(False, False)}

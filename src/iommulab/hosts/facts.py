@@ -8,7 +8,7 @@ from iommulab.hosts.ssh import Endpoint
 from iommulab.model import cpus, devices
 from iommulab.model.cpus import Cpu
 from iommulab.model.devices import Device
-from iommulab.parsers import ethtool
+from iommulab.parsers import ethtool, pci_config
 from iommulab.support import paths, shell_files, text
 from iommulab.support.errors import LabError
 from iommulab_analysis.catalogue import drivers
@@ -33,6 +33,9 @@ _ABOUT_HOST = {
     "os": '. /etc/os-release; echo "$PRETTY_NAME"',
     "online_cpus": "cat /sys/devices/system/cpu/online",
     "near_cpus": "cat $device/local_cpulist 2>/dev/null || true",
+    "numa_node": "cat $device/numa_node 2>/dev/null || true",
+    "pci_config": "od -An -v -tx1 $device/config 2>/dev/null || true",
+    "init_on_alloc": "dmesg | sed -n 's/.*mem auto-init:.*heap alloc:\\([a-z]*\\).*/\\1/p'",
     "topology": f"{cpus.LISTING} 2>/dev/null || true",
     "pci": "echo ${device##*/}",
     "pci_id": "cat $device/vendor $device/device 2>/dev/null || true",  # none for a paravirtual NIC
@@ -92,6 +95,9 @@ class HostFacts:
     address: str = ""  # the one that LINK_SCRIPT gives the NIC, without its prefix
     device_kind: str = devices.NIC
     hostname: str = ""  # tools print it, and an anonymous bundle must know what to leave out
+    numa_node: int | None = None  # the device's
+    ats: bool | None = None  # whether the device has a TLB of its own in use
+    init_on_alloc: bool | None = None  # whether the kernel zeroes each page that it allocates
 
     @property
     def device(self) -> Device:
@@ -152,6 +158,9 @@ def read(host: Endpoint, packages: list[str], kind: str = devices.NIC, address: 
         pci_id=":".join(word.removeprefix("0x") for word in found["pci_id"].split()),
         packages=dict(re.findall(r"^(\S+) (\S+) installed$", found["packages"], re.MULTILINE)),
         device_kind=kind,
+        numa_node=int(found["numa_node"]) if found["numa_node"].isdigit() else None,
+        ats=pci_config.has_ats_on(found["pci_config"]),
+        init_on_alloc={"on": True, "off": False}.get(found["init_on_alloc"]),
         **fields,
     )
 

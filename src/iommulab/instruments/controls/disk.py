@@ -18,6 +18,7 @@ _WRITES, _DISCARDS = 4, 11  # fields of a block device's stat
 class Schedulers:
     io_scheduler: str
     offered_schedulers: list[str]
+    largest_request_kib: int  # smaller behind a translating domain, on some kernels
 
 
 class IoScheduler(Control[str, Schedulers]):
@@ -31,12 +32,17 @@ class IoScheduler(Control[str, Schedulers]):
         return str(variables.get(SCHEDULER, self.at_boot.io_scheduler))
 
     def questions(self) -> dict[str, str]:
-        return {"scheduler": f"show {self._file}"}
+        return {
+            "scheduler": f"show {self._queue}/scheduler",
+            "largest_request": f"show {self._queue}/max_hw_sectors_kb",
+        }
 
     def parse(self, answers: Answers) -> Schedulers:
         chosen = re.search(r"\[(\S+)\]", answers["scheduler"])
         return Schedulers(
-            chosen[1] if chosen else DEFAULT_SCHEDULER, re.findall(r"[\w-]+", answers["scheduler"])
+            chosen[1] if chosen else DEFAULT_SCHEDULER,
+            re.findall(r"[\w-]+", answers["scheduler"]),
+            int(answers["largest_request"]),
         )
 
     def comparisons(self) -> Comparisons:
@@ -45,18 +51,25 @@ class IoScheduler(Control[str, Schedulers]):
             yield "I/O scheduler", self.wanted, self.found.io_scheduler
 
     def proof(self) -> dict[str, Any]:
-        return {"io_scheduler": self.found.io_scheduler}
+        return {
+            "io_scheduler": self.found.io_scheduler,
+            "largest_request_kib": self.found.largest_request_kib,
+        }
 
     def changes(self, has_restarted: bool) -> list[str]:
-        return [f"echo {self.wanted} >{self._file} || :"] if self.found.io_scheduler != self.wanted else []
+        return (
+            [f"echo {self.wanted} >{self._queue}/scheduler || :"]
+            if self.found.io_scheduler != self.wanted
+            else []
+        )
 
     def check_possible(self) -> None:
         if self.wanted not in self.found.offered_schedulers:
             raise NotMeasurableError(f"the DUT's kernel has no I/O scheduler {self.wanted}")
 
     @property
-    def _file(self) -> str:
-        return f"/sys/block/{self.host.facts.interface}/queue/scheduler"
+    def _queue(self) -> str:
+        return f"/sys/block/{self.host.facts.interface}/queue"
 
 
 class Unwritten(Control[None, int]):

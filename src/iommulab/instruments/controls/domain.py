@@ -116,7 +116,8 @@ class Buffers(Control[None, Counter[str]]):
         yield from ()  # only a run's traffic shows it
 
     def proof(self) -> dict[str, Any]:
-        return {}
+        design = self.host.control(Domain).found.lab_report.get("buffers", "")
+        return {"buffer_bytes_by_node": bytes_by_node(design, self.found)}
 
     def check_pass(self, variables: Variables, reading: Reading) -> None:
         self._payload_bytes += reading.metrics.get("payload_bytes", 0)
@@ -131,8 +132,16 @@ class Buffers(Control[None, Counter[str]]):
         return self.host.control(Domain).at_boot.lab_report.get("buffers", "")
 
 
+def bytes_by_node(design: str, counts: Counter[str]) -> dict[str, int]:
+    """Gives the memory that a design of buffers has on each NUMA node."""
+    prefix = "bounce_bytes_on_" if design in ("bounce", "untrusted") else "held_bytes_on_"
+    return {name.removeprefix(prefix): size for name, size in (+counts).items() if name.startswith(prefix)}
+
+
 def buffer_metrics(design: str, grown: Counter[str], payload_bytes: float) -> dict[str, float]:
-    """Computes a run's copies and batches. Raises MismatchError if the payload bypassed the design."""
+    """Computes a run's copies and batches. Raises MismatchError unless the design carried the payload."""
+    if grown["failed_maps"]:
+        raise MismatchError(f"maps for which {design} had no buffer", 0, grown["failed_maps"])
     is_telling, found = payload_bytes >= _TELLING_BYTES, dict[str, float]()
     if design in (*_COPY_ALL, "untrusted"):
         found = {"copies": grown["copies"], "copied_bytes": grown["copied_bytes"]}

@@ -61,7 +61,12 @@ class Receiver(Control[Receiving, Maps]):
             yield "RX_LAYOUT", self.wanted.layout, self._in_force().layout
 
     def proof(self) -> dict[str, Any]:
-        return {"rx_remap": self._in_force().remap, "rx_layout": self._in_force().layout}
+        levels = self.found.receiver.get("table_levels")
+        return {
+            "rx_remap": self._in_force().remap,
+            "rx_layout": self._in_force().layout,
+            "page_table_levels": int(levels) if levels else None,
+        }
 
     def restarts(self) -> list[str]:
         # For RX_REMAP too: a pool would still hold the pages that the point before left mapped.

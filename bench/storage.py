@@ -46,7 +46,11 @@ def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) ->
         for point in experiment.points
     ]
     *stored, last = runs
-    models = itertools.cycle(Campaign(paths.shipped("results/reference")).runs())
+    reference = Campaign(paths.shipped("results/reference"))
+    good = reference.finished()
+    models = itertools.cycle(
+        run for run in reference.runs() if run.status == "ok" and (run.point, run.repetition) in good
+    )
     with CampaignWriter(folder) as store:
         writer, *resumers = (Recorder(testbed, store, testbed.kernel) for _ in range(1 + _TIMINGS))
         with (folder / "runs.jsonl").open("w") as records:
@@ -57,7 +61,7 @@ def _resume_seconds(testbed: OpenTestbed, npf: Npf, folder: Path, count: int) ->
                     "repetition": planned.repetition,
                 }
                 variables = model.variables | {"STREAMS": planned.variables["STREAMS"]}
-                record = vars(model) | identity | {"variables": variables, "status": "ok", "boot": ""}
+                record = vars(model) | identity | {"variables": variables, "boot": ""}
                 print(json.dumps(record, separators=(",", ":")), file=records)
         times = []
         for resumer in resumers:

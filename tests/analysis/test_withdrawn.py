@@ -54,6 +54,17 @@ def test_no_command_counts_a_stored_run_with_a_timeout_as_ok(tmp_path):
     assert Campaign(tmp_path).finished() == {(wrong.point, 2)}
 
 
+def test_a_run_beside_the_sampler_that_spun_on_broadcom_is_withdrawn(tmp_path):
+    sampled = {"sampled_s": 5, "cpu_percent": 50}
+    runs = [
+        make_run(metrics=sampled, proof={"nic_driver": "bnxt_en"}),
+        make_run(metrics=sampled, proof={"nic_driver": "bnxt_en", "device_names": ["ens1"]}),
+        make_run(metrics={"result": 1}, proof={"nic_driver": "bnxt_en"}),
+        make_run(metrics=sampled, proof={"nic_driver": "ice"}),
+    ]
+    assert list(store(tmp_path, runs).table.status) == ["withdrawn", "ok", "ok", "ok"]
+
+
 def test_a_real_reset_is_withdrawn():
     (run,) = (run for run in Campaign(FROZEN).summaries() if run.status == "withdrawn")
     assert (run.experiment, run.metrics) == ("disk/reads", {})

@@ -23,4 +23,11 @@ def _why_wrong(run: RunSummary) -> str:
     """Says what would fail the run if it were measured today."""
     if fault := witness.device_fault(run.kernel_warnings, run.proof.device_names):
         return fault
+    # The release whose sampler spun is the one that did not yet record the device's names.
+    if "sampled_s" in run.metrics and _is_broadcom(run) and not run.proof.device_names:
+        return "the host sampler never paused on a Broadcom NIC, and so kept a core of the DUT busy"
     return witness.disagreement(run.metrics, run.variables.get("DURATION")) if run.proof.workload_tool else ""
+
+
+def _is_broadcom(run: RunSummary) -> bool:
+    return (run.proof.nic_driver or "").startswith("bnx")

@@ -1,11 +1,12 @@
 """Takes small servers that are in use as real ones are, and gives them back."""
 
-import shlex
 from contextlib import closing, contextmanager
 
+import misbehaving
 import pytest
 from campaigns import running
-from machines import TEST_MACS, Small
+from machines import Small
+from owner import FIND_NIC, set_up_link
 
 from iommulab.support import messages, processes
 from iommulab.testbeds import catalogue as testbeds
@@ -13,37 +14,11 @@ from iommulab.testbeds.inventory import loading
 
 pytestmark = pytest.mark.lab
 
-FIND_NIC = f"""set -e
-nic=$(grep -l {TEST_MACS["generator"]} /sys/class/net/*/address | cut -d/ -f5)
-cd -P /sys/class/net/$nic/device
-"""
-# The site boots with iommu=pt.
-TRANSLATE = """driver=$(readlink -f driver)
-echo ${PWD##*/} >$driver/unbind; echo DMA-FQ >iommu_group/type; echo ${PWD##*/} >$driver/bind; udevadm settle
-"""
-BY_HAND = """ethtool -s $nic autoneg off speed 100 duplex full
-ip link set $nic up
-ip address add 198.51.100.2/24 dev $nic
-ip route add 203.0.113.0/24 via 198.51.100.1
-until ethtool $nic | grep -q 'Speed: 100Mb'; do sleep 1; done
-"""
-# As with SEV-SNP on, where the write fails once the driver has been unbound.
-REFUSE_IDENTITY = "cat iommu_group/type >/run/type; mount --bind -o ro /run/type iommu_group/type"
-# It begins once iommulab has installed its tools, and then holds dpkg's lock for a minute.
-UPGRADE = """import fcntl, os, time
-while not os.path.exists("/var/lib/iommulab"):
-    time.sleep(0.2)
-with open("/var/lib/dpkg/lock-frontend", "w") as lock:
-    fcntl.lockf(lock, fcntl.LOCK_EX)
-    time.sleep(60)
-    open("/run/upgraded", "w")
-"""
-
 
 @pytest.fixture(scope="module")
 def rack():
     with running(Small()) as rack:
-        rack.hosts["generator"].run(FIND_NIC + TRANSLATE + BY_HAND, root=True, timeout=120)
+        set_up_link(rack)
         rack.as_found = rack.state()
         yield rack
 
@@ -72,8 +47,8 @@ def test_the_generator_leaves_translation_and_keeps_what_its_owner_forced(rack, 
 
 def test_a_generator_that_refuses_goes_on_translating_and_an_upgrade_ends_first(rack, tmp_path):
     generator, dut = rack.hosts["generator"], rack.hosts["dut"]
-    generator.run(FIND_NIC + REFUSE_IDENTITY, root=True)
-    dut.run(f"systemd-run python3 -c {shlex.quote(UPGRADE)}", root=True)
+    misbehaving.refuse_identity(generator)
+    misbehaving.begin_an_upgrade(dut)
     try:
         with taken(rack, tmp_path) as said:
             assert "upgraded" in dut.run("ls /run").split()

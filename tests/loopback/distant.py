@@ -29,9 +29,12 @@ def carry(read: Callable[[], bytes], write: Callable[[bytes], object], bytes_per
         write(piece)
 
 
+def send(host: socket.socket) -> None:
+    carry(lambda: os.read(0, 65536), host.sendall, math.inf)
+    host.shutdown(socket.SHUT_WR)
+
+
 if __name__ == "__main__":
     host = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
-    threading.Thread(
-        target=carry, args=[lambda: os.read(0, 65536), host.sendall, math.inf], daemon=True
-    ).start()
+    threading.Thread(target=send, args=[host], daemon=True).start()
     carry(lambda: host.recv(2000), lambda piece: os.write(1, piece), 40_000)

@@ -1,0 +1,23 @@
+"""What the owner of a small stand-in may have done to its generator by hand."""
+
+from machines import TEST_MACS
+
+FIND_NIC = f"""set -e
+nic=$(grep -l {TEST_MACS["generator"]} /sys/class/net/*/address | cut -d/ -f5)
+cd -P /sys/class/net/$nic/device
+"""
+# The site boots with iommu=pt.
+_TRANSLATE = """driver=$(readlink -f driver)
+echo ${PWD##*/} >$driver/unbind; echo DMA-FQ >iommu_group/type; echo ${PWD##*/} >$driver/bind; udevadm settle
+"""
+_FORCE = """ethtool -s $nic autoneg off speed 100 duplex full
+ip link set $nic up
+ip address add 198.51.100.2/24 dev $nic
+ip route add 203.0.113.0/24 via 198.51.100.1
+until ethtool $nic | grep -q 'Speed: 100Mb'; do sleep 1; done
+"""
+
+
+def set_up_link(rack):
+    """The test NIC then translates, and has a forced speed, an address and a route."""
+    rack.hosts["generator"].run(FIND_NIC + _TRANSLATE + _FORCE, root=True, timeout=120)

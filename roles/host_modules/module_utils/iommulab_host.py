@@ -5,9 +5,22 @@ from pathlib import Path
 from ansible.module_utils import iommulab_disks, iommulab_firewall, iommulab_managers, iommulab_services
 from ansible.module_utils.iommulab_journal import Values
 from ansible.module_utils.iommulab_nic import Nic
-from ansible.module_utils.iommulab_settings import Group, files
+from ansible.module_utils.iommulab_settings import Group, files, on_off, read_file
+from ansible.module_utils.iommulab_shell import run
 
 CPU = Path("/sys/devices/system/cpu")
+# What a pace, drops, DPDK and pcm-iio load. Any other module may be somebody else's.
+_MODULES = (
+    "act_gact",
+    "act_mirred",
+    "cls_matchall",
+    "ifb",
+    "sch_ingress",
+    "sch_tbf",
+    "pktgen",
+    "vfio_pci",
+    "msr",
+)
 
 
 def cpu_groups(cpu: Path = CPU) -> dict[str, Group]:
@@ -41,6 +54,7 @@ def groups(nic: Nic | None) -> dict[str, Group]:
         ),
         **({"firewall": iommulab_firewall.group(nic.name), **nic.groups()} if nic else {}),
         **({"managers": iommulab_managers.group(nic.name)} if nic else {}),
+        "modules": Group(_read_modules, _set_module),
         "irqbalance": iommulab_services.units("irqbalance"),
         "apt": iommulab_services.units(*iommulab_services.APT_TIMERS),
     }
@@ -53,3 +67,13 @@ def nic_at(address: str, finder: str) -> Nic | None:
 
 def read_all(nic: Nic | None) -> Values:
     return {name: group.read() for name, group in groups(nic).items()}
+
+
+def _read_modules() -> dict[str, str]:
+    """One that is in use is left out."""
+    users = {name: read_file(Path("/sys/module", name, "refcnt")) for name in _MODULES}
+    return {name: on_off(count is not None) for name, count in users.items() if count in (None, "0")}
+
+
+def _set_module(name: str, state: str) -> None:
+    run("modprobe", *([] if state == "on" else ["--remove"]), name)

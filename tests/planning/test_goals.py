@@ -84,6 +84,17 @@ def test_a_kernel_that_does_not_boot_is_blamed_for_its_runs_and_their_workloads_
     assert len(left) > len(goals.runs_of(night.measurable)) - 40
 
 
+def test_a_workload_that_is_not_measurable_is_tried_twice_though_its_kernel_stays_unproven(night):
+    findings, left = Findings(), {run.key: run for run in goals.runs_of(night.measurable)}
+    tried = Counter()
+    while runs := findings.next_runs(left.values(), night.scheduler):
+        for run in map(left.pop, [run.key for run in runs]):
+            tried[workload := run.experiment.description.workload] += 1
+            status = "not_measurable" if workload == "macswap" else "failed"
+            findings.note_run(run, make_run(status=status), has_booted=True)
+    assert tried["macswap"] == 2
+
+
 def test_a_night_has_the_papers_widths(night, npf):
     paper = experiments.load(npf, experiments.shipped(), "paper", {})
     for short, long in zip(night.experiments, paper, strict=True):

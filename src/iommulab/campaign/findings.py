@@ -58,7 +58,8 @@ class Findings:
 
     def next_runs(self, candidates: Iterable[PlannedRun], scheduler: Scheduler) -> list[PlannedRun]:
         """Chooses runs for the kinds that are undecided, as unlike those that have failed as it can."""
-        suspects, broken = self._suspects(), self.broken().keys()
+        suspects = self._suspects()
+        spent = {kind for kind, trials in suspects.items() if len(trials) >= _MOST_TRIALS}
         tried = {trial.planned.key[0] for trial in self._trials}
         experiments = {trial.planned.experiment.name for trial in self._trials}
         with_counter = [trial for trial in self._trials if COUNTER in rehearsal.kinds_of(trial.planned)]
@@ -72,7 +73,7 @@ class Findings:
             return len(rehearsal.kinds_of(run) & suspects.keys()), run.experiment.name in experiments
 
         untried = (
-            run for run in candidates if run.key[0] not in tried and not rehearsal.kinds_of(run) & broken
+            run for run in candidates if run.key[0] not in tried and not rehearsal.kinds_of(run) & spent
         )
         return rehearsal.choose(untried, scheduler, is_open, doubt)
 

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import emulator
-from helpers import ROOT
+import yaml
+from helpers import ROOT, write
 
 from iommulab.support import processes
 
@@ -42,6 +43,7 @@ class Controller:
             shutil.copy(rack.folder / name, self.home / ".ssh")
         config = (rack.folder / "ssh_config").read_text().replace(str(rack.folder), f"{HOME}/.ssh")
         (self.home / ".ssh/config").write_text(config)
+        self._write_inventory(rack)
         (root / "etc/sudoers.d/user").write_text("user ALL=(ALL) NOPASSWD: ALL\n")
         assert self.run(f"useradd --shell /bin/bash user && chown -R user: {HOME}", "root") == 0
 
@@ -49,6 +51,19 @@ class Controller:
         namespaces = ["unshare", "--mount", "--pid", "--ipc", "--fork", "--kill-child"]
         entering = [*namespaces, "sh", "-ec", ENTER, "sh", str(self.root), user, command]
         return processes.start_tethered(entering, **options).wait()
+
+    def reproduce(self, options):
+        """Gives make's exit status. What it prints goes to `log` in the user's home."""
+        command = f"make -C iommulab reproduce INVENTORY=~/lab/lab.yml RESULTS=~/results {options}"
+        return self.run(f"set -o pipefail; {command} 2>&1 | tee log")
+
+    def _write_inventory(self, rack):
+        """The controller has its own SSH configuration, and cannot see the rack's consoles."""
+        lab = rack.inventory(self.home / "lab", with_power_cycle=False)
+        for file in lab.parent.glob("host_vars/*"):
+            variables = yaml.safe_load(file.read_text())
+            kept = variables.keys() - {"ansible_ssh_common_args", "iommulab_console_log"}
+            write(file, yaml.safe_dump({name: variables[name] for name in kept}))
 
     def _inherit_network(self):
         for file in filter(Path.exists, map(Path, INHERITED)):

@@ -108,10 +108,9 @@ def slow_the_link(rack):
         host.run(f"{script}touch /run/nic-was-bound; systemctl daemon-reload; udevadm control -R", root=True)
 
 
-def move_the_controller_away(rack):
-    """The DUT is reached through the generator, so both are then 150 ms away."""
-    config = rack.folder / "ssh_config"
-    proxy = shlex.join([sys.executable, "-I", str(ROOT / "tests/loopback/distant.py"), "%p"])
+def move_the_controller_away(config, python=sys.executable, checkout=ROOT):
+    """The DUT is reached through the generator, so this SSH configuration then has both 150 ms away."""
+    proxy = shlex.join([python, "-I", f"{checkout}/tests/loopback/distant.py", "%p"])
     write(config, f"Host {NAMES['generator']}\nProxyCommand {proxy}\n{config.read_text()}")
 
 

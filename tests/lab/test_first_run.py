@@ -6,10 +6,8 @@ import re
 from types import SimpleNamespace
 
 import pytest
-import yaml
 from campaigns import running
 from controller import Controller
-from helpers import write
 from machines import Lifelike
 
 from iommulab_analysis.store.campaigns import campaigns_in
@@ -24,15 +22,8 @@ DESIGNS = ["rbtree-strict", "eiovar-deferred", "optimistic"]
 def first(tmp_path_factory):
     with running(Lifelike("intel")) as rack:
         controller = Controller(tmp_path_factory.mktemp("controller") / "root", rack)
-        # The controller has its own SSH configuration, and cannot see the rack's consoles.
-        lab = rack.inventory(controller.home / "lab", with_power_cycle=False)
-        for file in lab.parent.glob("host_vars/*"):
-            variables = yaml.safe_load(file.read_text())
-            kept = variables.keys() - {"ansible_ssh_common_args", "iommulab_console_log"}
-            write(file, yaml.safe_dump({name: variables[name] for name in kept}))
         arguments = f"mainline/modes --set VARIANT={','.join(MODES + DESIGNS)}"
-        command = f"make -C iommulab reproduce INVENTORY=~/lab/lab.yml SCALE=smoke ARGS='{arguments}'"
-        status = controller.run(f"set -o pipefail; {command} RESULTS=~/results 2>&1 | tee log")
+        status = controller.reproduce(f"SCALE=smoke ARGS='{arguments}'")
         (campaign,) = campaigns_in(controller.home / "results")
         own_config = rack.hosts["dut"].run("cat /boot/config-$(uname -r)")
         yield SimpleNamespace(

@@ -27,7 +27,7 @@ def rack():
         # These campaigns may not tune the DUT, and so do not open its firewall.
         rack.hosts["dut"].run("systemctl disable --now nftables", root=True)
         misbehaving.slow_the_link(rack)
-        misbehaving.move_the_controller_away(rack)
+        misbehaving.move_the_controller_away(rack.folder / "ssh_config")
         yield rack
 
 

@@ -66,8 +66,7 @@ class Findings:
 
         def is_open(kind: Kind) -> bool:
             is_decided = kind in self._working or kind in self._failed_switches
-            trials = with_counter if kind == COUNTER else suspects.get(kind, [])
-            return not is_decided and len(trials) < _MOST_TRIALS
+            return not is_decided and (kind != COUNTER or len(with_counter) < _MOST_TRIALS)
 
         def doubt(run: PlannedRun) -> tuple[int, bool]:
             return len(rehearsal.kinds_of(run) & suspects.keys()), run.experiment.name in experiments

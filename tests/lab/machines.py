@@ -14,6 +14,11 @@ LEGACY_VT_D = "intel-iommu,intremap=on,aw-bits=48"
 DUT_IOMMUS = {"intel": f"{LEGACY_VT_D},x-scalable-mode=on", "amd": "amd-iommu,intremap=on,pt=off"}
 
 
+def name_the_nic(role):
+    """Gives a line of shell that sets `nic` to the name of that host's test NIC."""
+    return f"nic=$(grep -l {TEST_MACS[role]} /sys/class/net/*/address | cut -d/ -f5)"
+
+
 class Small:
     """BIOS, two cores, one queue and a toy kernel configuration. setup/bios sabotages three variants."""
 

@@ -5,7 +5,7 @@ import shlex
 import sys
 
 from helpers import ROOT, write
-from machines import TEST_MACS
+from machines import TEST_MACS, name_the_nic
 from owner import FIND_NIC
 from rack import NAMES
 
@@ -128,7 +128,7 @@ def age_the_counters(dut):
     """Until its next boot, the DUT's counters are one to two seconds old, unless ethtool shortens that."""
     dut.run(
         f"""set -e
-        nic=$(grep -l {TEST_MACS["dut"]} /sys/class/net/*/address | cut -d/ -f5)
+        {name_the_nic("dut")}
         echo 1000000 >/run/stats-block-usecs
         printf %s {shlex.quote(_ETHTOOL_WITH_A_PERIOD)} | install /dev/stdin /usr/local/sbin/ethtool
         systemd-run python3 -c {shlex.quote(_TWO_CLOCKS)} $nic

@@ -1,9 +1,9 @@
 """What the owner of a small stand-in may have done to its hosts."""
 
-from machines import TEST_MACS
+from machines import TEST_MACS, name_the_nic
 
 FIND_NIC = f"""set -e
-nic=$(grep -l {TEST_MACS["generator"]} /sys/class/net/*/address | cut -d/ -f5)
+{name_the_nic("generator")}
 cd -P /sys/class/net/$nic/device
 """
 # The site boots with iommu=pt.

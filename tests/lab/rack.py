@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 import yaml
 from helpers import ROOT, write
-from machines import TEST_MACS
+from machines import TEST_MACS, name_the_nic
 
 from iommulab.hosts.ssh import Endpoint
 from iommulab.support import processes
@@ -123,7 +123,7 @@ class Rack:
     def state(self):
         found = {}
         for role, host in self.hosts.items():
-            nic = f"nic=$(grep -l {TEST_MACS[role]} /sys/class/net/*/address | cut -d/ -f5)"
+            nic = name_the_nic(role)
             found |= {f"{role} {name}": out for name, out in host.query(STATE, True, nic).items()}
         return found
 

@@ -12,6 +12,7 @@ from iommulab_analysis.figures import captioned, listed, sweep
 from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.results import Results, having
 from iommulab_analysis.store.campaigns import StoreError
+from iommulab_analysis.tables import counts
 
 _OF_THE_BOOT = ("kernel", "cpu", "driver")
 _RATES = {
@@ -38,7 +39,8 @@ class Study(Results):
         wanted = values | ({"experiment": experiment} if experiment else {})
         if strange := sorted(wanted.keys() - set(runs.columns)):
             raise KeyError(f"no run has a {strange[0]}")
-        runs = having(runs, wanted)[[*self.table.columns.union(_OF_THE_BOOT, sort=False)]]
+        names = dict.fromkeys([*self.table, *map(counts.in_instructions, self.table), *_OF_THE_BOOT])
+        runs = having(runs, wanted).filter(names)
         runs = runs.dropna(axis=1, how="all") if len(runs) else runs
         whole = [
             name

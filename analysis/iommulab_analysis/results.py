@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from iommulab_analysis.catalogue import replay, words
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.store.campaigns import StoreError, campaigns_in, campaigns_in_all
 from iommulab_analysis.store.records import Boot
-from iommulab_analysis.tables import boot_facts, caveats, counted, derived, in_force, table
+from iommulab_analysis.tables import boot_facts, caveats, clocks, derived, in_force, migration, table
 
 RESULTS_VARIABLE = "IOMMULAB_RESULTS"
 _USUAL_FOLDERS = (Path("results"), Path("../results"))
@@ -30,7 +30,7 @@ _OF_A_SETTING = (
     "DEFER_IN_CACHING_MODE",
     "SIDECORE_CPU",
     "SIDECORE_SLEEP_US",
-    counted.VARIABLE,
+    migration.VARIABLE,
 )
 
 
@@ -114,7 +114,9 @@ class Results:
         return latest[(latest.status != "not_measurable") | ~latest.duplicated(alike, keep="last")]
 
     def raw(self, campaign: str, run_id: str) -> dict[str, Any]:
-        return replay.in_raw(next(stored for stored in self.campaigns if stored.name == campaign).raw(run_id))
+        return migration.in_raw(
+            next(stored for stored in self.campaigns if stored.name == campaign).raw(run_id)
+        )
 
     def select(self, experiment: str, axes: Sequence[str], **fixed: object) -> Selection:
         """Chooses runs that differ only along the axes: hardware first, then the most points, then runs."""
@@ -130,13 +132,14 @@ class Results:
     def select_by_testbed(self, experiment: str, axes: Sequence[str]) -> Selection:
         """Chooses as `select`, for each testbed of that campaign that has over half as many points.
 
-        Identical pairs are one testbed.
+        Identical pairs are one testbed. Simulated runs stand only beside others that are.
         """
         found = self._successful(experiment, [{}])
         if found.runs.empty:
             return found
         best = self._fullest(found.runs, axes)
         runs = found.runs[found.runs.campaign == best.campaign.iloc[0]]
+        runs = runs[runs.simulated] if best.simulated.any() else runs
         runs = runs.assign(testbed=runs.testbed_label)
         each = (self._fullest(group, axes) for _, group in runs.groupby("testbed"))
         full_enough = (group for group in each if 2 * group.point.nunique() > best.point.nunique())
@@ -163,11 +166,11 @@ class Results:
 
     @functools.cached_property
     def attempts(self) -> pd.DataFrame:
-        """Gives the latest attempts, with derived metrics, the DUT's hardware and its boot parameters."""
+        """Gives the latest attempts, migrated, with derived metrics and what their boots say of the DUT."""
         attempts = self.latest_attempts()
         attempts.attrs = {}  # pandas copies them at every step
         attempts = caveats.add_columns(derived.add(attempts).copy(), self.boots)
-        attempts = boot_facts.add_columns(attempts, self.boots)
+        attempts = boot_facts.add_columns(migration.in_rows(attempts), self.boots)
         attempts = attempts.assign(testbed_label=_testbed_labels(attempts))
         return _in_few_blocks(attempts.assign(kernel_label=_kernel_labels(attempts)))
 
@@ -192,7 +195,7 @@ class Results:
 
     def _fullest(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         if "CORES" in axes:
-            axes = [*axes, counted.VARIABLE]  # only one core is counted
+            axes = [*axes, migration.VARIABLE]
         if "SETTING" not in axes:
             return self._best_group(runs, axes)
         together = self._best_group(runs, [*axes, *_OF_A_SETTING])
@@ -214,11 +217,8 @@ class Results:
         runs_by_testbed = self.table.testbed.value_counts()
 
         def rank(group: pd.DataFrame) -> tuple[object, ...]:
-            is_counted = not counted.among(group).empty
-            # Counted runs say so much more than timed ones that half as many points will do.
-            points = group.point.nunique() * (2 if is_counted else 1)
             tie_breakers = runs_by_testbed.get(group.testbed.iloc[0]), group.started.max()
-            return not group.emulated.any(), points, is_counted, len(group), *tie_breakers
+            return -clocks.doubt_of(group), group.point.nunique(), len(group), *tie_breakers
 
         return max((group for _, group in runs.groupby(others, dropna=False, sort=False)), key=rank)
 
@@ -254,7 +254,9 @@ def _testbed_labels(runs: pd.DataFrame) -> pd.Series:
         same.campaign.transform("first").astype(str),
     )
     is_ambiguous = campaigns.groupby(names).transform("nunique") > 1
-    return names.mask(is_ambiguous, names + " in " + campaigns)
+    names = names.mask(is_ambiguous, names + " in " + campaigns)
+    # One campaign can hold a pair's runs from before and after it kept simulated time.
+    return names.mask(names.isin(names[runs.simulated]) & ~runs.simulated, names + " without simulated time")
 
 
 def _kernel_labels(runs: pd.DataFrame) -> pd.Series:
@@ -268,5 +270,5 @@ def _kernel_labels(runs: pd.DataFrame) -> pd.Series:
 
 
 def _testbeds(runs: pd.DataFrame, column: str) -> list[str]:
-    pairs = runs[[column, "emulated"]].drop_duplicates().itertuples(index=False)
-    return [words.testbed(name, emulated) for name, emulated in pairs]
+    rows = runs[[column, "emulated", "simulated"]].drop_duplicates().itertuples(index=False)
+    return [words.testbed(*row) for row in rows]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from iommulab_analysis.results import Results
 from iommulab_analysis.store import withdrawn
-from iommulab_analysis.tables import derived
+from iommulab_analysis.tables import derived, migration
 
 _MIB = 2**20
 _LONGEST_WINDOW_S, _FEWEST_WINDOWS = 10, 10
@@ -21,17 +21,13 @@ def _expand(
     for _, run in runs.iterrows():
         if (raw := results.raw(run.campaign, run.id)) and (columns := columns_of(raw, run)):
             frames.append(pd.DataFrame(run.to_dict() | columns))
-    return pd.concat(frames, ignore_index=True) if frames else runs.iloc[:0]
+    return migration.in_rows(pd.concat(frames, ignore_index=True)) if frames else runs.iloc[:0]
 
 
 def misses_by_iotlb_size(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
-    def columns(raw: dict[str, Any], run: Any) -> dict[str, Any]:
-        if not (replay := raw.get("traced", raw["timed"]).get("series", {}).get("replay")):
-            return {}
-        per_mib = np.array(replay["misses"]) / (run.traced_payload_bytes / _MIB)
-        return {"iotlb_entries": replay["entries"], "iotlb_misses_per_mib": per_mib}
-
-    return _expand(results, runs, columns)
+    """Gives a row for each run, or one for each size if the run stores a whole curve."""
+    curves = _expand(results, runs, migration.misses_by_iotlb_size)
+    return pd.concat([curves, runs[~runs.id.isin(curves.id)]], ignore_index=True)
 
 
 def page_cost_distribution(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
@@ -67,10 +63,10 @@ def over_time(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
         found = {"elapsed": edges[1:], "rx_bps": 8 * growth("timed", "host", "rx_bytes") / window}
         if run.iotlb_source == withdrawn.AMD_TOTALS:
             return found
-        counted = "traced" if "traced" in raw else "timed"
-        if "misses" in raw[counted]["series"].get("iotlb", ()):
-            mib = pd.Series(growth(counted, "host", "rx_bytes") / _MIB).replace(0, np.nan).to_numpy()
-            found["iotlb_misses_per_mib"] = growth(counted, "iotlb", "misses") / mib
+        passes = {name: kept.get("series", {}) for name, kept in raw.items() if isinstance(kept, dict)}
+        if name := next((name for name in passes if "misses" in passes[name].get("iotlb", ())), None):
+            mib = pd.Series(growth(name, "host", "rx_bytes") / _MIB).replace(0, np.nan).to_numpy()
+            found["iotlb_misses_per_mib"] = growth(name, "iotlb", "misses") / mib
         return found
 
     return _expand(results, runs, columns)
@@ -101,4 +97,5 @@ def searches(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
         kept = (steps > 0) | np.isin(numbers, numbers[[0, -1]])
         return {"allocation": numbers[kept], "search_steps": steps[kept]}
 
-    return _expand(results, runs.filter(["id", "VARIANT", "campaign", "testbed", "emulated"]), columns)
+    kept = ["id", "VARIANT", "campaign", "testbed", "emulated", "simulated"]
+    return _expand(results, runs.filter(kept), columns)

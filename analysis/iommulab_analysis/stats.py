@@ -6,8 +6,7 @@ domains, each of which counts once. `by_boot` gives those values.
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from itertools import compress
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,8 @@ from iommulab_analysis.tables import table
 
 CONFIDENCE = 0.95
 _LEVEL = 1 - (1 - CONFIDENCE) / 2
+# In the logarithm. A simulation can repeat exactly, and still moves by some packets when its code shifts.
+_LEAST_STEADY_VARIANCE = 0.001**2
 
 Values = Sequence[float]
 
@@ -78,25 +79,29 @@ def ratio_of_products(numerators: Sequence[Values], denominators: Sequence[Value
 
 
 def corrected_ratios(
-    pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = (), evenly_noisy: Container[str] = ()
+    pairs: Sequence[tuple[Values, Values]], kinds: Sequence[str] = (), steady: Sequence[bool] = ()
 ) -> list[Estimate]:
     """Estimates as `ratio`, with intervals that Bonferroni's rule widens to hold all together.
 
-    No side counts as steadier than the mean of all sides of its kind. In a kind that is `evenly_noisy`, both
-    sides of a pair vary alike, so both add to the degrees of freedom.
+    No side counts as steadier than the mean of all sides of its kind, since a server's noise comes and goes.
+    A `steady` pair has only the noise of its own point, which is alike on both sides. So both add to its
+    degrees of freedom, and no other pair widens it.
     """
-    kinds = kinds or [""] * len(pairs)
+    kinds, steady = kinds or [""] * len(pairs), steady or [False] * len(pairs)
     logs = [[np.log(side) for side in pair] if _are_positive(pair) else [] for pair in pairs]
     has_interval = [bool(pair) and min(map(len, pair)) > 1 for pair in logs]
+    each = list(zip(logs, kinds, steady, has_interval, strict=True))
     variances: dict[str, list[float]] = defaultdict(list)
-    for pair, kind in compress(zip(logs, kinds, strict=True), has_interval):
-        variances[kind] += [side.var(ddof=1) for side in pair]
+    for pair, kind, is_steady, is_judged in each:
+        if is_judged and not is_steady:
+            variances[kind] += [side.var(ddof=1) for side in pair]
     floors = {kind: float(np.mean(of_kind)) for kind, of_kind in variances.items()}
     level = 1 - (1 - CONFIDENCE) / 2 / max(sum(has_interval), 1)
     found = []
-    for pair, kind, is_judged in zip(logs, kinds, has_interval, strict=True):
-        centre = pair[0].mean() - pair[1].mean() if pair else math.nan
-        reach = _reach(pair, level, floors[kind], kind in evenly_noisy) if is_judged else math.nan
+    for pair, kind, is_steady, is_judged in each:
+        centre, reach = pair[0].mean() - pair[1].mean() if pair else math.nan, math.nan
+        if is_judged:
+            reach = _reach(pair, level, _LEAST_STEADY_VARIANCE if is_steady else floors[kind], is_steady)
         found.append(_from_logs(centre, reach))
     return found
 

@@ -16,15 +16,15 @@ CLAIMS = {claim.id: claim for claim in ledger.claims()}
 SPEED_UP = CLAIMS["fast15-stream-strict-mellanox"]  # 2.37 times
 
 
-def speeds(folder, eiovar, tree, emulated=False):
-    counted = {"COUNT_INSTRUCTIONS": "on"} if emulated else {}
+def speeds(folder, eiovar, tree, simulated=False):
     runs = [
         make_run(
             experiment="fast15/messages",
-            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384} | counted,
+            variables={"VARIANT": variant, "MESSAGE_BYTES": 16384},
             repetition=repetition,
-            emulated=emulated,
-            metrics={"instructions_per_mib": 1e9 / value} if emulated else {"throughput_bps": value},
+            emulated=simulated,
+            simulated=simulated,
+            metrics={"throughput_bps": value},
         )
         for variant, values in (("eiovar-strict", eiovar), ("rbtree-strict", tree))
         for repetition, value in enumerate(values, 1)
@@ -33,7 +33,7 @@ def speeds(folder, eiovar, tree, emulated=False):
 
 
 @pytest.mark.parametrize(
-    ("eiovar", "emulated", "verdict", "reason"),
+    ("eiovar", "simulated", "verdict", "reason"),
     [
         ([235, 237, 240], False, "reproduced", "within the accepted range"),
         (
@@ -47,12 +47,12 @@ def speeds(folder, eiovar, tree, emulated=False):
         ([90, 237, 400], False, "inconclusive", "partly outside"),
         ([237, 237], False, "inconclusive", "3 runs"),
         ([], False, "not measured", "iommulab run fast15-stream-strict-mellanox"),
-        ([235, 237, 240], True, "same direction", "under emulation"),
+        ([235, 237, 240], True, "same direction", "rest on cited constants"),
         ([70, 75, 80], True, "inconclusive", "the other way"),
     ],
 )
-def test_each_verdict_can_occur(tmp_path, eiovar, emulated, verdict, reason):
-    finding = findings.judge(speeds(tmp_path, eiovar, [99, 100, 101], emulated), SPEED_UP)
+def test_each_verdict_can_occur(tmp_path, eiovar, simulated, verdict, reason):
+    finding = findings.judge(speeds(tmp_path, eiovar, [99, 100, 101], simulated), SPEED_UP)
     assert finding.verdict == verdict
     assert reason in finding.reason
 
@@ -73,10 +73,14 @@ def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
 
 
 @given(st.sampled_from(ledger.claims()), st.lists(st.floats(0, 2000), min_size=3, max_size=3).map(sorted))
-def test_an_emulated_time_is_neither_reproduced_nor_contradicted(claim, ends):
+def test_a_simulated_time_is_neither_reproduced_nor_contradicted(claim, ends):
     found = Estimate(ends[1], ends[0], ends[2])
-    verdict, _ = rules.verdict(dataclasses.replace(claim, kind="time"), found, 3, emulated=True)
+    verdict, _ = rules.verdict(dataclasses.replace(claim, kind="time"), found, 3, simulated=True)
     assert verdict in ("same direction", "inconclusive")
+
+
+def test_every_time_claim_has_a_cause():
+    assert {claim.cause for claim in ledger.claims() if claim.kind == "time"} == set(ledger.CAUSES)
 
 
 def test_every_claim_can_be_reproduced_and_can_fail():

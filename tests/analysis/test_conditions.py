@@ -1,7 +1,7 @@
 """What a claim needs, and the contrast that it draws."""
 
 import pytest
-from made_up.campaigns import XEON, measured
+from made_up.campaigns import SIMULATED, XEON, measured
 
 from iommulab_analysis.catalogue import conditions, ledger
 from iommulab_analysis.claims import findings
@@ -136,12 +136,12 @@ def test_a_direction_is_that_of_the_contrast_with_the_control(tmp_path, deferred
         (300, "same direction", "the paper's way against its control"),
     ],
 )
-def test_a_count_has_the_direction_of_that_contrast_too(tmp_path, deferred, verdict, reason):
+def test_a_simulated_time_has_the_direction_of_that_contrast_too(tmp_path, deferred, verdict, reason):
     costs = [({"VARIANT": "off"}, 100), ({"VARIANT": "optimistic", "QUOTA": 4096}, 200)]
     costs.append(({"VARIANT": "magazine-percpu"}, deferred))
-    shared = REMAPPED | {"SETTING": "native", "COUNT_INSTRUCTIONS": "on"}
-    points = [(point | shared, {"instructions_per_mib": cost}) for point, cost in costs if cost]
-    (found,) = judged(measured(tmp_path, "atc11/stream", points, emulated=True), "atc11-native-optimistic")
+    shared = REMAPPED | {"SETTING": "native"}
+    points = [(point | shared, {"throughput_bps": 1e12 / cost}) for point, cost in costs if cost]
+    (found,) = judged(measured(tmp_path, "atc11/stream", points, **SIMULATED), "atc11-native-optimistic")
     assert (found.verdict, found.measured.value) == (verdict, pytest.approx(0.5))
     assert reason in found.reason
 

@@ -46,6 +46,14 @@ def modes(rates, **fields):
     ]
 
 
+def test_each_page_says_that_its_results_are_simulated(tmp_path):
+    texts = report_of(tmp_path, modes([20e9, 15e9, 5e9], testbed="pair", simulated=True))
+    assert all("Simulated results (pair)" in text for text in texts.values())
+    assert not any("Emulated results" in text for text in texts.values())
+    assert "Measured on pair (simulated)" in texts["index.html"]
+
+
+@pytest.mark.slow
 def test_hardware_comes_before_emulation_and_failures_stand_apart(tmp_path):
     rack = {"testbed": "rack", "testbed_id": "rack", "emulated": False}
     runs = [

@@ -121,14 +121,16 @@ def test_a_figure_by_processor_has_a_series_for_each_with_its_own_testbed(tmp_pa
     ]
 
 
-def test_misses_over_time_are_divided_by_the_bytes_of_their_own_window(tmp_path):
-    point = {"VARIANT": "hugepage", "HUGE_POOL": 0, "HUGE_ORDERED": "off", "DURATION": 10}
+@pytest.mark.parametrize("seconds", [10, 0.7, 0.1])
+def test_misses_over_time_are_divided_by_the_bytes_of_their_own_window(tmp_path, seconds):
+    point = {"VARIANT": "hugepage", "HUGE_POOL": 0, "HUGE_ORDERED": "off", "DURATION": seconds}
     host = {"time_s": [0, 1, 6, 11], "rx_bytes": [0, 0, 5 * 2**20, 15 * 2**20]}
-    iotlb = {"time_s": [-1, 1, 11], "misses": [0, 7, 9], "replay_misses": [0, 900, 1900]}
-    one_pass = {"events": {"measure_start": 1}, "series": {"host": host, "iotlb": iotlb}}
+    iotlb = {"time_s": [-1, 1, 11], "misses": [0, 900, 1900]}
+    for sampled in (host, iotlb):
+        sampled["time_s"] = [time * seconds / 10 for time in sampled["time_s"]]
+    one_pass = {"events": {"measure_start": seconds / 10}, "series": {"host": host, "iotlb": iotlb}}
     with CampaignWriter(tmp_path) as writer:
-        run = make_run(experiment="peerj23/shuffling", variables=point)
-        writer.add_run(run, {"timed": one_pass, "traced": one_pass})
+        writer.add_run(make_run(experiment="peerj23/shuffling", variables=point), {"timed": one_pass})
     drawn = listed.draw("peerj23-fig16", Results(tmp_path)).data
     assert drawn[drawn.panel == "a"].value.tolist() == pytest.approx([100] * 5 + [50] * 5)
 

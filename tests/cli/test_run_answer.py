@@ -1,5 +1,6 @@
 """What `run` ends with."""
 
+import dataclasses
 import re
 import shlex
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 from helpers import FROZEN, cli, make_run, store, write
 from loopback import hosts
+from made_up.campaigns import SIMULATED
 
 from iommulab.campaign.recorder import Tally
 from iommulab.cli import run_answer
@@ -50,11 +52,21 @@ def test_servers_get_the_rate_and_the_cpu_of_this_command_s_points(tmp_path, cap
     assert "compare off strict" in following
 
 
+def test_simulated_runs_end_as_a_server_s_do_and_say_what_they_are(tmp_path, capsys):
+    runs = [*runs_of("strict", 10e9, 60), *runs_of("off", 20e9, 40)]
+    store(tmp_path, [dataclasses.replace(run, **SIMULATED) for run in runs])
+    rows, _ = answer(tmp_path, capsys)
+    assert rows[1] == ["mainline/modes on synthetic (simulated), at MTU=1500:"]
+    assert rows[4][:3] == ["strict", "10", "0.5 (0.5 to 0.5)"]
+    assert rows[5] == ["Simulated times rest on cited constants, and show at most a direction."]
+
+
 def test_a_whole_campaign_ends_with_a_few_lines_and_a_command_that_works(capsys, tmp_path):
     rows, following = answer(FROZEN, capsys)
     assert len(rows) < 20
     assert [row[0] for row in rows[3:7]] == ["off", "passthrough", "lazy", "strict"]
     assert "(emulated)" in rows[1][0]
+    assert rows[2] == ["Instructions per MiB (millions)", "times off"]
     assert cli(*shlex.split(following.split("`")[1])[1:], "--out", tmp_path).code == 0
 
 

@@ -12,6 +12,7 @@ XEON = {
     "pci_id": "15b3:101b",
     "driver": {"driver": "mlx5_core"},
 }
+SIMULATED = {"emulated": True, "simulated": True}
 
 
 def measured(folder, experiment, points, dut=XEON, link_gbps=200, boots=(1, 2, 3), **fields):

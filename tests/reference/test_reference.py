@@ -9,6 +9,7 @@ from helpers import ROOT, cli
 from iommulab_analysis.catalogue import metrics
 from iommulab_analysis.claims import rules
 from iommulab_analysis.store.campaigns import Campaign
+from iommulab_analysis.tables import migration
 
 REFERENCE = ROOT / "results/reference"
 
@@ -20,7 +21,9 @@ def test_the_readme_gives_its_verdicts():
 
 
 def test_every_metric_of_the_shipped_experiments_is_declared():
-    stored = {name for run in Campaign(REFERENCE).runs() for name in run.metrics}
+    stored = {
+        name for run in Campaign(REFERENCE).runs() for name in run.metrics if not migration.is_retired(name)
+    }
     assert stored - metrics.DECLARED.keys() == set()
 
 

@@ -39,8 +39,10 @@ def test_its_campaign_opens_whole():
     released = pd.read_csv(RELEASE / "export.csv", dtype=str)
     # That release gave the counts of QEMU's own IOTLB these names.
     released.columns = released.columns.str.replace(r"^iotlb_(misses|hits)", r"iotlb_qemu_\1", regex=True)
+    released = released.rename(columns={"iotlb_replay_entries": "iotlb_entries"})
     pd.testing.assert_frame_equal(exported[released.columns], released)
     assert exported.iotlb_misses_per_mib.equals(released.iotlb_replay_misses_per_mib)
+    assert set(exported.simulated) == {"False"}
 
 
 @pytest.mark.parametrize(("overrides", "left"), [({}, 0), ({"MTU": [9000]}, 4)])

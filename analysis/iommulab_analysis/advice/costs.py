@@ -11,7 +11,7 @@ from iommulab_analysis.advice import ranking
 from iommulab_analysis.advice.candidates import Candidate
 from iommulab_analysis.catalogue import variants
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import caveats, counted, in_force, table
+from iommulab_analysis.tables import caveats, in_force, table
 
 # On a link that is full, only the CPU shows a cost.
 _CPU_FOR = {
@@ -29,7 +29,6 @@ class Costs:
     point: dict[str, str]
     metrics: list[str]
     rows: list[Candidate]  # the baseline first
-    is_counted: bool
 
     def ratio(self, row: Candidate, metric: str) -> stats.Estimate | None:
         """Divides a row's metric by the baseline's. Gives None for itself, or if the two are unlike."""
@@ -61,13 +60,11 @@ def of(results: Results, experiment: str, own_metric: str) -> Costs | None:
         field = ranking.field_of(results, experiment, {}, own_metric)
     if not field.candidates:
         return None
-    runs = field.selection.runs
-    is_by_count = field.is_counted and field.metric != own_metric
-    wanted = [counted.cost(runs)] if is_by_count else [field.metric, _CPU_FOR.get(field.metric, "")]
+    wanted = [field.metric, _CPU_FOR.get(field.metric, "")]
     metrics = [name for name in wanted if all(row.by_boot(name) for row in field.candidates)]
     baseline = min(field.candidates, key=_rank_as_baseline)
     rows = [baseline, *(row for row in field.candidates if row is not baseline)]
-    return Costs(experiment, field.selection.testbed, field.point, metrics, rows, is_by_count)
+    return Costs(experiment, field.selection.testbed, field.point, metrics, rows)
 
 
 def _rank_as_baseline(row: Candidate) -> tuple[object, ...]:

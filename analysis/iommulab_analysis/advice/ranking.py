@@ -11,10 +11,13 @@ import pandas as pd
 from iommulab_analysis import stats
 from iommulab_analysis.advice import candidates
 from iommulab_analysis.advice.candidates import Candidate, Limit
-from iommulab_analysis.catalogue import drivers, replay, variants, words
+from iommulab_analysis.catalogue import drivers, variants, words
+from iommulab_analysis.catalogue.metrics import named as metric_named
 from iommulab_analysis.results import Results, Selection
-from iommulab_analysis.tables import caveats, counted, in_force, table
+from iommulab_analysis.tables import caveats, clocks, counts, in_force, table
 
+IOTLB_METRICS = ("iotlb_invalidations_per_mib", "iotlb_misses_per_mib")  # are stated beside a cost
+_RATES = ("iops", "transactions_per_s", "throughput_bps")
 _FAST = words.listed(drivers.FAST)
 _OF_AN_EMULATED_NIC = (
     f"The NIC is emulated. The drivers {_FAST} keep their receive buffers mapped in every mode, so the "
@@ -32,13 +35,13 @@ class Field:
     candidates: list[Candidate]  # the fastest first
 
     @property
-    def is_counted(self) -> bool:
-        """Says whether its metric is work for each instruction."""
-        return counted.prevail(self.selection.runs)
+    def metrics(self) -> list[str]:
+        """Names what is set against the baseline: its own metric and the CPU, unless one count is both."""
+        return counts.distinct(self.selection.runs, [self.metric, "cpu_percent"])
 
     @property
-    def cpu_metric(self) -> str:
-        return counted.stand_in(self.selection.runs, "cpu_percent")
+    def on_times(self) -> list[str]:
+        return clocks.notes(self.selection.runs, [self.metric])
 
     @property
     def has_emulated_nic(self) -> bool:
@@ -128,14 +131,10 @@ class Advice:
             "metric": field.metric,
             "testbed": runs.testbed.iloc[0],
             "emulated": bool(runs.emulated.any()),
+            "simulated": bool(runs.simulated.any()),
             "other_testbeds": list(field.selection.other_testbeds),
-            "counted": field.is_counted,
-            "caveats": caveats.of(runs) + ([counted.WAIT_LEFT_OUT] if field.is_counted else []),
-            "notes": [
-                *field.notes,
-                *self.passed_over,
-                *map(words.sentence, replay.notes(runs, counted.BESIDE)),
-            ],
+            "caveats": caveats.of(runs) + field.on_times,
+            "notes": [*field.notes, *self.passed_over],
             "in_force": in_force.stated(runs),
             "best": self.best and self._record_of(self.best),
             "faster_with_patches": self.with_patches and self._record_of(self.with_patches),
@@ -145,8 +144,7 @@ class Advice:
         }
 
     def _record_of(self, candidate: Candidate) -> dict[str, Any]:
-        seconds, runs = candidate.window.seconds, candidate.runs
-        metrics = (self.field.metric, self.field.cpu_metric, _rate(runs), "cpu_percent")
+        seconds, metrics = candidate.window.seconds, self.field.metrics
 
         def against(base: str) -> dict[str, Any]:
             ratios = {metric: self.field.against(base, candidate, metric) for metric in metrics}
@@ -157,7 +155,7 @@ class Advice:
             "label": candidate.label,
             "kernel": candidate.first.kernel_label,
             "runs": len(candidate.runs),
-            **{metric: table.finite(candidate.median(metric)) for metric in (*metrics, *counted.BESIDE)},
+            **{metric: table.finite(candidate.median(metric)) for metric in (*metrics, *IOTLB_METRICS)},
             **{f"against_{base}": against(base) for base in ("off", self.field.base)},
             "window": str(candidate.window),
             "stale_window_s": table.finite(seconds),
@@ -179,8 +177,8 @@ def _on_fast_nics(design: Candidate | None) -> str:
 
 
 def _rate(runs: pd.DataFrame) -> str:
-    rates = ("iops", "transactions_per_s")
-    return next((name for name in rates if name in runs and runs[name].notna().any()), "throughput_bps")
+    measured = (name for name in counts.distinct(runs, _RATES) if len(table.values(runs, name)))
+    return next(measured, _RATES[-1])
 
 
 def field_of(results: Results, experiment: str, fixed: Mapping[str, object], metric: str = "") -> Field:
@@ -191,7 +189,7 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object], met
     of_variants = ["KERNEL", *results.table.attrs["tunables"]]
     selection = results.select(experiment, ["VARIANT", "kernel_id", "PAGE_POOL", *of_variants], **fixed)
     runs = selection.runs
-    metric = metric or counted.stand_in(runs, _rate(runs))
+    metric = metric or _rate(runs)
     if len(runs) and (runs := runs.dropna(subset=metric)).empty:
         selection = replace(selection, runs=runs, why_empty=f"{experiment} measures no rate")
     by_label: dict[str, Candidate] = {}
@@ -210,7 +208,8 @@ def field_of(results: Results, experiment: str, fixed: Mapping[str, object], met
     selection = replace(selection, left_out=tuple(left_out))
     shared = runs[results.table.attrs["variables"]].drop(columns=of_variants, errors="ignore").dropna(axis=1)
     point = {name: table.plain(values.iloc[0]) for name, values in shared.items() if values.nunique() == 1}
-    fastest_first = sorted(by_label.values(), key=lambda candidate: -candidate.median(metric))
+    sign = -1 if metric_named(metric).more_is_better else 1
+    fastest_first = sorted(by_label.values(), key=lambda candidate: sign * candidate.median(metric))
     return Field(selection, metric, point, fastest_first)
 
 
@@ -249,9 +248,10 @@ def _is_usable(field: Field, candidate: Candidate) -> bool:
 def _faster_and_tied(
     field: Field, best: Candidate, others: list[Candidate]
 ) -> tuple[list[Candidate], list[Candidate]]:
-    ratios = stats.corrected_ratios(
-        [(candidate.by_boot(field.metric), best.by_boot(field.metric)) for candidate in others]
-    )
+    pairs = [(candidate.by_boot(field.metric), best.by_boot(field.metric)) for candidate in others]
+    if not metric_named(field.metric).more_is_better:
+        pairs = [(of_best, of_other) for of_other, of_best in pairs]
+    ratios = stats.corrected_ratios(pairs, steady=[bool(best.first.simulated)] * len(pairs))
     faster, ties = [], []
     for candidate, ratio in zip(others, ratios, strict=True):
         is_clear = ratio.low > 1 or ratio.high < 1

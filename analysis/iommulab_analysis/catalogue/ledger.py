@@ -18,19 +18,8 @@ PAPERS = {
     "peerj23": "PeerJ'23",
 }
 FEWEST_RUNS = 3  # on each side of a claim, for an interval
-# What a paper gives as the cause of a time. An emulator can count work, and the others take hardware.
-WORK = "work"
-CAUSES_IN_HARDWARE = {
-    "contention": "cores that run at once",
-    "disk": "the limit of a disk",
-    "invalidation": "the wait for an invalidation",
-    "link": "the limit of a link",
-    "misses": "the device's wait for IOTLB misses",
-    "round-trip": "the wait for a packet's round trip",
-    "sidecore": "one core's wait for another",
-    "timer": "the wait for a timer",
-}
-_UNDER_KVM = ("samecore", "sidecore")
+# What a paper can give as the cause of a time.
+CAUSES = ("work", "invalidation", "misses", "timer", "round-trip", "contention", "sidecore", "link", "disk")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +33,7 @@ class Claim:
     kind: Literal["count", "time"]
     low: float  # of the published value; infinite for a bound
     high: float
-    cause: str = ""  # of a time: WORK, or one of CAUSES_IN_HARDWARE
+    cause: str = ""  # of a time: one of CAUSES
     no_effect: float | None = None  # what its direction is away from
     unit: str = ""
     experiment: str = ""
@@ -61,25 +50,6 @@ class Claim:
     @property
     def points(self) -> tuple[dict[str, Value], ...]:
         return (self.of, self.over) if self.over else (self.of,)
-
-    @property
-    def why_not_emulated(self) -> str:
-        """Says why an emulated testbed cannot judge it, or nothing if it can."""
-        if self.kind == "count":
-            return ""
-        if self.cause != WORK:
-            return f"it takes hardware to show {CAUSES_IN_HARDWARE[self.cause]}"
-        has_guest = any(point.get("SETTING") in _UNDER_KVM for point in self.points)
-        return "it takes hardware, since a KVM guest's instructions cannot be counted" if has_guest else ""
-
-    @property
-    def conditions_when_counted(self) -> dict[str, Any]:
-        """Leaves out the need for room on the CPU or the link, since a count is for fixed work."""
-        return {
-            name: wanted
-            for name, wanted in self.conditions.items()
-            if name not in ("spare_cpu", "spare_link")
-        }
 
     @property
     def is_ratio(self) -> bool:

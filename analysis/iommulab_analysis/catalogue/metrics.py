@@ -61,6 +61,7 @@ _OF_WORKLOADS = [
 _OF_THE_HOSTS = [
     Metric("sampled_s", SECONDS, "Measured interval"),
     Metric("cpu_percent", "%", "DUT CPU (% of its cores in use)"),
+    Metric("generator_cpu_percent", "%", "Generator CPU (%)"),
     Metric("cycles_per_s", "1/s", "Cycles per second"),
     Metric("device_bytes", "B", "Bytes that the device carried", more_is_better=True),
     Metric("device_rx_packets", "", "Packets that the NIC received", more_is_better=True),
@@ -73,12 +74,11 @@ _OF_THE_HOSTS = [
     Metric("rx_drops_per_s", "1/s", "Drops per second on receiving"),
     Metric("tx_drops_per_s", "1/s", "Drops per second on sending"),
     Metric("rx_driver_drops", "", "Drops that only the driver counts"),
+    Metric("nic_buffer_drops", "", "Frames that the NIC's buffer could not hold"),
     Metric("induced_drops", "", "Packets dropped on purpose"),
     Metric("tcp_retransmits", "", "Segments sent again"),
     Metric("tcp_retransmit_percent", "%", "Segments sent again (%)"),
     Metric("iommu_pages", "", "Pages that the IOMMU has", combine=max),
-]
-_OF_A_COUNTED_DUT = [
     *_also_per_mib("instructions", "Instructions"),
     Metric("instructions_per_transaction", "", "Instructions per transaction"),
     Metric("instructions_per_io", "", "Instructions per read"),
@@ -88,13 +88,8 @@ _OF_THE_IOTLB = [
     *_also_per_io("iotlb_misses", "IOTLB misses"),
     *_also_per_io("iotlb_hits", "IOTLB hits", more_is_better=True),
     *_also_per_io("iotlb_invalidations", "IOTLB invalidations"),
-    *_also_per_io("iotlb_qemu_misses", "Misses of QEMU's own IOTLB"),
-    *_also_per_io("iotlb_qemu_hits", "Hits of QEMU's own IOTLB", more_is_better=True),
-    *_also_per_io("iotlb_replay_misses", "Replayed misses"),
     *_also_per_io("iotlb_walk_reads", "Memory reads of page walks"),
-    *_also_per_io("iotlb_replay_walk_reads", "Replayed memory reads of page walks"),
     Metric("huge_translations_percent", "%", "Translations through huge pages (%)", more_is_better=True),
-    Metric("traced_payload_bytes", "B", "Payload of the traced pass (bytes)", more_is_better=True),
 ]
 _OF_THE_LAB_KERNEL = [
     Metric("dma_maps", "", "Maps"),
@@ -181,11 +176,6 @@ _DERIVED = [
     Metric("cpu_percent_per_gbps", "%/(Gb/s)", "DUT CPU for each Gb/s (% of its cores in use)"),
     Metric("cpu_percent_per_ktps", "%/(1000/s)", "DUT CPU for 1,000 transactions a second (%)"),
     Metric("cpu_percent_per_kiops", "%/(1000/s)", "DUT CPU for 1,000 reads a second (%)"),
-    Metric("ios_per_million_instructions", "", "Reads per 10⁶ instructions", more_is_better=True),
-    Metric("bits_per_instruction", "b", "Work for each instruction (bits)", more_is_better=True),
-    Metric(
-        "transactions_per_million_instructions", "", "Transactions per 10⁶ instructions", more_is_better=True
-    ),
     Metric("iotlb_upper_reads_per_mib", "1/MiB", "Reads of upper page tables per MiB"),
     Metric("map_cycles", "cycles", "Cycles for each map"),
     Metric("unmap_cycles", "cycles", "Cycles for each unmap"),
@@ -198,7 +188,6 @@ DECLARED = {
     for metric in (
         *_OF_WORKLOADS,
         *_OF_THE_HOSTS,
-        *_OF_A_COUNTED_DUT,
         *_OF_PROFILES,
         *_OF_THE_IOTLB,
         *_OF_THE_LAB_KERNEL,

@@ -56,8 +56,12 @@ def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
 
 
-def testbed(name: str, is_emulated: bool | None) -> str:
-    return f"{name} (emulated)" if is_emulated else name
+def kind(is_emulated: bool | None, is_simulated: bool | None) -> str:
+    return "simulated" if is_simulated else "emulated" if is_emulated else ""
+
+
+def testbed(name: str, is_emulated: bool | None, is_simulated: bool | None) -> str:
+    return f"{name} ({kind(is_emulated, is_simulated)})" if is_emulated else name
 
 
 def listed(names: Sequence[str]) -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from iommulab_analysis import stats
 from iommulab_analysis.advice import receive_buffers
-from iommulab_analysis.catalogue import conditions, ledger, replay, words
+from iommulab_analysis.catalogue import conditions, ledger, words
 from iommulab_analysis.catalogue.ledger import Claim
 from iommulab_analysis.claims import measuring, rules
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import caveats, counted, in_force, table
+from iommulab_analysis.tables import caveats, clocks, in_force, table
 
 _NOTHING = stats.Estimate(math.nan, math.nan, math.nan)
 # What a point states beside the variables that its claim names.
@@ -30,9 +30,9 @@ class Finding:
     runs: int = 0  # on the side that has fewer
     testbed: str = ""
     emulated: bool | None = None
+    simulated: bool | None = None
     point: str = ""  # at which it was judged
     others: tuple["Finding", ...] = ()  # on the other testbeds that ran its experiment
-    counted_metric: str = ""  # what stood in for a time, under emulation
 
     @property
     def measured_text(self) -> str:
@@ -40,7 +40,8 @@ class Finding:
             return ""
         value, low, high = map(table.rounded, self.measured)
         interval = "" if math.isnan(self.measured.low) else f" ({low} to {high})"
-        return f"{value}{self.claim.unit}{interval}" + (", counted" if self.counted_metric else "")
+        is_modelled = self.simulated and self.claim.kind == "time"
+        return f"{value}{self.claim.unit}{interval}" + (", simulated" if is_modelled else "")
 
     @property
     def accepted_text(self) -> str:
@@ -48,7 +49,7 @@ class Finding:
 
     @property
     def testbed_text(self) -> str:
-        return words.testbed(self.testbed, self.emulated)
+        return words.testbed(self.testbed, self.emulated, self.simulated)
 
     @property
     def on_each_testbed(self) -> tuple["Finding", ...]:
@@ -65,12 +66,12 @@ class Finding:
             **{name: value if math.isfinite(value) else None for name, value in numbers.items()},
             "unit": claim.unit.strip(),
             **{name: getattr(self, name) for name in ("verdict", "reason", "runs", "testbed", "emulated")},
+            "simulated": self.simulated,
             "experiment": claim.experiment,
             "figure": claim.figure,
             "link": f"figures/{claim.figure}.pdf",
             "point": self.point,
             "cause": claim.cause if claim.kind == "time" else "",
-            "counted_metric": self.counted_metric,
         }
 
 
@@ -91,10 +92,11 @@ def judge(results: Results, claim: Claim) -> Finding:
             _judge_at_each_pace(results, claim, on_testbed),
             testbed=name,
             emulated=bool(on_testbed.emulated.any()),
+            simulated=bool(on_testbed.simulated.any()),
         )
         for name, on_testbed in attempts.groupby("testbed_label")
     ]
-    found.sort(key=lambda finding: (finding.emulated, -finding.runs, -sizes[finding.testbed]))
+    found.sort(key=lambda one: (clocks.doubt(one.emulated, one.simulated), -one.runs, -sizes[one.testbed]))
     first = min(found, key=lambda finding: finding.verdict == rules.NOT_MEASURED)
     # A point shows that the testbed has the claim's runs.
     others = (
@@ -105,8 +107,6 @@ def judge(results: Results, claim: Claim) -> Finding:
 
 def _judge_at_each_pace(results: Results, claim: Claim, attempts: pd.DataFrame) -> Finding:
     """Judges at the fastest pace that gives a verdict, since one testbed can stand for two links."""
-    if attempts.emulated.any() and claim.why_not_emulated:
-        return Finding(claim, rules.NOT_MEASURED, claim.why_not_emulated)
     testbed = {"testbed_label": attempts.testbed_label.iloc[0]}
     paces = attempts.reindex(columns=["PACE_GBPS"]).PACE_GBPS.drop_duplicates()
     if len(paces) == 1:
@@ -127,14 +127,12 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     if selection.runs.empty:
         return Finding(claim, rules.NOT_MEASURED, selection.why_empty_for(claim.id))
     runs = selection.runs
-    emulated, point = bool(runs.emulated.any()), _point_text(claim, runs)
-    unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, runs.testbed.iloc[0], emulated, point)
-    if emulated and claim.kind == "time":
-        if len(counted.among(runs)) < len(runs):
-            why = f"it takes hardware or a count, and its runs were not counted (iommulab run {claim.id})"
-            return replace(unjudged, reason=why)
-        claim = _as_counted(claim, runs)
-        unjudged = replace(unjudged, counted_metric=claim.metric)
+    emulated, simulated = bool(runs.emulated.any()), bool(runs.simulated.any())
+    if claim.kind == "time" and emulated and not simulated:
+        why = f"it takes hardware or simulated time, and these runs have neither (iommulab run {claim.id})"
+        return Finding(claim, rules.NOT_MEASURED, why)
+    where = runs.testbed.iloc[0], emulated, simulated, _point_text(claim, runs)
+    unjudged = Finding(claim, rules.NOT_MEASURED, "", _NOTHING, 0, *where)
     sides = measuring.sides(results, claim, runs)
     if any(side.empty for side in sides):
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
@@ -151,22 +149,15 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         with_control = results.select_points(claim.experiment, axes, [*points, *control]).runs
         # The control must have run under the conditions of the claim's own runs.
         contrast = measuring.contrast(claim, with_control) if runs.id.isin(with_control.id).all() else None
-    verdict, reason = rules.verdict(claim, found, int(count), emulated, contrast)
+    verdict, reason = rules.verdict(claim, found, int(count), simulated, contrast)
     if refusals := caveats.refusals(runs):
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
     notes = [
-        *replay.notes(runs, [claim.metric]),
         *(f"its runs differ in {clause}" for clause in in_force.unasked_differences(pd.concat(sides))),
         *(f"it leaves out {clause}" for clause in selection.left_out),
     ]
     reason = "; ".join([reason, *notes, *caveats.warnings(runs)])
     return replace(unjudged, verdict=verdict, reason=reason, measured=found, runs=int(count))
-
-
-def _as_counted(claim: Claim, runs: pd.DataFrame) -> Claim:
-    return replace(
-        claim, metric=counted.stand_in(runs, claim.metric), conditions=claim.conditions_when_counted
-    )
 
 
 def _known_of(side: pd.DataFrame) -> dict[str, list[Any]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from iommulab_analysis.catalogue.ledger import FEWEST_RUNS, Claim, point_text
 from iommulab_analysis.stats import Estimate
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import clocks, table
 
 VERDICTS = ("reproduced", "same direction", "contradicted", "inconclusive", "not measured")
 REPRODUCED, SAME_DIRECTION, CONTRADICTED, INCONCLUSIVE, NOT_MEASURED = VERDICTS
@@ -40,7 +40,7 @@ def accepted_text(claim: Claim) -> str:
 
 
 def verdict(
-    claim: Claim, found: Estimate, runs: int, emulated: bool, contrast: Estimate | None = None
+    claim: Claim, found: Estimate, runs: int, simulated: bool, contrast: Estimate | None = None
 ) -> tuple[str, str]:
     """Gives the verdict and its reason. `contrast` sets a claim that has a control against it."""
     if runs < FEWEST_RUNS:
@@ -50,10 +50,10 @@ def verdict(
         return INCONCLUSIVE, f"an interval takes runs on two boots or domains{no_zero}"
     direction = _direction(claim, found, contrast)
     outcome, reason = _against_range(claim, found, direction)
-    if emulated and claim.kind == "time":
-        # Instructions are not cycles, so they can neither confirm a time nor refute it.
+    if simulated and claim.kind == "time":
+        # A model can neither confirm a time nor refute it.
         outcome = SAME_DIRECTION if outcome in (REPRODUCED, SAME_DIRECTION) else INCONCLUSIVE
-        reason += f"; counted under emulation, where {counted.WAIT_LEFT_OUT}"
+        reason += f"; {clocks.SIMULATED}"
     return outcome, reason
 
 

@@ -11,7 +11,7 @@ from iommulab_analysis import stats
 from iommulab_analysis.catalogue import words
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.judging import Comparison, Row
-from iommulab_analysis.figures.captioned import COUNTING, EMULATION, CaptionedFigure
+from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 from iommulab_analysis.tables import caveats, table
@@ -29,11 +29,8 @@ def _method(found: Comparison) -> str:
         f"{found.base}. Each boot or domain counts once. "
         f"The {found.intervals} intervals hold together with {stats.CONFIDENCE:.0%} confidence."
     )
-    if found.is_counted:
-        method += f" {COUNTING}"
-    elif found.runs.emulated.any():
-        method += f" {EMULATION}"
-    return " ".join([method, *map(words.sentence, found.notes), *caveats.as_sentences(found.successful)])
+    notes = map(words.sentence, [*found.on_times, *found.notes])
+    return " ".join([method, *notes, *caveats.as_sentences(found.successful)])
 
 
 def markdown(found: Comparison) -> str:
@@ -47,9 +44,9 @@ def markdown(found: Comparison) -> str:
                 for values in (row.base, row.candidate)
             ),
             str(row.ratio),
-            _verdict(row) if row in found.rows else "not judged",
+            _verdict(row),
         )
-        for row in (*found.rows, *found.beside_counts)
+        for row in found.rows
     ]
     medians = [f"{name}: median (runs)" for name in (found.base, found.candidate)]
     parts = [f"# {_text(found.candidate)} against {_text(found.base)}", _text(_method(found))]
@@ -133,7 +130,8 @@ class Forest(CaptionedFigure):
         self.figure.legend(handles.values(), handles, loc="outside upper right", ncols=len(handles))
         share = f" {len(rows)} of {len(ranked)} are drawn." if len(rows) < len(ranked) else ""
         self._caption = _method(found) + share
-        where = {"testbed": " and ".join(found.runs.testbed.unique()), "emulated": found.runs.emulated.any()}
+        where = {"testbed": " and ".join(found.runs.testbed.unique())}
+        where |= found.runs[["emulated", "simulated"]].any().to_dict()
         self._drawn = [
             pd.DataFrame(
                 {"experiment": row.experiment, "point": row.point, "metric": row.metric}

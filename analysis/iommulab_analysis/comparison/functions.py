@@ -6,12 +6,12 @@ import pandas as pd
 
 from iommulab_analysis import profiles
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import counts, table
 
 _MOST_FUNCTIONS = 8
 _BUSY = "percent_of_busy_time"  # where a point has no cost
 # A point's whole cost is the first of these that both sides have. Profiles share it out.
-_COSTS = (*counted.COSTS, "cpu_percent_per_kiops", "cpu_percent_per_ktps", "cpu_percent_per_gbps")
+_COSTS = ("cpu_percent_per_kiops", "cpu_percent_per_ktps", "cpu_percent_per_gbps", *counts.COSTS)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 
 from iommulab_analysis import stats
-from iommulab_analysis.catalogue import replay
 from iommulab_analysis.catalogue.metrics import named as metric_named
 from iommulab_analysis.comparison import functions, pairing, provenance
 from iommulab_analysis.comparison.functions import Change
 from iommulab_analysis.comparison.pairing import Point, Side
-from iommulab_analysis.tables import caveats, counted, in_force
+from iommulab_analysis.tables import caveats, clocks, counts, in_force
 
 # Of each group, the first that a point has. Every further comparison widens all intervals.
 _USUAL = (
@@ -23,9 +22,6 @@ _USUAL = (
     ("map_latency_s",),
     ("unmap_latency_s",),
 )
-_USUAL_WHEN_COUNTED = (counted.COSTS, *_USUAL[2:])  # in place of the rate and the CPU
-# A timer sets how many a deferring variant makes, so they follow the machine's load.
-_INVALIDATIONS, _NO_RATIO = "iotlb_invalidations_per_mib", stats.Estimate(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -64,13 +60,13 @@ class Comparison:
     differences: list[tuple[str, str, str]]
     runs: pd.DataFrame
     functions: Sequence[Change] = ()
-    beside_counts: Sequence[Row] = ()  # what a count of instructions leaves out. They are not judged
     left_out: Sequence[str] = ()  # runs that do not pool with the rest of their point
     shared_runs: int = 0  # that stand on both sides of a point
 
     @property
-    def is_counted(self) -> bool:
-        return any(row.metric in counted.COSTS for row in self.rows)
+    def on_times(self) -> list[str]:
+        """Gives the clauses that say what its times are worth."""
+        return clocks.notes(self.runs, [row.metric for row in self.rows])
 
     @property
     def intervals(self) -> int:
@@ -85,7 +81,6 @@ class Comparison:
         """Gives a clause for each thing that a reader should know of the runs."""
         unlike = dict.fromkeys(row.unlike for row in self.rows if row.unlike)
         return [
-            *replay.notes(self.successful, {row.metric for row in self.rows}),
             *(f"the settings in force differ too: {self.candidate} had {words}" for words in unlike),
             *(f"it leaves out {words}" for words in self.left_out),
         ]
@@ -113,16 +108,13 @@ class Comparison:
             "candidate": self.candidate,
             "testbeds": sorted(set(self.runs.testbed)),
             "emulated": bool(self.runs.emulated.any()),
+            "simulated": bool(self.runs.simulated.any()),
             "confidence": stats.CONFIDENCE,
             "corrected_for": self.intervals,
             "comparisons": rows,
             "functions": list(map(asdict, self.functions)),
-            "beside_counts": [
-                {name: getattr(row, name) for name in ("experiment", "point", "metric", "base", "candidate")}
-                for row in self.beside_counts
-            ],
             "notes": self.notes,
-            "caveats": caveats.of(self.successful) + ([counted.WAIT_LEFT_OUT] if self.is_counted else []),
+            "caveats": caveats.of(self.successful) + self.on_times,
             "failures": [dict(zip(failure, fields, strict=True)) for fields in self.failures],
             "provenance": [dict(zip(difference, fields, strict=True)) for fields in self.differences],
         }
@@ -132,26 +124,25 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     """Compares two sides at each common point, or gives None if they have none."""
     if not (pairs := pairing.pairs(base, candidate)):
         return None
-    cells, boots, failures, fairness = [], [], [], []
-    changes, beside = list[Change](), list[Row]()
+    cells, boots, failures, fairness, steady, changes = [], [], [], [], [], list[Change]()
     for (one, other), label in zip(pairs, _labels(pairs), strict=True):
         for side, point in ((base, one), (candidate, other)):
             reasons = point.attempts.reason[point.attempts.status.isin(["failed", "withdrawn"])].unique()
             failures += [(side.name, point.experiment, label, reason) for reason in reasons]
-        is_comparable = not caveats.different_cpus(pd.concat([one.runs, other.runs]))
+        both = pd.concat([one.runs, other.runs])
+        is_comparable = not caveats.different_cpus(both)
         unlike = _unasked_contrast(one, other)
-        is_counted = all(len(counted.among(point.runs)) for point in (one, other))
         changes += functions.changes(
             (other.experiment, label), (base.results, one.runs), (candidate.results, other.runs)
         )
-        if is_counted and all(values := [_values(point, _INVALIDATIONS) for point in (one, other)]):
-            beside.append(Row(other.experiment, label, _INVALIDATIONS, values[0], values[1], _NO_RATIO))
-        for group in [(metric,) for metric in metrics] or (_USUAL_WHEN_COUNTED if is_counted else _USUAL):
-            if metric := next((name for name in group if _values(one, name) and _values(other, name)), None):
-                cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
-                boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
-                fairness.append((is_comparable, unlike))
-    ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], evenly_noisy=counted.COSTS)
+        groups = [(metric,) for metric in metrics] or _USUAL
+        chosen = (_first_shared(one, other, counts.distinct(both, group)) for group in groups)
+        for metric in filter(None, dict.fromkeys(chosen)):
+            cells.append((other.experiment, label, metric, _values(one, metric), _values(other, metric)))
+            boots.append((stats.by_boot(other.runs, metric), stats.by_boot(one.runs, metric)))
+            fairness.append((is_comparable, unlike))
+            steady.append(bool(both.simulated.all()) or metric in counts.COSTS)
+    ratios = stats.corrected_ratios(boots, [cell[2] for cell in cells], steady)
     runs = [pd.concat(pair[index].attempts for pair in pairs) for index in (0, 1)]
     facts = (
         provenance.facts(side.results, side_runs)
@@ -162,17 +153,12 @@ def compare(base: Side, candidate: Side, metrics: Sequence[str] = ()) -> Compari
     left_out = list(dict.fromkeys(words for pair in pairs for point in pair for words in point.left_out))
     shared = sum(int(one.attempts.id.isin(other.attempts.id).sum()) for one, other in pairs)
     return Comparison(
-        base.name,
-        candidate.name,
-        rows,
-        failures,
-        differences,
-        pd.concat(runs),
-        changes,
-        beside,
-        left_out,
-        shared,
+        base.name, candidate.name, rows, failures, differences, pd.concat(runs), changes, left_out, shared
     )
+
+
+def _first_shared(one: Point, other: Point, metrics: Sequence[str]) -> str:
+    return next((name for name in metrics if _values(one, name) and _values(other, name)), "")
 
 
 def _unasked_contrast(base: Point, candidate: Point) -> str:

@@ -9,7 +9,16 @@ from iommulab_analysis.results import Results
 from iommulab_analysis.store.records import IN_FORCE
 from iommulab_analysis.tables import table
 
-_OF_A_RUN = ("campaign", "testbed", "emulated", "scale", "kernel_id", "workload_tool", "iotlb_source")
+_OF_A_RUN = (
+    "campaign",
+    "testbed",
+    "emulated",
+    "simulated",
+    "scale",
+    "kernel_id",
+    "workload_tool",
+    "iotlb_source",
+)
 # New on every boot.
 _PASSING = ("boot_id", "kernel_warnings")
 

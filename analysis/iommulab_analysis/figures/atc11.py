@@ -10,7 +10,7 @@ from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.listed import Source
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Selection, having
-from iommulab_analysis.tables import counted
+from iommulab_analysis.tables import counts
 
 _SETTINGS = ("native", "samecore", "sidecore")
 _PAPER_NAMES = {"magazine-strict": "strict", "magazine-percpu": "deferred"}
@@ -38,20 +38,18 @@ def _configurations(source: Source) -> Selection:
 
 
 def _timed_guests(runs: pd.DataFrame) -> pd.DataFrame:
-    """Selects the KVM guests' runs, which are always timed, if the native ones are counted."""
-    counted_runs = counted.among(runs)
-    return runs.drop(counted_runs.index) if len(counted_runs) else counted_runs
+    """Selects the guests' runs if they have times and the native ones, which are their base, have none."""
+    has_only_count = counts.without_times(runs)
+    return runs[~has_only_count & has_only_count.any()]
 
 
 def table1(source: Source) -> Table:
     selection = _configurations(source)
     guests = _timed_guests(selection.runs)
-    drawn = "Work for each instruction" if counted.prevail(selection.runs) else "Throughput"
-    note = f"{drawn} in percent of native off, which in the paper is the line's rate."
-    if len(guests):
-        note += " The guests are timed, and have their throughput in percent of their own off."
+    note = "Throughput in percent of native off, which in the paper is the line's rate."
+    if counts.without_times(selection.runs).any():
+        note = "Native has its instructions, and a guest its throughput, each in percent of its own off."
     table = Table(source.id, selection, ["Setting"], note)
-    table.draw_as_timed(guests)
     for setting in _SETTINGS:
         base = having(table.runs, {"SETTING": setting if len(guests) else "native", "configuration": "off"})
         for name in ("strict", "deferred", "opt256", "opt4096"):
@@ -78,10 +76,8 @@ def table2(source: Source) -> Table:
 def fig2(source: Source) -> Chart:
     selection = source.results.select(source.experiment, ["SETTING"])
     guests = _timed_guests(selection.runs)
-    groups = [guests, counted.among(selection.runs)] if len(guests) else [selection.runs]
+    groups = [guests, selection.runs.drop(guests.index)] if len(guests) else [selection.runs]
     chart = Chart(source.id, selection, 2 * len(groups))
-    if len(guests):
-        chart.draw_as_timed(guests)
     for runs in groups:
         # Under caching mode a map is followed by an invalidation, which the kernel counts with its tables.
         parts = {"map_logic_cycles": "logic", "map_tables_cycles_per_map": "page tables, invalidation"}
@@ -97,7 +93,6 @@ def _normalised(source: Source, metric: str) -> Chart:
     off = having(native, {"configuration": "off"}).drop(columns="configuration")
     chart.ratios("configuration", metric, off, f"{metric}_against_native_off", runs, by="SETTING")
     if len(guests := _timed_guests(runs)):
-        chart.draw_as_timed(guests)
         guests_off = having(guests, {"configuration": "off"}).drop(columns="configuration")
         chart.ratios("configuration", metric, guests_off, f"{metric}_against_own_off", guests, by="SETTING")
     else:

@@ -14,18 +14,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from iommulab_analysis import stats
-from iommulab_analysis.catalogue import figure_list, ledger, replay, words
+from iommulab_analysis.catalogue import figure_list, ledger, words
 from iommulab_analysis.figures import describing
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
 from iommulab_analysis.store import files
-from iommulab_analysis.tables import caveats, counted, in_force, table
+from iommulab_analysis.tables import caveats, clocks, counts, in_force, table
 
-ORIGIN = ["campaign", "testbed", "emulated"]
+ORIGIN = ["campaign", "testbed", "emulated", "simulated"]
 COLUMNS = ["panel", "series", "x_name", "x", "metric", "value", "low", "high", "interval", "runs", *ORIGIN]
 RANGE, INTERVAL = "min to max", f"{stats.CONFIDENCE:.0%} t interval over boots"
-EMULATION = "Under emulation, rates, times and CPU show at most a direction."
-COUNTING = f"Costs are the emulated DUT's instructions: {counted.WAIT_LEFT_OUT}."
 _LINE_INCHES, _DOTS_PER_INCH = 0.16, 220
 # The user's own axes, by the number of the panel that each is to get.
 _given: contextvars.ContextVar[dict[int, Any]] = contextvars.ContextVar("axes")
@@ -47,9 +45,6 @@ class CaptionedFigure:
     def __init__(self, identifier: str, selection: Selection) -> None:
         self.id, self.runs, self._selection = identifier, selection.runs, selection
         self._drawn: list[pd.DataFrame] = []
-        self._is_counted = False  # whether a time is drawn in instructions
-        self._left_out: set[str] = set()  # the runs that are not drawn for that
-        self._timed: set[str] = set()  # those that are drawn apart, by the wall clock
         self._remarks: list[str] = []
         self._given = _given.get({})
         self.figure = Figure(layout="constrained")
@@ -67,8 +62,6 @@ class CaptionedFigure:
             least, most = int(data.runs.min()), int(data.runs.max())
             count = f"{least} to {most}" if least < most else str(most)
             parts.append(_method(data, count) if most > 1 else "One run a point.")
-        of_one_size = data[data.x_name != "iotlb_entries"]
-        parts += map(words.sentence, replay.notes(self.runs, of_one_size.metric))
         if settings := in_force.stated(self.runs):
             parts.append(f"In force: {', '.join(settings)}.")
         if reasons := self._selection.unmeasurable:
@@ -76,12 +69,7 @@ class CaptionedFigure:
         if others := self._selection.other_testbeds:
             parts.append(f"Not drawn: the runs on {', '.join(others)}.")
         parts += [f"Not drawn: {words}." for words in self._selection.left_out]
-        if left_out := self._left_out - self._timed:
-            parts.append(f"The times of {len(left_out)} runs that were not counted are not drawn.")
-        if self._is_counted:
-            parts.append(COUNTING)
-        if self.runs.emulated.any() and (self._timed or not self._is_counted):
-            parts.append(EMULATION)
+        parts += map(words.sentence, clocks.notes(self.runs, {*data.metric, *data.x_name}))
         return " ".join([*parts, *self._remarks, *self._cautions])
 
     @property
@@ -92,7 +80,7 @@ class CaptionedFigure:
     @property
     def finding(self) -> str:
         """Says what its runs show."""
-        return describing.finding(self.data, self._is_counted and not self._timed)
+        return describing.finding(self.data)
 
     @property
     def alternative_text(self) -> str:
@@ -105,19 +93,12 @@ class CaptionedFigure:
         if sentence not in self._remarks:
             self._remarks.append(sentence)
 
-    def draw_as_timed(self, runs: pd.DataFrame) -> None:
-        """Lets a panel or cell of only these runs have their times, though other runs are counted."""
-        self._timed |= set(runs.id)
-
-    def _as_counted(self, runs: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
-        """Chooses the runs and the metric to draw. If some runs are counted, they alone give times."""
-        if not counted.is_time(metric) or not counted.prevail(self.runs):
-            return runs, metric
-        if len(runs) and self._timed.issuperset(runs.id):
-            return runs, metric
-        counted_runs, self._is_counted = counted.among(runs), True
-        self._left_out |= set(runs.id) - set(counted_runs.id)
-        return counted_runs, counted.stand_in(counted_runs if len(counted_runs) else self.runs, metric)
+    def _time_or_count(self, runs: pd.DataFrame, metric: str) -> str:
+        """Names the metric to draw, and remarks on it if only some of the runs have times."""
+        has_only_count = counts.without_times(runs)
+        if has_only_count.nunique() > 1 and "instructions" in counts.instead_of(runs[has_only_count], metric):
+            self.remark("A panel has either times or counts of instructions, and leaves out the other runs.")
+        return counts.instead_of(runs, metric)
 
     @property
     def _why_empty(self) -> str:
@@ -165,15 +146,13 @@ class CaptionedFigure:
     def _subplots(
         self, inches: tuple[float, float], rows: int = 1, columns: int = 1, **options: Any
     ) -> list[Any]:
-        """Makes the panels' axes. An image may travel without its caption, so it says if it is emulated."""
+        """Makes the panels' axes. An image may travel without its caption, so it says what made it."""
         self.figure.set_size_inches(inches)
         panels = list(self.figure.subplots(rows, columns, squeeze=False, **options).flat)
-        if self.runs.emulated.any():
-            self.figure.supxlabel("Emulated", x=0.995, ha="right", size=6.5, color="#555555")
+        if kind := clocks.kinds(self.runs).capitalize():
+            self.figure.supxlabel(kind, x=0.995, ha="right", size=6.5, color="#555555")
             for axes in self._given.values():
-                axes.text(
-                    0.99, 0.02, "Emulated", ha="right", size=6.5, color="#555555", transform=axes.transAxes
-                )
+                axes.text(0.99, 0.02, kind, ha="right", size=6.5, color="#555555", transform=axes.transAxes)
         return [self._given.get(number, axes) for number, axes in enumerate(panels)]
 
     def _words_for_no_data(self) -> list[str]:

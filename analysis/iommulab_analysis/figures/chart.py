@@ -16,7 +16,7 @@ from iommulab_analysis.figures import drawing, labels, published, style
 from iommulab_analysis.figures.captioned import COLUMNS, INTERVAL, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.theme import ONE_COLUMN, TWO_COLUMNS, themed
 from iommulab_analysis.results import Selection
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import counts, table
 
 _ROOM_FOR_INTERVALS = 3  # times the greatest value
 _LEGEND_ROW_INCHES, _LABEL_CHARACTERS = 0.13, 26
@@ -60,7 +60,7 @@ class Chart(CaptionedFigure):
     ) -> None:
         """Draws a line of medians for each variant and value of the `split` columns. `log_x` is a base."""
         if len(self.runs):
-            runs, metric = self._as_counted(runs, metric)
+            across, metric = (self._time_or_count(runs, name) for name in (across, metric))
             summary = _medians(runs, [by, *split, across], metric)
             self._draw_lines(
                 across, metric, summary, [by, *split], RANGE, log_x, runs if colour_by_split else None, title
@@ -82,20 +82,20 @@ class Chart(CaptionedFigure):
         A base with several series has one for each of the runs' own.
         """
         if len(self.runs):
-            (base, _), (runs, drawn) = self._as_counted(base, metric), self._as_counted(runs, metric)
-            name = name if drawn == metric else labels.COUNTED_RATIOS[name]
+            if (drawn := self._time_or_count(pd.concat([base, runs]), metric)) != metric:
+                name = f"instructions_against_{name.partition('_against_')[2]}"
             self._draw_lines(across, name, _ratios(runs, base, by, across, drawn), [by], INTERVAL, log_x)
 
     @themed
     def drop_against_off(self, across: str) -> None:
-        if len(self.runs):
-            runs, metric = self._as_counted(self.runs, "throughput_bps")
-            is_off = runs.VARIANT == "off"
-            kept = _ratios(runs[~is_off], runs[is_off], "VARIANT", across, metric)
+        off, others = (self.runs[self.runs.VARIANT.eq("off") == is_off] for is_off in (True, False))
+        if counts.instead_of(self.runs, "throughput_bps") in counts.COSTS:
+            self.ratios(across, "throughput_bps", off, "throughput_against_off", others)
+        elif len(self.runs):
+            kept = _ratios(others, off, "VARIANT", across, "throughput_bps")
             drops = 100 * (1 - kept[["value", "low", "high"]])
             summary = kept.assign(value=drops.value, low=drops.high, high=drops.low)
-            name = "throughput_drop_percent" if metric == "throughput_bps" else "work_drop_percent"
-            self._draw_lines(across, name, summary, ["VARIANT"], INTERVAL)
+            self._draw_lines(across, "throughput_drop_percent", summary, ["VARIANT"], INTERVAL)
 
     @themed
     def bars(
@@ -104,12 +104,13 @@ class Chart(CaptionedFigure):
         """Draws one bar for each variant and testbed."""
         if self.runs.empty:
             return
-        runs, metric = self._as_counted(self.runs if runs is None else runs, metric)
+        runs = self.runs if runs is None else runs
+        metric = self._time_or_count(runs, metric)
         summary = _medians(runs, [by], metric)
         summary = summary.sort_values(by, key=lambda names: names.map(style.variant_order), kind="stable")
         summary["series"] = summary[by] + ", " + summary.testbed if self._has_testbeds else summary[by]
         if axes := self._next_panel(by, metric, summary, RANGE, title):
-            scaled, label = self._scaled(summary, metric)
+            scaled, label = _scaled(summary, metric)
             drawing.bars(axes, scaled, [style.look(name.partition(",")[0]).colour for name in summary[by]])
             axes.set(ylabel=_wrapped(label))
             self._mark_published(axes, metric, summary, lambda claim: _bar_of(claim, summary, [by]))
@@ -135,7 +136,8 @@ class Chart(CaptionedFigure):
         """Stacks the medians of a total's parts, which are named by metric. The runs are one testbed's."""
         if self.runs.empty:
             return
-        runs, _ = self._as_counted(runs, total)
+        if (drawn := {self._time_or_count(runs, metric): name for metric, name in parts.items()}) != parts:
+            total, parts = counts.in_instructions(total), drawn
         each = (_medians(runs, [across], metric).assign(series=name) for metric, name in parts.items())
         summary = pd.concat(each, ignore_index=True)
         if across != "iteration":
@@ -145,10 +147,7 @@ class Chart(CaptionedFigure):
         if axes := self._next_panel(across, total, summary, RANGE):
             drawing.stacks(axes, summary.assign(x=summary[across]), parts)
             x_label = labels.AXES[across] if across == "iteration" else ""
-            axes.set(
-                xlabel=", ".join(filter(None, (x_label, title))),
-                ylabel=_wrapped(self._worded(labels.AXES[total])),
-            )
+            axes.set(xlabel=", ".join(filter(None, (x_label, title))), ylabel=_wrapped(labels.AXES[total]))
             self._add_legend(axes)
 
     @themed
@@ -197,11 +196,8 @@ class Chart(CaptionedFigure):
     def _mark_published(
         self, axes: Any, metric: str, summary: pd.DataFrame, place_of: Callable[[Claim], float | None]
     ) -> None:
-        # A counted DUT has instructions where the paper has cycles or times.
-        if not (self._is_counted and counted.is_time(metric)):
-            factor = labels.unit(metric, summary.value)[0]
-            if published.mark(axes, self.id, metric, factor, place_of):
-                self.remark("A star marks a value that the paper states for its own hardware.")
+        if published.mark(axes, self.id, metric, labels.unit(metric, summary.value)[0], place_of):
+            self.remark("A star marks a value that the paper states for its own hardware.")
 
     def _place_of(self, claim: Claim, across: str, factor: float) -> float | None:
         place = claim.of.get("EIOVAR_K" if across == "k" else across)
@@ -212,14 +208,6 @@ class Chart(CaptionedFigure):
     @property
     def _has_testbeds(self) -> bool:
         return self.runs.testbed.nunique() > 1 and not self._selection.names_hardware
-
-    def _worded(self, label: str) -> str:
-        return labels.in_instructions(label) if self._is_counted else label
-
-    def _scaled(self, summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
-        factor, label = labels.unit(metric, summary.value, self._is_counted)
-        scaled = {name: summary[name] / factor for name in ("value", "low", "high")}
-        return summary.assign(**scaled), self._worded(label)
 
     def _next_panel(
         self, across: str, metric: str, summary: pd.DataFrame, interval: str, title: str = ""
@@ -266,11 +254,9 @@ class Chart(CaptionedFigure):
         if not axes:
             return
         unscaled = summary
-        summary, y_label = self._scaled(summary, metric)
+        summary, y_label = _scaled(summary, metric)
         is_named = isinstance(summary[across].dtype, pd.CategoricalDtype)
-        x_factor, x_label = (
-            (1, labels.AXES[across]) if is_named else labels.unit(across, summary[across], self._is_counted)
-        )
+        x_factor, x_label = (1, labels.AXES[across]) if is_named else labels.unit(across, summary[across])
         summary["x"] = summary[across] if is_named else summary[across] / x_factor
         kinds = sorted(set(map(tuple, (summary if coloured is None else coloured)[keys[1:]].to_numpy())))
         each = sorted(summary.groupby(keys), key=lambda item: style.variant_order(item[0][0]))
@@ -308,6 +294,11 @@ class Chart(CaptionedFigure):
         )
         self._mark_published(axes, metric, unscaled, lambda claim: self._place_of(claim, across, x_factor))
         self._add_legend(axes)
+
+
+def _scaled(summary: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, str]:
+    factor, label = labels.unit(metric, summary.value)
+    return summary.assign(**{name: summary[name] / factor for name in ("value", "low", "high")}), label
 
 
 def _bar_of(claim: Claim, bars: pd.DataFrame, keys: list[str]) -> int | None:

@@ -37,6 +37,7 @@ def conditions(runs: pd.DataFrame) -> str:
         ),
         "Kernel": ", ".join(filter(None, distinct("kernel_label"))),
         "Disk" if is_disk else "NIC": ", ".join(distinct("driver")),
+        "IOTLB entries": ", ".join(distinct("iotlb_entries")),
         "Receiving": _receive_path(runs) if distinct("mtu_in_force") else "",
     }
     return " ".join(f"{name}: {words}." for name, words in parts.items() if words)
@@ -59,22 +60,21 @@ def _maps(runs: pd.DataFrame) -> str:
     return f", with {' to '.join(ends)} maps for each packet" if len(counts) else ""
 
 
-def finding(data: pd.DataFrame, is_counted: bool) -> str:
+def finding(data: pd.DataFrame) -> str:
     """States the least and the greatest value of each of the first panels."""
     if not {"panel", "runs"} <= set(data.columns):
         return ""
     measured = data[data.runs.notna() & pd.to_numeric(data.value, errors="coerce").notna()]
     panels = list(measured.groupby("panel", sort=False))
-    told = (_of_panel(rows, is_counted) for _, rows in panels[:_MOST_PANELS_TOLD])
+    told = (_of_panel(rows) for _, rows in panels[:_MOST_PANELS_TOLD])
     if len(panels) == 1:
         return next(told)
     return " ".join(f"({letter}) {words}" for (letter, _), words in zip(panels, told, strict=False))
 
 
-def _of_panel(rows: pd.DataFrame, is_counted: bool) -> str:
+def _of_panel(rows: pd.DataFrame) -> str:
     rows = rows.astype({"value": float})
-    factor, quantity = labels.unit(rows.metric.iloc[0], rows.value, is_counted)
-    quantity = labels.in_instructions(quantity) if is_counted else quantity
+    factor, quantity = labels.unit(rows.metric.iloc[0], rows.value)
 
     def value(row: pd.Series) -> str:
         return table.rounded(row.value / factor)

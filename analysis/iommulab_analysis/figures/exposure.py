@@ -11,12 +11,14 @@ import seaborn as sns
 from iommulab_analysis import stats
 from iommulab_analysis.advice import ranking
 from iommulab_analysis.advice.candidates import Candidate
+from iommulab_analysis.catalogue.metrics import named as metric_named
 from iommulab_analysis.figures import labels, style
 from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, RANGE, CaptionedFigure
 from iommulab_analysis.figures.listed import Source
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import having
+from iommulab_analysis.tables import counts
 
 # A window is the longest that chance gave, so those within this factor count as equal.
 _SAME_WINDOW = 1.25
@@ -104,19 +106,21 @@ class Front(CaptionedFigure):
             candidate.runs.assign(series=candidate.label, x=candidate.window.seconds) for candidate in rows
         )
         height = _ROW_INCHES * (len(rows) + len(set(map(_band, rows)))) + 0.85
-        metrics = [self._as_counted(runs, name)[1] for name in (rate, cost)]
-        *panels, words = self._subplots((TWO_COLUMNS, height), 1, 3, width_ratios=(3, 3, 1.7))
+        metrics = counts.distinct(runs, [rate, cost])
+        widths = [*[6 / len(metrics)] * len(metrics), 1.7]
+        *panels, words = self._subplots((TWO_COLUMNS, height), 1, len(widths), width_ratios=widths)
         places = _lay_out(panels, words, rows)
-        for letter, axes, metric in zip("ab", panels, metrics, strict=True):
+        for letter, axes, metric in zip("ab", panels, metrics, strict=False):
+            sign = 1 if metric_named(metric).more_is_better else -1
             summary = stats.summarise(runs, ["series", "VARIANT", "x", *ORIGIN], metric)
             reaches = [known[name].reach for name in summary.series]
-            widths = pd.Series([reach.width for reach in reaches], summary.index)
-            summary["on_front"] = on_front(summary.x, summary.value * (1 if letter == "a" else -1), widths)
+            breadths = pd.Series([reach.width for reach in reaches], summary.index)
+            summary["on_front"] = on_front(summary.x, sign * summary.value, breadths)
             summary["reach"] = [reach.level for reach in reaches]
             summary["reachable_bytes"] = [reach.mapped_bytes for reach in reaches]
             drawn = summary.assign(panel=letter, x_name="stale_window_s", metric=metric, interval=RANGE)
             self._drawn.append(drawn[[*COLUMNS, "on_front", "reach", "reachable_bytes"]])
-            axes.set_title(f"({letter}) {'More' if letter == 'a' else 'Less'} is better", loc="left")
+            axes.set_title(f"({letter}) {'More' if sign > 0 else 'Less'} is better", loc="left")
             if len(summary):
                 _draw(axes, summary.assign(place=summary.series.map(places)), metric)
         unknown = ", ".join(candidate.label for candidate in field.candidates if candidate.label not in known)

@@ -11,7 +11,7 @@ from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.listed import Source
 from iommulab_analysis.figures.tabular import Table
 from iommulab_analysis.results import Results, Selection, having
-from iommulab_analysis.tables import counted
+from iommulab_analysis.tables import counts
 
 # The tree's variant and EiovaR's, in each of the paper's modes.
 _MODES = {"strict": ("rbtree-strict", "eiovar-strict"), "deferred": ("rbtree-deferred", "eiovar-deferred")}
@@ -111,9 +111,6 @@ def fig10(source: Source) -> Chart:
     selection = _benchmarks(source)
     nics = _nics(selection.runs)
     chart = Chart(source.id, selection, len(nics) * len(_BENCHMARKS), min(max(len(nics), 2), 3), (2.3, 1.75))
-    for nic in nics:
-        if counted.among(nic_runs := having(chart.runs, {"subject": nic})).empty:
-            chart.draw_as_timed(nic_runs)
     for name, (_, _, metric) in _BENCHMARKS.items():
         for nic in nics:
             runs = having(chart.runs, {"subject": nic, "benchmark": name})
@@ -124,28 +121,30 @@ def fig10(source: Source) -> Chart:
 
 def table2(source: Source) -> Table:
     selection = _benchmarks(source)
-    is_counted = counted.prevail(selection.runs)
-    unit = "instructions" if is_counted else "cycles"
+    unit = "cycles"
+    if counts.without_times(selection.runs).any():
+        unit = "instructions where a row has a cost, which is that of a MiB of the stream or of a transaction"
     note = f"Each pair of columns has the tree's median and then EiovaR's; alloc and free are in {unit}."
-    if is_counted:
-        note += " So is the cost, for each MiB of the stream and for each transaction of the others."
     table = Table(source.id, selection, ["NIC", "Mode", "Benchmark"], note)
-    pairs = {"Alloc": "alloc_cycles_per_map", "Search": "iova_search_steps"}
-    pairs |= {"Free": "free_cycles_per_unmap", "Cost" if is_counted else "CPU %": "cpu_percent"}
+    pairs = {"Alloc": "alloc_cycles_per_map", "Search": "iova_search_steps", "Free": "free_cycles_per_unmap"}
     for row in [(nic, mode, name) for nic in _nics(table.runs) for mode in _MODES for name in _BENCHMARKS]:
-        runs = having(table.runs, {"subject": row[0], "benchmark": row[2]})
+        of_nic = having(table.runs, {"subject": row[0]})
+        runs = having(of_nic, {"benchmark": row[2]})
         tree, eiovar = (having(runs, {"VARIANT": variant}) for variant in _MODES[row[1]])
         rate = "throughput_bps" if row[2] == "TCP stream" else "transactions_per_s"
-        table.ratio(row, "EiovaR's speed-up", eiovar, tree, rate)
-        for heading, metric in pairs.items():
+        is_timed = not counts.without_times(of_nic).any()
+        table.ratio(row, "EiovaR's speed-up" if is_timed else "Cost, E. over tree", eiovar, tree, rate)
+        for heading, metric in (pairs | ({"CPU %": "cpu_percent"} if is_timed else {"Cost": rate})).items():
             table.median(row, heading, tree, metric, ranged=False)
             table.median(row, f"{heading}, E.", eiovar, metric, ranged=False)
     return table.finish()
 
 
 def fig11(source: Source) -> Chart:
-    chart = source.chart_by_testbed(["VARIANT", "MESSAGE_BYTES"], panels=4)
-    for metric in ("throughput_bps", "cpu_percent"):
+    selection = source.results.select_by_testbed(source.experiment, ["VARIANT", "MESSAGE_BYTES"])
+    metrics = counts.distinct(selection.runs, ["throughput_bps", "cpu_percent"])
+    chart = Chart(source.id, selection, len(metrics) * len(_MODES))
+    for metric in metrics:
         for variants in _MODES.values():
             chart.lines("MESSAGE_BYTES", metric, chart.runs[chart.runs.VARIANT.isin(variants)], log_x=2)
     return chart

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from iommulab_analysis.catalogue import metrics
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import counts, table
 
 
 class _Names(dict[str, str]):
@@ -22,7 +22,7 @@ AXES = _Names(
         "DROP_PERCENT": "Packets dropped on purpose (%)",
         "FRAME_BYTES": "Frame (bytes)",
         "throughput_drop_percent": "Throughput drop against off (%)",
-        "iotlb_entries": "Entries of the replayed IOTLB",
+        "iotlb_entries": "Entries of the IOTLB",
         "pages_percent": "Pages that cost less (%)",
         "elapsed": "Time (s)",
         "MESSAGE_BYTES": "Message (bytes)",
@@ -39,26 +39,21 @@ AXES = _Names(
         "cycles_percent": "Share of all cycles (%)",
         "throughput_against_off": "Throughput against off",
         "cpu_against_off": "CPU against off",
-        "work_drop_percent": "Drop of work for each instruction (%)",
     }
 )
-# What a ratio is called where it is one of counted runs.
-COUNTED_RATIOS: dict[str, str] = {}
 for _base in ("off", "native_off", "native"):
-    _words = _base.replace("_", " ")
-    AXES[f"work_against_{_base}"] = f"Work for each instruction, against {_words}"
-    AXES[f"instructions_against_{_base}"] = f"Instructions against {_words}"
-    for _kind in ("throughput", "throughput_bps", "transactions_per_s"):
-        COUNTED_RATIOS[f"{_kind}_against_{_base}"] = f"work_against_{_base}"
-    for _kind in ("cpu", "latency_s"):
-        COUNTED_RATIOS[f"{_kind}_against_{_base}"] = f"instructions_against_{_base}"
+    AXES[f"instructions_against_{_base}"] = f"Instructions against {_base.replace('_', ' ')}"
+for _metric, _name in list(AXES.items()):
+    if (_count := counts.in_instructions(_metric)) != _metric:
+        _reworded = _name.replace("Cycles", "Instructions").replace("cycles", "instructions")
+        AXES[_count] = _reworded if _reworded != _name else f"{_name} (instructions)"
 for _metric, _name in (
     ("throughput_bps", "Throughput"),
     ("latency_s", "Latency"),
     ("transactions_per_s", "Rate"),
 ):
     AXES[f"{_metric}_against_native_off"] = f"{_name} against native off"
-    AXES[f"{_metric}_against_own_off"] = f"{_name} against the setting's own off, timed"
+    AXES[f"{_metric}_against_own_off"] = f"{_name} against the setting's own off"
     AXES[f"{_metric}_against_native"] = f"{_name} against native"
 
 
@@ -78,18 +73,11 @@ def series_part(name: str, value: object) -> str:
     return parts.get(name, f"{name} {plain}")
 
 
-def in_instructions(label: str) -> str:
-    """Rewords a label for a counted DUT, whose cycle counter counts instructions."""
-    return label.replace("Cycles", "Instructions").replace("cycles", "instructions")
-
-
-def unit(column: str, values: pd.Series, is_counted: bool = False) -> tuple[float, str]:
-    """Gives the divisor and the axis label: rates read best in Mb/s under QEMU and in Gb/s on servers."""
+def unit(column: str, values: pd.Series) -> tuple[float, str]:
+    """Gives the divisor and the axis label, with a prefix that suits the values."""
     label, base_unit = AXES[column], metrics.named(column).unit
     if base_unit == metrics.BITS_PER_SECOND:
         return (1e9, f"{label} (Gb/s)") if values.max() >= 2e9 else (1e6, f"{label} (Mb/s)")
-    if base_unit == metrics.SECONDS and is_counted and counted.is_by_its_clock(column):
-        return 1e-9, f"{label} (instructions)"
     if base_unit == metrics.SECONDS:
         return (1e-3, f"{label} (ms)") if values.median() >= 1e-3 else (1e-6, f"{label} (µs)")
     return (1e6, f"{label} (millions)") if values.max() >= 1e6 and not column.isupper() else (1, label)

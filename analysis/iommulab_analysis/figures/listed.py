@@ -11,6 +11,7 @@ from iommulab_analysis.catalogue import figure_list
 from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
+from iommulab_analysis.tables import counts
 
 
 class Source:
@@ -39,17 +40,22 @@ class Source:
 
     def lines(self, across: str, *metrics: str, log_x: int | None = None, shown_as: str = "") -> Chart:
         """Draws a panel for each metric, with a line over one variable for each variant and testbed."""
-        chart = self.chart_by_testbed(["VARIANT", across], len(metrics))
-        for metric in metrics:
+        chart, drawn = self._chart_of(["VARIANT", across], metrics)
+        for metric in drawn:
             chart.lines(shown_as or across, metric, chart.runs, log_x=log_x)
         return chart
 
     def bars(self, *metrics: str) -> Chart:
         """Draws a panel for each metric, with a bar for each variant and testbed."""
-        chart = self.chart_by_testbed(["VARIANT"], len(metrics))
-        for metric in metrics:
+        chart, drawn = self._chart_of(["VARIANT"], metrics)
+        for metric in drawn:
             chart.bars(metric)
         return chart
+
+    def _chart_of(self, axes: Sequence[str], metrics: Sequence[str]) -> tuple[Chart, list[str]]:
+        selection = self.results.select_by_testbed(self.experiment, axes)
+        drawn = counts.distinct(selection.runs, metrics)
+        return Chart(self.id, selection, len(drawn)), drawn
 
 
 def draw(identifier: str, results: Results) -> CaptionedFigure:

@@ -132,10 +132,11 @@ def fig19(source: Source) -> Chart:
 
 
 def iotlb_size(source: Source) -> Chart:
-    chart = source.chart_by_testbed(["VARIANT", "PAGE_POOL"], panels=1)
-    curves = series.misses_by_iotlb_size(source.results, chart.runs)
+    selection = source.results.select_by_testbed(source.experiment, ["VARIANT", "PAGE_POOL", "IOTLB_ENTRIES"])
+    curves = series.misses_by_iotlb_size(source.results, selection.runs)
+    # The size goes across, and so is none of the figure's conditions.
+    chart = Chart(source.id, replace(selection, runs=selection.runs.drop(columns="iotlb_entries")), panels=1)
     chart.lines("iotlb_entries", _MISSES, curves, split=["PAGE_POOL"], log_x=2)
-    chart.remark("The emulated misses come from a replay through an IOTLB of each size.")
     return chart
 
 

@@ -16,7 +16,7 @@ from iommulab_analysis.figures.captioned import COLUMNS, ORIGIN, CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.figures.theme import TWO_COLUMNS, themed
 from iommulab_analysis.results import Results, Selection, having
-from iommulab_analysis.tables import counted
+from iommulab_analysis.tables import counts
 
 _SHARES, _FLAMES = (figure_list.entries()[name] for name in ("mainline-profile", "mainline-flames"))
 _FLAMES_VARIANT = str(_FLAMES.values_of("VARIANT")[0])
@@ -37,14 +37,13 @@ def _profiled(results: Results, experiment: str) -> Selection:
 
 
 def shares(results: Results, experiment: str = _SHARES.experiments[0]) -> Chart:
-    """Draws each part of the kernel as a share of the busy time, and of any counted instructions."""
+    """Draws each part of the kernel as a share of the busy time, and of any instructions."""
     selection = _profiled(results, experiment)
-    is_counted = counted.prevail(selection.runs)
-    chart = Chart(_SHARES.id, selection, panels=1 + is_counted, inches=(3.5, 2.8))
+    cost = counts.cost(selection.runs)
+    chart = Chart(_SHARES.id, selection, panels=2 if cost else 1, inches=(3.5, 2.8))
     runs = chart.runs
     chart.stacks("VARIANT", "busy_percent", stacks.METRICS, runs)
-    if is_counted:
-        cost = counted.cost(runs)
+    if cost:
         parts = {f"{name.removesuffix('_percent')}_{cost}": label for name, label in stacks.METRICS.items()}
         each = {
             part: runs[share] / 100 * runs[cost] for part, share in zip(parts, stacks.METRICS, strict=True)
@@ -102,7 +101,6 @@ class Flames(CaptionedFigure):
         stored = {"panel": "a", "series": first.VARIANT, "x_name": "stack", "metric": "busy_percent"}
         values = {"x": list(folded), "value": [100 * share for share in folded.values()]}
         self._drawn = [pd.DataFrame(stored | values | first[ORIGIN].to_dict(), columns=COLUMNS)]
-        self._is_counted = counted.prevail(self.runs)
         self.remark(
             f"Under {first.VARIANT}; profiles pooled: {len(self.runs)}. Each function lies on "
             f"its caller. Those below {_NARROWEST:.1%} are not drawn."

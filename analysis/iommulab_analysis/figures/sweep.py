@@ -10,7 +10,7 @@ import pandas as pd
 from iommulab_analysis.catalogue import metrics
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import table
+from iommulab_analysis.tables import counts, table
 
 PREFIX = "sweep-"  # of its id
 _USUAL_METRICS = (
@@ -36,7 +36,7 @@ def figure(results: Results, experiment: str, drawn: Sequence[str] = ()) -> Char
     variables = results.table.attrs["variables"]
     selection = results.select_by_testbed(experiment, [*variables, "kernel_id"])
     runs = selection.runs.assign(VARIANT=selection.runs.VARIANT.fillna("current"))
-    measured = list(drawn) or _metrics(results, runs)
+    measured = counts.distinct(runs, drawn) or _metrics(results, runs)
     if not measured:
         why = selection.why_empty or "Its runs have no metric."
         return Chart(identifier(experiment), replace(selection, runs=runs.iloc[:0], why_empty=why), 1)
@@ -84,7 +84,8 @@ def _are_numbers(values: pd.Series) -> bool:
 def _metrics(results: Results, runs: pd.DataFrame) -> list[str]:
     """Chooses the metrics to draw. Those that the script printed itself come first."""
     printed = [name for name in results.table.attrs["metrics"] if name not in metrics.DECLARED]
-    return [name for name in (*printed, *_USUAL_METRICS) if name in runs and runs[name].notna().any()]
+    wanted = counts.distinct(runs, [*printed, *_USUAL_METRICS])
+    return [name for name in wanted if name in runs and runs[name].notna().any()]
 
 
 def _swept(runs: pd.DataFrame, variables: Sequence[str]) -> list[str]:

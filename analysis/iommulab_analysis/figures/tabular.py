@@ -61,7 +61,7 @@ class Table(CaptionedFigure):
     def median(
         self, row: Row, column: str, runs: pd.DataFrame, metric: str, scale: float = 1, ranged: bool = True
     ) -> None:
-        runs, metric = self._as_counted(runs, metric)
+        metric = self._time_or_count(runs, metric)
         values = table.values(runs, metric)
         found = stats.Estimate(values.median(), values.min(), values.max())
         self._measured(row, column, found, scale, ranged, runs, metric, RANGE, len(values))
@@ -77,7 +77,7 @@ class Table(CaptionedFigure):
     def ratio(
         self, row: Row, column: str, runs: pd.DataFrame, base: pd.DataFrame, metric: str, scale: float = 1
     ) -> None:
-        (base, _), (runs, metric) = self._as_counted(base, metric), self._as_counted(runs, metric)
+        metric = self._time_or_count(pd.concat([base, runs]), metric)
         count = min(len(table.values(runs, metric)), len(table.values(base, metric)))
         top, bottom = stats.by_boot(runs, metric), stats.by_boot(base, metric)
         found = stats.ratio(top, bottom) if count else stats.Estimate(*[math.nan] * 3)

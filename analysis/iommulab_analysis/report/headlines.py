@@ -9,7 +9,7 @@ from iommulab_analysis.advice.candidates import Candidate
 from iommulab_analysis.advice.ranking import Field
 from iommulab_analysis.catalogue import variants, words
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import clocks, counts, table
 
 # What the device does, with the experiments that measure mainline's modes and all variants on it.
 _WORKLOADS = {
@@ -54,9 +54,9 @@ def period(results: Results) -> str:
 
 def testbeds(results: Results) -> list[str]:
     """Names the testbeds: hardware first, and then those with the most runs."""
-    sizes = results.attempts.groupby(["emulated", "testbed_label"]).size().reset_index(name="runs")
-    ordered = sizes.sort_values(["emulated", "runs"], ascending=[True, False]).itertuples()
-    return [words.testbed(row.testbed_label, row.emulated) for row in ordered]
+    sizes = results.attempts.groupby(["testbed_label", "emulated", "simulated"]).size()
+    ordered = sorted(sizes.index, key=lambda key: (clocks.doubt(*key[1:]), -sizes[key]))
+    return [words.testbed(*key) for key in ordered]
 
 
 def findings(results: Results) -> Iterator[str]:
@@ -80,18 +80,16 @@ def _of_modes(field: Field, kernel: str) -> list[str]:
     if not costs:
         return []
     sentences = [f"{'; '.join(costs)}."]
-    each, unit = ("io", "read") if "iops" in field.metric or "ios" in field.metric else ("mib", "MiB")
-    counts = [
+    each, unit = ("io", "read") if field.metric in ("iops", counts.PER_IO) else ("mib", "MiB")
+    times = [
         f"{_times(candidate.median(metric))} under {name}"
         for name, candidate in modes.items()
         if (metric := f"iotlb_invalidations_per_{each}") in candidate.runs
         and candidate.runs[metric].notna().any()
     ]
-    if counts:
-        sentences.append(f"For each {unit}, the IOTLB is invalidated {' and '.join(counts)}.")
-    if field.is_counted:
-        sentences.append("The wait for an invalidation is left out, since it is free under emulation.")
-    return sentences
+    if times:
+        sentences.append(f"For each {unit}, the IOTLB is invalidated {' and '.join(times)}.")
+    return [*sentences, *map(words.sentence, field.on_times)]
 
 
 def choices(results: Results) -> Iterator[Choices]:
@@ -129,7 +127,7 @@ def _first_field(results: Results, experiments: tuple[str, ...]) -> Field | None
     fields = [ranking.field_of(results, name, {}) for name in experiments]
     return min(
         (field for field in fields if field.candidates),
-        key=lambda field: field.selection.runs.emulated.any(),
+        key=lambda field: clocks.doubt_of(field.selection.runs),
         default=None,
     )
 
@@ -137,11 +135,10 @@ def _first_field(results: Results, experiments: tuple[str, ...]) -> Field | None
 def _cost(field: Field, candidate: Candidate) -> str:
     if field.base == candidate.first.VARIANT:
         return ""
-    metric = counted.cost(field.selection.runs) if field.is_counted else field.metric
-    if not (ratio := field.against(field.base, candidate, metric)):
+    if not (ratio := field.against(field.base, candidate, field.metric)):
         return ""
     interval = "" if math.isnan(ratio.low) else f" ({ratio.low:.2f} to {ratio.high:.2f})"
-    verb, quantity = ("takes", "instructions") if field.is_counted else ("reaches", "rate")
+    verb, quantity = ("takes", "instructions") if field.metric in counts.COSTS else ("reaches", "rate")
     return f"{verb} {ratio.value:.2f} times the {quantity} of {field.base}{interval}" + (
         f", with {unlike}" if (unlike := field.unlike_base(candidate)) else ""
     )

@@ -50,7 +50,10 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
     with _alone_in(out), tempfile.TemporaryDirectory(dir=out, prefix=_PARTIAL) as name:
         staging = Path(name)
         os.environ.update({RESULTS_VARIABLE: folders, FIGURES_VARIABLE: str(staging / "figures")})
-        emulated = sorted(set(table.testbed[table.emulated.astype(bool)]))
+        banners = {
+            "simulated": sorted(set(table.testbed[table.simulated])),
+            "emulated": sorted(set(table.testbed[table.emulated & ~table.simulated])),
+        }
         pages = {
             "index.html" if book == "overview" else f"{book}.html": title for book, title in NOTEBOOKS.items()
         }
@@ -58,7 +61,7 @@ def write(notebooks: Path, results: Path | Sequence[Path], out: Path) -> None:
         for parts, (file, title) in zip(rendered, pages.items(), strict=True):
             contents = _contents(parts) if title in PAPERS.values() else []
             page = TEMPLATES.get_template("page.html.j2").render(
-                title=title, pages=pages, parts=parts, contents=contents, emulated=emulated
+                title=title, pages=pages, parts=parts, contents=contents, **banners
             )
             with files.replacing(staging / file) as whole:
                 whole.write_text(page, "utf-8", "replace")

@@ -28,8 +28,7 @@ def in_words(results: Results) -> dict[str, list[str]]:
 
 
 def _sentences(boots: list[Boot]) -> Iterator[str]:
-    for testbed in _distinct(_emulator(boot.testbed) for boot in boots if boot.testbed.get("qemu")):
-        yield f"It is emulated by {testbed}."
+    yield from _distinct(_emulator(boot.testbed) for boot in boots if boot.testbed.get("qemu"))
     for role, subject in _ROLES.items():
         hosts = [boot.hosts[role] for boot in boots if role in boot.hosts]
         if machines := _distinct(map(_machine, hosts)):
@@ -62,9 +61,11 @@ def _sentences(boots: list[Boot]) -> Iterator[str]:
 
 
 def _emulator(testbed: Mapping[str, Any]) -> str:
+    if not (constants := testbed.get("simulation")):
+        return f"It is emulated by QEMU {testbed['qemu']}."
+    listed = words.listed([f"{name}={value}" for name, value in constants.items()])
     return (
-        f"QEMU {testbed['qemu']} under {str(testbed.get('accelerator')).upper()}, "
-        f"on {testbed.get('host_cores')} cores of {testbed.get('host_cpu')}"
+        f"It is simulated by QEMU {testbed['qemu']}, with {listed}. docs/simulation.md cites their sources."
     )
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from iommulab_analysis.catalogue import shipped, words
-from iommulab_analysis.results import Results
-from iommulab_analysis.store.records import IN_FORCE, RUN_COLUMNS
-from iommulab_analysis.tables import table
+from iommulab_analysis.results import Results, having
+from iommulab_analysis.store.records import IN_FORCE
+from iommulab_analysis.tables import counts, table
 
 _MOST_IDS = 5
 _ONE_RUN = ["campaign", "point", "repetition"]
@@ -18,7 +18,7 @@ _STATUSES = {"ok": "ok", "not_measurable": "not measurable", "failed": "failed",
 def coverage(results: Results) -> pd.DataFrame:
     runs = results.latest_attempts()
     runs = runs.assign(**{heading: runs.status == status for status, heading in _STATUSES.items()})
-    keys = ["campaign", "testbed", "emulated", "experiment"]
+    keys = ["campaign", "testbed", "emulated", "simulated", "experiment"]
     return runs.groupby(keys)[list(_STATUSES.values())].sum().reset_index()
 
 
@@ -72,10 +72,13 @@ def _by_cause(results: Results, runs: pd.DataFrame, *more: str) -> pd.DataFrame:
 
 def own_experiments(results: Results) -> pd.DataFrame:
     """Lists each metric of each point of the user's experiments, which no shipped figure draws."""
-    runs, rows = results.table[results.table.status == "ok"], []
+    runs, rows = results.attempts[results.attempts.status == "ok"], []
     runs = runs[~runs.experiment.isin(shipped.experiments())]
-    variables = results.table.attrs["variables"]
-    metrics = [name for name in runs if name not in (*variables, *RUN_COLUMNS)]
+    stored = results.table.attrs["metrics"]
+    metrics = [
+        name for name in dict.fromkeys([*stored, *map(counts.in_instructions, stored)]) if name in runs
+    ]
+    origin = ["campaign", "emulated", "simulated", "experiment"]
     for _, experiment_runs in runs.groupby(["campaign", "experiment"]):
         swept, parting = _swept(results, experiment_runs), _parting(experiment_runs)
         for _, point in experiment_runs.groupby(["point", *parting], sort=False, dropna=False):
@@ -83,7 +86,7 @@ def own_experiments(results: Results) -> pd.DataFrame:
             label = _label(first, [*swept, *parting])
             for metric in metrics:
                 if len(values := point[metric].dropna()):
-                    where = (first.campaign, first.emulated, first.experiment, label, metric)
+                    where = (*first[origin], label, metric)
                     rows.append(
                         (
                             *where,
@@ -91,18 +94,20 @@ def own_experiments(results: Results) -> pd.DataFrame:
                             len(values),
                         )
                     )
-    columns = ["campaign", "emulated", "experiment", "point", "metric", "median", "min", "max", "runs"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*origin, "point", "metric", "median", "min", "max", "runs"])
 
 
 def medians(results: Results, experiment: str, metrics: Sequence[str]) -> pd.DataFrame:
     """Gives a row for each point of one experiment."""
-    runs = results.table[(results.table.status == "ok") & (results.table.experiment == experiment)]
+    runs = having(results.attempts, {"status": "ok", "experiment": experiment})
+    # Runs with times and runs with only counts get a column each.
+    parts = (part for _, part in runs.groupby(counts.without_times(runs)))
+    metrics = list(dict.fromkeys(name for part in parts for name in counts.distinct(part, metrics)))
     swept, parting, rows = _swept(results, runs), _parting(runs), []
     runs = runs.sort_values(["testbed", *swept], key=_naturally)
     for _, point in runs.groupby(["campaign", "point", *parting], sort=False, dropna=False):
         first = point.iloc[0]
-        testbed = words.testbed(first.testbed, first.emulated)
+        testbed = words.testbed(first.testbed, first.emulated, first.simulated)
         row = {"testbed": testbed, "point": _label(first, [*swept, *parting])}
         found = point.reindex(columns=metrics).astype(float).median().dropna()
         rows.append(

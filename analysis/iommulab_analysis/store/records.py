@@ -32,6 +32,7 @@ RUN_COLUMNS = (
     "campaign",
     "testbed",
     "emulated",
+    "simulated",
     "experiment",
     "scale",
     "repetition",
@@ -43,7 +44,7 @@ RUN_COLUMNS = (
     "nic_driver",
     *IN_FORCE.values(),
     "workload_tool",
-    "iotlb_replay_entries",
+    "iotlb_entries",
     "link_bps",
     "kernel_warnings",
     "started",
@@ -83,6 +84,7 @@ class Run:
     kernel_id: str
     testbed: str
     emulated: bool
+    simulated: bool = False  # its times are on the emulator's own clock
     boot: str | None = None
     status: Status = "ok"
     reason: str = ""
@@ -181,7 +183,8 @@ class ProofSummary(Struct, frozen=True, gc=False):
     iotlb_source: str | None = None
     running_totals_checked: bool = False
     device_names: list[str] = []
-    iotlb_replay_entries: int | float | None = math.nan
+    iotlb_entries: int | float | None = None
+    iotlb_replay_entries: int | float | None = None  # for tables/migration.py
     link_bps: int | float | None = math.nan
     lab_report: dict[str, Any] = {}
 
@@ -202,6 +205,7 @@ class RunSummary(Struct, kw_only=True, gc=False):
     kernel_id: str
     testbed: str
     emulated: bool
+    simulated: bool = False
     boot: str | None = None
     reason: str = ""
     metrics: dict[str, int | float] = {}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from iommulab_analysis.store import withdrawn
 from iommulab_analysis.store.records import Boot
-from iommulab_analysis.tables import boot_facts, counted
+from iommulab_analysis.tables import boot_facts
 
 _ALL_PERCENT = 95  # of a rate of packets, to allow for noise
 _LONG_OVERRUN_PERCENT = 10
@@ -48,8 +48,8 @@ def different_cpus(runs: pd.DataFrame) -> str:
         return ""
     # Xen gives its domains the point's CORES, and hides the machine's own.
     known = known[~known.reindex(columns=["SETTING"]).SETTING.astype(str).str.startswith("xen")]
-    # A counted DUT has one CPU.
-    for _, comparable in known.groupby(["testbed_id", known.index.isin(counted.among(known).index)]):
+    # A simulated DUT has the cores that it was given.
+    for _, comparable in known[~known.simulated].groupby("testbed_id"):
         if comparable.online_cpus.nunique() > 1:
             counts = (
                 f"{count:.0f} under {', '.join(same.VARIANT.astype(str).unique())}"
@@ -94,8 +94,9 @@ def _translating_generator(runs: pd.DataFrame) -> str:
 
 def _stragglers(runs: pd.DataFrame) -> str:
     timed = _having(runs, "overrun_percent")
-    # Emulated runs last seconds, and their rates show only a direction anyway.
-    if timed.empty or not (late := (timed.overrun_percent > _LONG_OVERRUN_PERCENT) & ~timed.emulated).any():
+    # An emulator that follows the wall clock is often late, and no verdict rests on its rates.
+    timed = timed[timed.simulated | ~timed.emulated]
+    if timed.empty or not (late := timed.overrun_percent > _LONG_OVERRUN_PERCENT).any():
         return ""
     return (
         f"in {late.sum()} of {len(runs)} runs iperf2's last stream ended over {_LONG_OVERRUN_PERCENT}% late, "

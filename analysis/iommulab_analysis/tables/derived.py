@@ -39,9 +39,6 @@ def add(runs: pd.DataFrame) -> pd.DataFrame:
     found["cpu_percent_per_gbps"] = column("cpu_percent") / column("throughput_bps") * 1e9
     found["cpu_percent_per_ktps"] = column("cpu_percent") / column("transactions_per_s") * 1e3
     found["cpu_percent_per_kiops"] = column("cpu_percent") / column("iops") * 1e3
-    found["ios_per_million_instructions"] = 1e6 / column("instructions_per_io")
-    found["bits_per_instruction"] = 8 * 2**20 / column("instructions_per_mib")
-    found["transactions_per_million_instructions"] = 1e6 / column("instructions_per_transaction")
     # Each miss reads its leaf.
     found["iotlb_upper_reads_per_mib"] = column("iotlb_walk_reads_per_mib") - column("iotlb_misses_per_mib")
     for name, parts in _SUMS.items():

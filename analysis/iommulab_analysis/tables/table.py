@@ -9,11 +9,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from iommulab_analysis.catalogue import replay
 from iommulab_analysis.catalogue.words import plain as plain
 from iommulab_analysis.store.campaigns import Campaign
 from iommulab_analysis.store.records import DESIGNS, RUN_COLUMNS, ProofSummary, RunSummary
-from iommulab_analysis.tables import in_force
+from iommulab_analysis.tables import in_force, migration
 
 # These columns exist in every table, empty where nothing measured them.
 STANDARD_METRICS = (
@@ -27,9 +26,9 @@ STANDARD_METRICS = (
     "stale_window_s",
 )
 SELF_TEST, KERNEL_COUNTERS = "self-test", "kernel-counters"
-_LEADING_COLUMNS = ("campaign", "testbed", "emulated", "experiment", "repetition", "status")
-_DERIVED = ("stale_window_source", "kernel_warnings", *DESIGNS.values(), *in_force.COLUMNS)
-_OF_PROOF = [name for name in RUN_COLUMNS if name in ProofSummary.__struct_fields__]
+_LEADING_COLUMNS = ("campaign", "testbed", "emulated", "simulated", "experiment", "repetition", "status")
+_DERIVED = ("stale_window_source", "iotlb_entries", "kernel_warnings", *DESIGNS.values(), *in_force.COLUMNS)
+_OF_PROOF = [name for name in RUN_COLUMNS if name in ProofSummary.__struct_fields__ and name not in _DERIVED]
 _OF_RECORD = [name for name in RUN_COLUMNS if name not in ("campaign", *_DERIVED, *_OF_PROOF)]
 _of_record, _of_proof = operator.attrgetter(*_OF_RECORD), operator.attrgetter(*_OF_PROOF)
 
@@ -44,9 +43,9 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
     fixed = pd.DataFrame(
         [(name, *_fixed_cells(run)) for name, run in listed],
         columns=["campaign", *_DERIVED, *_OF_RECORD, *_OF_PROOF],
-    )
+    ).astype({"emulated": bool, "simulated": bool})  # also where there is no run
     variables = _frame([run.variables for run in runs], ["VARIANT"])
-    measured = _frame([replay.in_metrics(run.metrics) for run in runs], STANDARD_METRICS)
+    measured = _frame([migration.in_metrics(run.metrics) for run in runs], STANDARD_METRICS)
     names = list(variables.columns)
     for name in variables.columns.intersection(measured.columns):
         variables[name] = variables[name].combine_first(measured.pop(name))
@@ -54,7 +53,7 @@ def load(campaigns: Iterable[Campaign]) -> pd.DataFrame:
     last = [name for name in RUN_COLUMNS if name not in _LEADING_COLUMNS]
     table = pd.concat([fixed[list(_LEADING_COLUMNS)], *parts, fixed[last]], axis=1)
     table.attrs["variables"] = names
-    table.attrs["metrics"] = list(parts[1].columns)
+    table.attrs["metrics"] = [name for name in parts[1] if not migration.is_retired(name)]
     table.attrs["tunables"] = sorted(
         {
             name
@@ -76,8 +75,8 @@ def _frame(rows: list[Any], leading: Sequence[str]) -> pd.DataFrame:
 def _fixed_cells(run: RunSummary) -> tuple[object, ...]:
     report = run.proof.lab_report
     designs = (str(report[layer]) if layer in report else None for layer in DESIGNS)
-    derived = _window_source(run), " | ".join(run.kernel_warnings), *designs, *in_force.cells(run.proof.dut)
-    return (*derived, *_of_record(run), *_of_proof(run.proof))
+    derived = _window_source(run), migration.iotlb_entries(run.proof), " | ".join(run.kernel_warnings)
+    return (*derived, *designs, *in_force.cells(run.proof.dut), *_of_record(run), *_of_proof(run.proof))
 
 
 def _window_source(run: RunSummary) -> str | None:

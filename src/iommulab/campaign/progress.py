@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from rich.console import Console
@@ -12,7 +12,7 @@ from rich.table import Column
 
 from iommulab.campaign.deadline import Pace
 from iommulab.support import credentials, text
-from iommulab_analysis.catalogue import replay
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.store.records import Run
 
 # Takes a pair's name and its progress, for those who are not at this terminal.
@@ -111,20 +111,22 @@ class Progress:
         return max(0, self._expected - self._pace.estimated_seconds) * self._pace.slowness
 
 
+def _rate(metrics: Mapping[str, float]) -> str:
+    if iops := metrics.get("iops"):
+        return f"{iops:,.0f} IOPS"
+    if transactions := metrics.get("transactions_per_s"):
+        return f"{transactions:,.0f} transactions/s"
+    if (bits := metrics.get("throughput_bps")) is None:
+        return ""
+    return f"{bits / 1e9:,.2f} Gb/s" if bits >= 1e9 else f"{bits / 1e6:,.0f} Mb/s"
+
+
 def _outcome(run: Run) -> str:
     parts = [run.status.replace("_", " ") + (f": {run.reason}" if run.reason else "")]
-    if cost := run.metrics.get("instructions_per_io"):
-        parts.append(f"{cost:,.0f} instructions/read emulated")
-    elif iops := run.metrics.get("iops"):
-        parts.append(f"{iops:,.0f} IOPS{' emulated' if run.emulated else ''}")
-    elif cost := run.metrics.get("instructions_per_transaction"):
-        parts.append(f"{cost:,.0f} instructions/transaction emulated")
-    elif cost := run.metrics.get("instructions_per_mib"):
-        parts.append(f"{cost:,.0f} instructions/MiB emulated")
-    elif "throughput_bps" in run.metrics:
-        parts.append(f"{run.metrics['throughput_bps'] / 1e6:,.0f} Mb/s{' emulated' if run.emulated else ''}")
-    if (misses := replay.in_metrics(run.metrics).get("iotlb_misses_per_mib")) is not None:
-        parts.append(f"{misses:,.0f} misses/MiB{' replayed' if run.emulated else ''}")
+    if rate := _rate(run.metrics):
+        parts.append(f"{rate} {words.kind(run.emulated, run.simulated)}".strip())
+    if (misses := run.metrics.get("iotlb_misses_per_mib")) is not None:
+        parts.append(f"{misses:,.0f} misses/MiB")
     if failure := run.unmeasured.get("%pyexit"):
         parts.append(f"but its %pyexit failed ({failure})")
     if run.kernel_warnings:

@@ -7,10 +7,10 @@ from iommulab.support.errors import InputError, LabError, unknown
 from iommulab_analysis.advice import exposure, ranking, reach
 from iommulab_analysis.advice.candidates import Candidate, Limit
 from iommulab_analysis.advice.ranking import Advice, Field
-from iommulab_analysis.catalogue import replay, words
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import counted, in_force, table
+from iommulab_analysis.tables import clocks, counts, in_force, table
 
 
 def main(options: Namespace) -> int:
@@ -67,7 +67,7 @@ def _workload(stored: Results, given: str | None) -> str:
 
 def _print(found: Advice, best: Candidate) -> None:
     field = found.field
-    merit = "takes the fewest instructions" if field.is_counted else "is the fastest"
+    merit = "takes the fewest instructions" if field.metric in counts.COSTS else "is the fastest"
     if best.needs_patches:
         output.answer(f"None of mainline's modes is known to run {_within(found.limit)}.")
         output.answer(f"Of the lab's measured designs that do, {best.label} {merit}.\n")
@@ -99,8 +99,8 @@ def _within(limit: Limit) -> str:
 
 def _costs(field: Field) -> dict[str, str]:
     """Gives each metric that is set against the baseline, by its heading."""
-    rate, cpu = ("Work", "Instructions") if field.is_counted else ("Rate", "CPU")
-    return {f"{rate} against {field.base}": field.metric, f"{cpu} against {field.base}": field.cpu_metric}
+    headings = dict.fromkeys(counts.COSTS, "Instructions") | {"cpu_percent": "CPU"}
+    return {f"{headings.get(name, 'Rate')} against {field.base}": name for name in field.metrics}
 
 
 def _ratio(field: Field, candidate: Candidate, metric: str) -> str:
@@ -114,12 +114,9 @@ def _facts(field: Field, candidate: Candidate) -> list[tuple[str, str]]:
         (unit, f"{table.rounded(candidate.median(field.metric) / factor)}, the median of {len(runs)} runs"),
         *((heading, _ratio(field, candidate, metric)) for heading, metric in _costs(field).items()),
         *(
-            (
-                labels.AXES[name],
-                "; ".join([table.rounded(candidate.median(name)), *replay.notes(runs, [name])]),
-            )
-            for name in counted.BESIDE
-            if field.is_counted and runs[name].notna().any()
+            (labels.AXES[name], table.rounded(candidate.median(name)))
+            for name in ranking.IOTLB_METRICS
+            if runs[name].notna().any()
         ),
         ("Window", f"{candidate.window} ({candidate.window.source})"),
         ("Reach", f"{candidate.reach} ({candidate.reach.source})"),
@@ -156,7 +153,6 @@ def _closing_words(found: Advice) -> Iterator[str]:
     if others := field.selection.other_testbeds:
         yield f"The rates on {', '.join(others)} are left out; --results can name one campaign."
     yield " ".join([*field.notes, found.on_fast_nics]).strip()
-    if field.is_counted:
-        yield f"These counts are emulated: {counted.WAIT_LEFT_OUT}. So measure on your own server."
-    elif field.selection.runs.emulated.any():
-        yield "These results are emulated. They show at most a direction, so measure on your own server."
+    if kind := clocks.kinds(field.selection.runs):
+        cautions = " ".join(map(words.sentence, field.on_times))
+        yield f"These results are {kind}. {cautions} So measure on your own server."

@@ -6,6 +6,7 @@ from iommulab.cli import output, sides
 from iommulab.support import text
 from iommulab.support.errors import InputError, unknown
 from iommulab_analysis.comparison import document, judging
+from iommulab_analysis.tables import table
 
 
 def main(options: Namespace) -> int:
@@ -37,8 +38,9 @@ def main(options: Namespace) -> int:
     print(record if options.json else page, end="")
 
     for row in regressions:
+        loss = table.rounded(row.loss_percent)
         output.remark(
-            f"regression: {row.experiment} {row.point} {row.metric} is {row.loss_percent:.0f}% worse"
+            f"regression: {row.experiment} {row.point} {row.metric} is {loss}% worse"
             + (f", with {row.unlike}" if row.unlike else "")
             + (f"; {grown.function} grew most" if (grown := found.grown_most(row)) else "")
         )

@@ -10,10 +10,10 @@ from iommulab.campaign.recorder import Tally
 from iommulab.cli import output
 from iommulab_analysis.advice import costs
 from iommulab_analysis.advice.costs import Costs
-from iommulab_analysis.catalogue import metrics
+from iommulab_analysis.catalogue import metrics, words
 from iommulab_analysis.figures import labels
 from iommulab_analysis.results import Results
-from iommulab_analysis.tables import counted, table
+from iommulab_analysis.tables import clocks, table
 
 # Further experiments are shown while all of them have no more rows than this. The report has the rest.
 _MOST_ROWS = 8
@@ -44,12 +44,12 @@ def print_costs(found: Costs, swept: Collection[str]) -> None:
         columns += _columns(found, metric)
     columns.append(["", *map(found.unlike_baseline, found.rows)])
     output.print_table([("", *row) for row in zip(*columns, strict=True)])
-    if found.is_counted:
-        output.answer(f"  In this count, {counted.WAIT_LEFT_OUT}.")
+    for clause in clocks.notes(found.rows[0].runs, found.metrics):
+        output.answer(f"  {words.sentence(clause)}")
 
 
 def _columns(found: Costs, metric: str) -> Iterator[list[str]]:
-    divisor, heading = labels.unit(metric, found.rows[0].runs[metric], found.is_counted)
+    divisor, heading = labels.unit(metric, found.rows[0].runs[metric])
     yield [heading, *(table.significant(row.median(metric) / divisor) for row in found.rows)]
     if found.rows[1:]:
         ratios = (found.ratio(row, metric) for row in found.rows)
@@ -71,9 +71,9 @@ def next_command(folder: Path, tally: Tally, found: list[Costs]) -> str:
     return f"{_command(folder, 'compare', ours[name], theirs[name], *flags)} compares them at every point"
 
 
-def _command(folder: Path, *words: str) -> str:
+def _command(folder: Path, *arguments: str) -> str:
     # Under make, the program is in a folder that is not on the PATH.
     is_off_path = Path(sys.argv[0]).name == "iommulab" and not shutil.which("iommulab")
     program = Path(sys.argv[0]) if is_off_path else Path("iommulab")
     program = program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program
-    return f"`{shlex.join([str(program), *words, '--results', str(folder)])}`"
+    return f"`{shlex.join([str(program), *arguments, '--results', str(folder)])}`"

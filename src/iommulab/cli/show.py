@@ -8,9 +8,10 @@ import yaml
 from iommulab.cli import output, results
 from iommulab.model.point import label
 from iommulab.support.errors import InputError
-from iommulab_analysis.catalogue import replay
+from iommulab_analysis.catalogue import words
 from iommulab_analysis.store.campaigns import Campaign, campaigns_in_all
 from iommulab_analysis.store.records import Boot, Run
+from iommulab_analysis.tables import clocks, migration
 
 _ENDS_SHOWN = 20  # of a long output, at each end
 
@@ -20,15 +21,17 @@ def main(options: Namespace) -> int:
     today = next(summary for summary in campaign.summaries() if summary.id == run.id)
     run = dataclasses.replace(run, status=today.status, reason=today.reason)
     boot = next((boot for boot in campaign.boots() if boot.id == run.boot), None)
-    run.metrics, raw = replay.in_metrics(run.metrics), replay.in_raw(campaign.raw(run.id))
+    run.metrics, raw = migration.in_metrics(run.metrics), migration.in_raw(campaign.raw(run.id))
     if options.json:
         of_boot = dataclasses.asdict(boot) if boot else None
         output.print_json({"campaign": campaign.name, **dataclasses.asdict(run), "boot": of_boot, "raw": raw})
         return 0
-    testbed = f"{run.testbed} (emulated)" if run.emulated else run.testbed
+    testbed = words.testbed(run.testbed, run.emulated, run.simulated)
     output.answer(f"run {run.id} in {campaign.folder}, on {testbed}, at {run.started}")
     output.answer(f"{run.experiment} #{run.repetition}: {label(run.variables, run.variables)}")
     output.answer(run.status.replace("_", " ") + (f": {run.reason}" if run.reason else ""))
+    if run.simulated:
+        output.answer(words.sentence(clocks.SIMULATED))
     for heading, body in _sections(run, boot, raw, options.all):
         if body.strip():
             output.answer(f"\n== {heading}\n{body.rstrip()}")

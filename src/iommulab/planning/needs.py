@@ -105,7 +105,7 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
         return f"it is judged only on a DUT with {claim.of['cpu']}"
     if testbed.counts_instructions and claim.kind == "time":
         uncounted = (point for point in points[: len(claim.points)] if not counting.is_asked(point))
-        if why := claim.why_not_emulated or next(map(counting.why_not, uncounted), ""):
+        if why := next(map(counting.why_not, uncounted), ""):
             return why
     if not points:
         return "the sweep lacks its points"
@@ -118,5 +118,4 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
 
 def _lacking(claim: Claim, points: Sequence[Variables], testbed: Testbed) -> list[str]:
     sides = [{name: [value] for name, value in {**point, **testbed.expected}.items()} for point in points]
-    is_counted = claim.kind == "time" and all(map(counting.is_asked, points))
-    return conditions.lacking(claim.conditions_when_counted if is_counted else claim.conditions, sides)
+    return conditions.lacking(claim.conditions, sides)

@@ -5,6 +5,8 @@ qemu_build_folder: "{{ undef(hint='Set qemu_build_folder') }}"
 qemu_build_patches: []
 # The guests' architecture: x86_64 or aarch64.
 qemu_build_target: x86_64
+# Debian's name for the architecture on which it is to run.
+qemu_build_architecture: amd64
 # The Debian release whose source and compiler are used, whatever this machine runs.
 qemu_build_release: trixie
 qemu_build_packages:

@@ -17,6 +17,10 @@ argument_specs:
         type: str
         choices: [x86_64, aarch64]
         default: x86_64
+      qemu_build_architecture:
+        description: Debian's name for the architecture on which it is to run.
+        type: str
+        default: amd64
       qemu_build_release:
         description: The Debian release whose source and compiler are used, whatever this machine runs.
         type: str

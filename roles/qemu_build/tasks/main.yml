@@ -15,7 +15,7 @@
     qemu_build_command:
       - mmdebstrap
       - --variant=apt
-      - --architectures=amd64
+      - --architectures={{ qemu_build_architecture }}
       - --include={{ qemu_build_packages | join(',') }}
       - --dpkgopt=force-unsafe-io
       - --customize-hook=mkdir "$1/build"

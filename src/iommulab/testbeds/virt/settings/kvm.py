@@ -7,14 +7,17 @@ from typing import Any
 
 from iommulab.hosts.ssh import Endpoint
 from iommulab.model import variants
+from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.model.cpus import LISTING, Cpu, parse, physical
 from iommulab.model.point import Variable, Variables
-from iommulab.support import cache, shell_files, values
+from iommulab.support import shell_files, values
 from iommulab.support.errors import NotMeasurableError
 from iommulab.testbeds.builds import qemu
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.virt.hosted import Hosted, Offer, Placement, too_few, without
 from iommulab_analysis.store.records import Value
+
+_HOST = DEFAULT_ARCHITECTURE  # of the machine that runs the guest, whatever the controller is
 
 
 class Samecore(Hosted):
@@ -23,7 +26,6 @@ class Samecore(Hosted):
     name = "samecore"
     hypervisor = "kvm"
     keeps_host = True
-    why_not_counted = "a KVM guest hangs or resets under load when the QEMU beneath its host counts"
     defaults: Mapping[str, Value] = {"DEFER_IN_CACHING_MODE": "on"}
 
     def configure(self, config: BootConfig, variables: Variables) -> BootConfig:
@@ -47,14 +49,14 @@ class Samecore(Hosted):
         return None
 
     def pending_builds(self) -> list[str]:
-        return [] if cache.has(qemu.folder()) else ["QEMU with the sidecore"]
+        return [] if qemu.is_built(host=_HOST) else ["QEMU with the sidecore"]
 
     def host_files(self, scratch: Path) -> list[Path]:
         """Both KVM settings run this QEMU, so they differ by the sidecore alone."""
-        return list(qemu.build(scratch).iterdir())
+        return list(qemu.build(scratch, host=_HOST).iterdir())
 
     def identity(self) -> list[object]:
-        return [qemu.folder().name]
+        return [qemu.folder(host=_HOST).name]
 
     def offer(self, host: Endpoint, pci: str) -> Offer:
         device = f"/sys/bus/pci/devices/{pci}"
@@ -127,7 +129,6 @@ class Sidecore(Samecore):
 
     name = "sidecore"
     has_poller = True
-    why_not_counted = "a sidecore polls, so its instructions follow the clock and not the work"
     variables = {
         "SIDECORE_CPU": Variable(_number_or_distance),
         "SIDECORE_SLEEP_US": Variable(values.whole_number(0, 1_000_000)),

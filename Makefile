@@ -83,7 +83,7 @@ kernel-tools:
 
 # The Arm guests' image is built under qemu-user, which binfmt starts.
 arm-tools: kernel-tools
-	@scripts/install-system-packages arch-test binfmt-support gcc-aarch64-linux-gnu qemu-system-arm qemu-user-static
+	@scripts/install-system-packages arch-test binfmt-support gcc-aarch64-linux-gnu qemu-user-static
 	@# Without systemd, nothing has told the kernel of qemu-user yet.
 	@arch-test arm64 >/dev/null || $$([ "$$(id -u)" = 0 ] || echo sudo) /usr/sbin/update-binfmts --enable
 

@@ -1,6 +1,5 @@
-"""Keeps every core of this machine busy, to show that a count does not depend on the load."""
+"""Keeps this machine busy, to show that a simulated result does not depend on the load."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -8,8 +7,8 @@ from iommulab.support import processes
 
 
 @contextmanager
-def busy_cores() -> Iterator[None]:
+def spinning(count: int) -> Iterator[None]:
     with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
+        for _ in range(count):
             stack.callback(processes.stop, processes.start_tethered(["sh", "-c", "while :; do :; done"]))
         yield

@@ -75,14 +75,13 @@ def warnings_of(run):
 
 
 def invalidations_per_packet(run):
-    """By QEMU's count, against the full segments that the traced pass delivered."""
-    return run.metrics["iotlb_invalidations"] / (run.metrics["traced_payload_bytes"] / 1448)
+    """By QEMU's count, against the full segments that were delivered."""
+    return run.metrics["iotlb_invalidations"] / (run.metrics["payload_bytes"] / 1448)
 
 
-def qemu_inventory(folder, variable):
-    return write(
-        folder / "lab.ini", f"[dut]\na\n[generator]\nb\n[all:vars]\niommulab_testbed=qemu\n{variable}\n"
-    )
+def qemu_inventory(folder, *variables):
+    lines = ["[dut]", "a", "[generator]", "b", "[all:vars]", "iommulab_testbed=qemu", *variables]
+    return write(folder / "lab.ini", "\n".join(lines) + "\n")
 
 
 def servers_inventory(path, testbed, endpoints, dut_nic=None, ssh_options=()):

@@ -16,7 +16,7 @@ jobs:
     timeout-minutes: 120
     container:
       image: debian:12
-      # The guests' image and their link need mounts, a network namespace and TAP devices.
+      # Building the guests' image needs mounts, and the tests' loopback hosts need namespaces.
       options: --privileged --init
     steps:
       - run: apt-get update -qq && apt-get install -qq ca-certificates git

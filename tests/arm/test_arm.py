@@ -38,7 +38,11 @@ def test_a_server_is_audited_switched_and_known_for_a_guest(tmp_path, with_disk)
         )
         (audit,) = json.loads(cli("audit", "-i", inventory, "--json").out)
         assert [device["mode"] for device in audit["devices"] if device["driver"] == "nvme"] == ["strict"]
-        runs = list(run_campaign(tmp_path, "disk/reads", "-i", inventory, "--scale", "smoke").runs())
+        runs = list(
+            run_campaign(
+                tmp_path, "disk/reads", "-i", inventory, "--scale=smoke", "--set=DURATION=0.1"
+            ).runs()
+        )
         assert guest.state() == as_found
     assert [run.reason for run in runs if run.status != "ok"] == [
         "Linux has no parameter that turns an SMMU off; passthrough is the nearest"

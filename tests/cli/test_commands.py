@@ -18,7 +18,6 @@ from iommulab.support import version
 )
 def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_round):
     sweep = ["modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2"]
-    sweep += ["--set", "COUNT_INSTRUCTIONS=off"]  # a counted DUT has boots of its own
     planned = json.loads(cli("plan", *sweep, *options, "--json").out)
     steps = len(runs_of_a_round)
     assert [boot["round"] for boot in planned["boots"]] == [1] * steps + [2] * steps
@@ -65,7 +64,7 @@ def test_doctor_gives_the_remedy_for_a_missing_program(tmp_path):
         [*IOMMULAB, "doctor"], env=environment, capture_output=True, text=True, check=False
     )
     assert doctor.returncode == 1
-    assert "apt-get install qemu-system-x86" in doctor.stdout
+    assert "apt-get install qemu-utils" in doctor.stdout
     assert not list(tmp_path.iterdir())
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from helpers import IOMMULAB, write
 
@@ -41,7 +42,6 @@ b
 [all:vars]
 iommulab_testbed=qemu
 iommulab_qemu_caching_mode=on
-iommulab_qemu_link=socket
 iommulab_qemu_nic=e1000e
 """
 
@@ -74,7 +74,6 @@ def stored(folder):
 
 
 def measured(folder):
-    """Beside the other tests, a counted run may be starved and tried again."""
     return [run for run in stored(folder) if run.status == "ok"]
 
 
@@ -154,7 +153,7 @@ def test_jumbo_frames_and_lro_lower_the_misses(story):
 
 
 def test_off_moves_data_without_translation(story):
-    assert metric(story, "traced_payload_bytes", "off") > 2**20
+    assert metric(story, "payload_bytes", "off") > 2**20
     assert [metric(story, f"iotlb_{kind}", "off") for kind in ("hits", "misses", "invalidations")] == [
         0,
         0,
@@ -164,7 +163,7 @@ def test_off_moves_data_without_translation(story):
 
 def test_a_run_carries_its_proof_provenance_and_time_series(story):
     run, campaign = story.runs["lazy", 9000, "off"], Campaign(story.campaign)
-    assert run.emulated
+    assert (run.emulated, run.simulated) == (True, True)
     assert run.proof["iommu_group_type"] == "DMA-FQ"
     assert (run.proof["dut"]["mtu"], run.proof["generator"]["mtu"], run.proof["dut"]["cpus"]) == (
         9000,
@@ -180,13 +179,13 @@ def test_a_run_carries_its_proof_provenance_and_time_series(story):
         "2.",
     )
     raw = campaign.raw(run.id)
-    assert raw["traced"]["series"]["iotlb"]["misses"][-1] == run.metrics["iotlb_misses"]
+    assert raw["timed"]["series"]["iotlb"]["misses"][-1] == run.metrics["iotlb_misses"]
     received = raw["timed"]["series"]["host"]["rx_bytes"]
     assert received[-1] - received[0] > run.metrics["payload_bytes"] / 2
 
 
 def test_no_guest_outlives_a_killed_run(story):
-    assert sum(name.startswith("qemu-system") for name in story.killed_with.values()) == 2
+    assert sum(name == "qemu\n" for name in story.killed_with.values()) == 2
     assert story.survivors == []
 
 
@@ -213,10 +212,10 @@ def test_the_sweep_goes_on_after_a_panic_and_exits_1(story):
     assert (story.troubled["exit"], story.troubled["failed"], story.troubled["retried"]) == (1, 2, 2)
 
 
-def test_a_socket_link_cannot_measure_offloads(story):
+def test_an_offload_that_the_nic_lacks_is_not_measurable(story):
     run = story.trouble["strict", "connect", "on"]
     assert run.status == "not_measurable"
-    assert "LRO needs TAP" in run.reason
+    assert "e1000e on a has no LRO" in run.reason
 
 
 def test_a_campaign_that_meets_one_crash_measures_every_point_once_and_exits_0(tmp_path):
@@ -234,3 +233,23 @@ def test_a_campaign_that_meets_one_crash_measures_every_point_once_and_exits_0(t
     assert sorted((run.status, run.metrics["value"]) for run in others) == [("ok", 1), ("ok", 2)]
     (row,) = summaries.failures(results).to_dict("records")
     assert (row["now"], row["ids for iommulab show"]) == ("measured", crashed.id)
+
+
+def test_killing_either_emulator_loses_no_run_and_leaves_no_process(tmp_path):
+    script = "%variables\nVARIANT=strict\nN=[1-4]\n%script@generator\nsleep 1; echo RESULT-VALUE $N\n"
+    command = [*IOMMULAB, "run", str(write(tmp_path / "e.npf", script)), "--scale=smoke", "--no-report"]
+    folder, seen, kept = tmp_path / "results/e", set(), []
+    with processes.start_tethered([*command, "--campaign=e"], cwd=tmp_path) as campaign:
+        for role in ("dut", "generator"):
+            assert processes.poll(lambda: len(measured(folder)) > len(kept), PATIENCE_SECONDS)  # noqa: B023
+            kept, running = measured(folder), processes.descendants(campaign.pid)
+            seen.update(running)
+            for pid in running:
+                with suppress(psutil.Error):
+                    if f"iommulab-{role}" in psutil.Process(pid).cmdline():
+                        psutil.Process(pid).kill()
+        assert campaign.wait(PATIENCE_SECONDS) == 0
+    assert measured(folder)[: len(kept)] == kept
+    assert sorted(run.metrics["value"] for run in measured(folder)) == [1, 2, 3, 4]
+    assert len(list(Campaign(folder).boots())) == 3
+    assert processes.poll(lambda: not any(map(processes.is_running, seen)), 10)

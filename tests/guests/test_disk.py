@@ -8,6 +8,7 @@ import pytest
 from helpers import IOMMULAB, cli, run_campaign, write
 
 from iommulab.support import processes
+from iommulab.testbeds.qemu.simulation import Simulation
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
@@ -18,7 +19,7 @@ TEST_DEVICE=disk
 dd if=/dev/zero of=$DISK count=1 bs=4096 oflag=direct status=none
 echo RESULT 1
 """
-SHORT = ["--scale", "smoke", "--set", "DURATION=1"]
+SHORT = ["--scale", "smoke", "--set", "DURATION=0.1"]
 
 
 def checksum(file):
@@ -34,7 +35,8 @@ def test_strict_invalidates_once_for_each_read_and_a_write_fails_its_run(tmp_pat
     assert strict.metrics["iotlb_invalidations_per_io"] == pytest.approx(1, abs=0.02)
     assert lazy.metrics["iotlb_invalidations_per_io"] < 0.05
     assert strict.metrics["payload_bytes"] == strict.metrics["device_bytes"] == 4096 * strict.metrics["ios"]
-    assert "latency_p99_s" in strict.unmeasured
+    assert strict.metrics["iops"] < lazy.metrics["iops"]
+    assert Simulation.disk_latency_ns / 1e9 < lazy.metrics["latency_p50_s"] < strict.metrics["latency_p50_s"]
     assert strict.proof["dut"]["io_scheduler"] == lazy.proof["dut"]["io_scheduler"] == "none"
     assert (runs["mainline/modes", "lazy"].status, runs["mainline/modes", "lazy"].reason) == (
         "not_measurable",
@@ -67,7 +69,7 @@ def test_three_modes_are_measured_with_no_reboot_and_nothing_is_changed(guest, i
     }
     for run in runs.values():
         assert 0 < run.metrics["latency_p50_s"] <= run.metrics["latency_p99_s"] < 1
-        assert run.metrics["iops"] == pytest.approx(run.metrics["ios"], rel=0.3)
+        assert run.metrics["iops"] == pytest.approx(run.metrics["ios"] / 0.1, rel=0.3)
     assert (guest.state(), checksum(guest.disk_file)) == (guest.as_found, before)
     assert "against passthrough" in cli("advise", "--max-window", 0, "--results", tmp_path / "results").out
 

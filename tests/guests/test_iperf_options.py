@@ -17,7 +17,7 @@ WORKLOADS = {
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("iperf")
-    shared = "%variables\nVARIANT=lazy\nCORES=1\nRATE=1\nSTREAMS=3\nMESSAGE_BYTES=700"
+    shared = "%variables\nVARIANT=lazy\nCORES=1\nRATE=0.1\nSTREAMS=3\nMESSAGE_BYTES=700"
     scripts = [
         write(
             folder / f"{name}.npf",

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers import run_campaign, write
+from helpers import qemu_inventory, run_campaign, write
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
 
@@ -46,10 +46,11 @@ SPOILT = {
 CLOCK_STEP = """%script@dut waitfor=measure_start autokill=false sudo=true
 sleep 1; date --set "$STEP seconds" >/dev/null
 """
-VARIABLES = "%variables\nVARIANT=lazy\nRATE=10\nLRO=off\nCORES=2\n"
+VARIABLES = "%variables\nVARIANT=lazy\nRATE=10\nLRO=off\nCORES=2\nSAMPLE_PERIOD=0.25\n"
 
 
 def script(workload, variables="", rest=""):
+    variables += "\nCLIENTS=2" if workload == "apache" else ""  # or the DUT would be busy, and its time slow
     return f"{VARIABLES}{variables}\n%include workloads/{workload}.npf\n%include counters/host.npf\n{rest}"
 
 
@@ -65,7 +66,9 @@ def runs(tmp_path_factory):
     scripts["paced"] = script("netperf-rx", "PACE_GBPS=0.01\nNETPERF_TEST={TCP_STREAM,TCP_MAERTS}")
     scripts["unpaced"] = script("netperf-rx")
     files = [write(home / f"{name}.npf", content) for name, content in scripts.items()]
-    campaign = run_campaign(home, *files, "--set=DURATION=4")
+    # Whole seconds, as on servers. So slow a link leaves the hosts idle, and their time then passes quickly.
+    lab = qemu_inventory(home, "iommulab_link_rate=25M", "iommulab_qemu_link_latency_ns=1000000")
+    campaign = run_campaign(home, *files, "-i", lab, "--set=DURATION=4")
     return {name: [run for run in campaign.runs() if run.experiment == name] for name in scripts}
 
 

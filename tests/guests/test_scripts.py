@@ -9,11 +9,10 @@ import pytest
 from helpers import IOMMULAB, cli, servers_inventory, write
 
 from iommulab.instruments.variables import points
-from iommulab.support import paths, processes
+from iommulab.support import processes
 from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.config import boot_config
 from iommulab.testbeds.inventory import loading
-from iommulab.testbeds.qemu import accelerator
 from iommulab_analysis.store.campaigns import Campaign
 
 pytestmark = [pytest.mark.guests, pytest.mark.xdist_group("guests")]
@@ -176,12 +175,6 @@ def test_the_nic_that_carries_ssh_is_refused(guests, tmp_path):
     )
     assert outcome.code == 1
     assert "carries SSH" in outcome.out
-
-
-def test_the_accelerator_trial_tells_a_booting_kernel_from_none(guests, tmp_path):
-    kernel = paths.cache() / f"images/{guests.testbed.describe()['image']}/vmlinuz"
-    assert accelerator.boots(kernel, "tcg", seconds=120)
-    assert not accelerator.boots(write(tmp_path / "vmlinuz", "not a kernel"), "tcg", seconds=2)
 
 
 def test_a_shell_is_in_each_variant_in_turn_and_the_second_takes_no_boot(tmp_path):

@@ -17,12 +17,12 @@ MTU=2000
 %include workloads/macswap.npf
 %include counters/iotlb.npf
 """,
-    "dpdk-short": """RATE=10
+    "dpdk-short": """RATE=100
 FRAME_BYTES=1024
 PAGE_KIB=4
 %include workloads/macswap.npf
 %script@generator waitfor=measure_start sudo=true autokill=false
-sleep 1; echo stop >/proc/net/pktgen/pgctrl
+echo stop >/proc/net/pktgen/pgctrl
 """,
     "breaks": "NIC_DRIVER=vfio-pci\n%script@dut\nls /dev/vfio >&2; exit 3\n",
     "afterwards": """NIC_DRIVER=vfio-pci
@@ -90,7 +90,7 @@ def test_dpdk_forwards_through_vfio_on_pages_of_either_size(runs):
         assert 0 < run.metrics["latency_s"] < 4
     assert small.metrics["huge_translations_percent"] == 0
     assert huge.metrics["huge_translations_percent"] == 100
-    assert small.metrics["iotlb_replay_misses_per_mib"] > 10 * huge.metrics["iotlb_replay_misses_per_mib"]
+    assert small.metrics["iotlb_misses_per_mib"] > 10 * huge.metrics["iotlb_misses_per_mib"]
 
 
 def test_testpmd_runs_until_it_has_counted_the_bytes_of_every_frame(campaign, runs):
@@ -105,7 +105,7 @@ def test_dpdk_s_load_is_held_against_the_generator_s_nic_and_the_time_asked_for(
     for run in runs["dpdk"]:
         assert run.metrics["payload_bytes"] <= 1.05 * run.metrics["device_bytes"]
     (short,) = runs["dpdk-short"]
-    assert re.search(r"sent for [\d.]+ of 7 s", short.reason)
+    assert re.search(r"sent for [\d.]+ of 0.02 s", short.reason)
 
 
 def test_the_nic_and_the_huge_pages_are_given_back_after_a_failure_too(runs):

@@ -1,10 +1,8 @@
 import pytest
 from helpers import run_campaign, write
 
-# The default 10 ms is less than a busy host can hold a guest up for.
 LIFETIME = """%variables
 VARIANT=optimistic
-LIFETIME_MS=250
 QUOTA=16384
 RATE=100
 CORES=1

@@ -38,7 +38,6 @@ def test_huge_mappings_cut_the_misses_of_the_same_path(paths):
     small, huge = (paths[1][name, 1500, "off"] for name in ("lazy", "hugepage"))
     assert small.proof["dut"]["page_pool_pages"] > 0
     assert small.metrics["iotlb_misses_per_mib"] >= 10 * huge.metrics["iotlb_misses_per_mib"] > 0
-    assert small.metrics["iotlb_replay_misses_per_mib"] >= 3 * huge.metrics["iotlb_replay_misses_per_mib"] > 0
     assert small.metrics["huge_translations_percent"] == 0 < huge.metrics["huge_translations_percent"]
 
 

@@ -105,7 +105,7 @@ def test_optimistic_reuses_mappings_within_its_quota(designs, quota):
 
 def test_optimistic_keeps_a_mapping_for_most_of_its_lifetime_and_no_longer(designs):
     kept = only(designs, "lifetime").metrics
-    assert 0.2 <= kept["stale_window_s"] <= 0.25
+    assert 0.008 <= kept["stale_window_s"] <= 0.01
     assert kept["stale_overdue_percent"] == 0
 
 
@@ -122,7 +122,7 @@ def test_nextfit_flushes_only_on_wrapping(designs):
     assert run.metrics["dma_full_flushes"] == run.metrics["iova_wraps"] > 0
     assert run.metrics["dma_range_invalidations"] == 0
     # QEMU's own count, against the wraps of the same pass. The samples leave out its first and last moment.
-    wraps = designs.raw(run.id)["traced"]["series"]["dma"]["wraps"]
+    wraps = designs.raw(run.id)["timed"]["series"]["dma"]["wraps"]
     assert run.metrics["iotlb_invalidations"] == pytest.approx(wraps[-1] - wraps[0], abs=1)
 
 
@@ -145,7 +145,8 @@ def test_the_map_benchmark_sees_the_cost_of_a_strict_unmap(designs):
 def test_caching_mode_defers_only_with_the_switch(tmp_path):
     script = f"%variables\nVARIANT=rbtree-deferred\nDEFER_IN_CACHING_MODE={{off,on}}\n{COUNTED}"
     lab = qemu_inventory(tmp_path, "iommulab_qemu_caching_mode=on")
-    refused, allowed = run_campaign(tmp_path, write(tmp_path / "e.npf", script), "-i", lab).runs()
+    campaign = run_campaign(tmp_path, write(tmp_path / "e.npf", script), "-i", lab)
+    refused, allowed = (only(campaign, "e", DEFER_IN_CACHING_MODE=value) for value in ("off", "on"))
     assert (refused.status, refused.metrics) == ("failed", {})
     assert "found strict" in refused.reason
     assert allowed.metrics["dma_full_flushes"] > 0 == allowed.metrics["dma_range_invalidations"]

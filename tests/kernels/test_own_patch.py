@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from busy import busy_cores
+from busy import spinning
 from helpers import ROOT, cli, write
 
 from iommulab_analysis.figures import listed
@@ -28,10 +28,11 @@ def test_a_patch_that_slows_unmapping_is_flagged(tmp_path):
     assert {"kernel_id", "dut.release"} <= {row["fact"] for row in found["provenance"]}
 
 
+GATE = ["--fail-on-regression", 1]
 RECEIVING = [
     "mainline/modes",
     "--set",
-    "VARIANT=strict",
+    "VARIANT=lazy",
     "--set",
     "KERNEL=lab",
     "--repetitions",
@@ -40,29 +41,48 @@ RECEIVING = [
 ]
 
 
-def test_five_percent_more_instructions_are_flagged_and_named_on_a_busy_machine(tmp_path):
+def test_two_percent_more_for_a_packet_is_flagged_and_named_on_a_busy_machine(tmp_path):
     results, patch = ["--results", tmp_path / "results"], ROOT / "tests/kernels/costly-unmap.patch"
     patched = ["--kernel", f"costly={patch}"]
     assert cli("run", *RECEIVING, *patched, "--repetitions", 1, "--results", tmp_path / "built").code == 0
-    with busy_cores():
+    with spinning(2):
         assert cli("run", *RECEIVING, *patched, *results).code == 0
-    found = cli(
-        "compare", "lab", "costly", "--fail-on-regression", 2, "--json", "--out", tmp_path / "out", *results
-    )
+    found = cli("compare", "lab", "costly", *GATE, "--json", "--out", tmp_path / "out", *results)
     record = json.loads(found.out)
-    (cost,) = (row for row in record["comparisons"] if row["metric"] == "instructions_per_mib")
-    assert (found.code, cost["verdict"]) == (1, "worse")
-    assert cost["ratio"]["value"] == pytest.approx(1.05, abs=0.02)
+    (rate,) = (row for row in record["comparisons"] if row["metric"] == "throughput_bps")
+    print(rate)
+    assert (found.code, rate["verdict"]) == (1, "worse")
+    assert rate["ratio"]["value"] == pytest.approx(1 / 1.02, abs=0.01)
     assert record["functions"][0]["function"] == "dawdle"
     assert "dawdle grew most" in found.err
 
 
+def test_a_lock_that_costs_one_core_little_is_flagged_on_four(tmp_path):
+    results, patch = ["--results", tmp_path / "results"], ROOT / "tests/kernels/one-lock.patch"
+    lab = write(tmp_path / "lab.ini", "[dut]\na iommulab_testbed=qemu iommulab_qemu_cpus=4\n")
+    sweep = [
+        "disk/jobs",
+        "--set=VARIANT=lazy",
+        "--set=KERNEL=lab",
+        "--set=CORES=1,4",
+        "-i",
+        lab,
+        "--no-report",
+    ]
+    assert cli("run", *sweep, "--kernel", f"locked={patch}", *results).code == 0
+    found = cli("compare", "lab", "locked", *GATE, "--json", "--out", tmp_path / "out", *results)
+    one, four = (row for row in json.loads(found.out)["comparisons"] if row["metric"] == "iops")
+    print(one, four)
+    assert (found.code, four["verdict"]) == (1, "worse")
+    assert 1 - four["ratio"]["value"] > 3 * (1 - one["ratio"]["value"])
+
+
 def test_a_kernel_is_no_regression_of_itself_on_a_busy_machine(tmp_path):
     results, campaigns = ["--results", tmp_path / "results"], "abcde"
-    with busy_cores():
+    with spinning(2):
         for name in campaigns:
             assert cli("run", *RECEIVING, "--set", "PROFILE=off", "--campaign", name, *results).code == 0
-    gate = ["--fail-on-regression", 2, "--out", tmp_path / "out", *results]
+    gate = [*GATE, "--out", tmp_path / "out", *results]
     assert [cli("compare", *pair, *gate).code for pair in itertools.combinations(campaigns, 2)] == [0] * 10
 
 

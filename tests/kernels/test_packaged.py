@@ -33,5 +33,5 @@ def test_two_packages_boot_and_are_compared(tmp_path):
     booted = {(boot.asked["kernel"], boot.hosts["dut"]["release"]) for boot in campaign.boots()}
     assert {kernel for kernel in booted if kernel[0] != "distro"} == set(releases.items())
     found = json.loads(cli("compare", "old", "new", "--json", "--out", tmp_path / "out", *results).out)
-    (cost,) = (row for row in found["comparisons"] if row["metric"] == "instructions_per_io")
+    (cost,) = (row for row in found["comparisons"] if row["metric"] == "iops")
     assert cost["ratio"]["low"] < cost["ratio"]["value"] < cost["ratio"]["high"]

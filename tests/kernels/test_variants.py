@@ -7,12 +7,11 @@ import pytest
 from helpers import BOOTABLE, TROUBLE, own_script, run_campaign, warnings_of
 
 from iommulab.model import variants
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.support import processes
+from iommulab.testbeds.builds import qemu
 from iommulab.testbeds.builds.kernel import KernelBuild
 from iommulab.testbeds.inventory import loading
 
-QEMU = DEFAULT_ARCHITECTURE.qemu
 KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
 
 
@@ -20,10 +19,12 @@ KUNIT = "kunit.enable=1 kunit_shutdown=reboot"
 def test_kunit(kernel):
     with processes.scratch_folder() as scratch:
         image = KernelBuild(kernel, loading.load()).build(scratch) / "vmlinuz"
+        emulator = qemu.build(scratch)
     # fmt: off
     command = [
-        QEMU, "-machine", "q35", "-smp", "4", "-m", "1024", "-accel", "tcg,thread=multi", "-nodefaults",
-        "-display", "none", "-no-reboot", "-serial", "stdio", "-kernel", image,
+        emulator / "qemu", "-L", emulator, "-machine", "q35", "-smp", "4", "-m", "1024",
+        "-accel", "tcg,thread=multi", "-nodefaults", "-display", "none", "-no-reboot",
+        "-serial", "stdio", "-kernel", image,
         # The suites map one frame many times on purpose, which DMA-API debugging would report.
         "-append", f"console=ttyS0 printk.time=0 panic=-1 maxcpus=1 {KUNIT} dma_debug=off",
     ]

@@ -83,6 +83,24 @@ def test_iperf_s_rate_is_by_the_run_s_clock(by_its_own_clock):
     assert read(iperf(10**7, by_its_own_clock))["throughput_bps"] == pytest.approx(8e6)
 
 
+@pytest.mark.parametrize(("own_end", "seconds"), [(0.41, 0.11), (0.43, 0.13), (30.41, 0.125)])
+def test_a_late_report_of_a_short_load_is_timed_by_iperf_unless_its_clock_stepped(own_end, seconds):
+    asked = "ASKED 2 streams for 0.1 s at 80000000 bit/s after 0.3 s"
+    rows = [("  1", 0.405, 1), ("  2", own_end, 1), ("SUM", 0.405, 2)]
+    report = [
+        f"[{name}] 0.0000-{end:.4f} sec {500_000 * count} Bytes 1 bits/sec" for name, end, count in rows
+    ]
+    output = Output("dut", "iperf2", "", "\n".join([asked, *report, ""]), exit_status=0)
+    assert read(output, measure_stop=1.225)["throughput_bps"] == pytest.approx(8e6 / seconds)
+
+
+def test_half_a_second_of_jitter_does_not_excuse_a_load_of_a_tenth():
+    output = netperf()
+    output.stdout = output.stdout.replace("for 10 s", "for 0.1 s")
+    with pytest.raises(ToolError, match=r"ran for 0\.02 of 0\.1 s"):
+        read(output, measure_stop=1.12)
+
+
 def test_a_script_that_states_no_load_keeps_its_own_interval():
     script = Output("dut", "script", "", "RESULT 1\n", exit_status=0)
     assert read(script, sampler(6, 11.1))["cpu_percent"] == pytest.approx(100 * 5 / 9.75)

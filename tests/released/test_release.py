@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -45,12 +46,13 @@ def test_its_campaign_opens_whole():
     assert set(exported.simulated) == {"False"}
 
 
-@pytest.mark.parametrize(("overrides", "left"), [({}, 0), ({"MTU": [9000]}, 4)])
-def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, overrides, left):
-    """On a testbed that is as the campaign found it, which this machine's need not be."""
+@pytest.mark.parametrize(("changed", "left"), [({}, 0), ({"MTU": 9000}, 4)])
+def test_its_campaign_resumes_with_nothing_to_do_unless_a_point_is_new(npf, changed, left):
+    """With the script and on the testbed that the campaign had. Both have changed since."""
     campaign = Campaign(RELEASE / "campaign")
-    boot, run = next(iter(campaign.boots())), next(iter(campaign.runs()))
-    testbed = FakeTestbed(testbeds.listed_in(None)[0], boot.testbed, run.kernel_id)
-    (modes,) = experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", overrides, tags=["qemu"])
-    runs = [PlannedRun(modes, point, 1) for point in modes.points]
+    boot, stored = next(iter(campaign.boots())), list(campaign.runs())
+    testbed = FakeTestbed(testbeds.listed_in(None)[0], boot.testbed, stored[0].kernel_id)
+    (modes,) = experiments.load(npf, experiments.find(["mainline/modes"]), "smoke", {})
+    modes = replace(modes, description=replace(modes.description, digest=stored[0].script))
+    runs = [PlannedRun(modes, run.variables | changed, 1) for run in stored]
     assert (len(runs), len(Recorder(testbed, campaign, testbed.kernel).pending(runs))) == (4, left)

@@ -1,6 +1,5 @@
 """Boots Debian's kernel on our own QEMU, in simulated time."""
 
-import copy
 import os
 import shlex
 from contextlib import ExitStack, contextmanager
@@ -24,22 +23,18 @@ class Host(Guest):
     def __init__(self, role, scratch, simulation):
         self.role, self.simulation, self.folder = role, simulation, scratch / role
         self.image = Image(debian.default_release(), []).build(scratch)
-        self.qemu = qemu.build(scratch)
-        architecture = copy.copy(DEFAULT_ARCHITECTURE)
-        architecture.qemu = str(self.qemu / "qemu")
-        super().__init__(role, role, self.folder, self.image, architecture)
+        super().__init__(
+            role, role, self.folder, self.image, qemu.build(scratch), DEFAULT_ARCHITECTURE, simulation
+        )
 
     def power_on(self, devices=(), cores=1, parameters=(), link=0):
         machine = [
-            *DEFAULT_ARCHITECTURE.qemu_machine("tcg", runs_hypervisor=False),
-            *self.simulation.x86_processor(),
-            *("-L", str(self.qemu), "-m", "1024", "-smp", str(cores)),
-            *self.simulation.clock(self.role),
+            *DEFAULT_ARCHITECTURE.qemu_machine(runs_hypervisor=False),
+            *("-m", "1024", "-smp", str(cores)),
         ]
         if self.role == "dut":
             machine += ["-device", "intel-iommu,id=iommu,intremap=on,aw-bits=48"]
             machine += self.simulation.iommu("intel-iommu")
-        parameters = [*self.simulation.x86_parameters(self.role), *parameters]
         self.start([*machine, *devices], self.image, parameters, link)
 
     def run(self, script):
@@ -53,8 +48,9 @@ class Host(Guest):
     def process_id(self):
         return self._qemu.pid
 
-    def clock(self):
-        return self.ask("x-query-lockstep")
+    def work(self):
+        """Of its first core."""
+        return self.counters.work(1)
 
     def frames(self):
         return self.ask("x-query-simlink", {"id": "test"})

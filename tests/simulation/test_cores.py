@@ -32,11 +32,11 @@ def test_work_under_one_lock_does_not_scale(dut):
 
 
 def test_a_busy_core_executes_one_instruction_a_cycle(dut):
-    before = dut.clock()
+    before = dut.counters.work(16)
     dut.run("python3 -c 'sum(range(3_000_000))'")
-    after = dut.clock()
-    cycles = (after["busy-ns"] - before["busy-ns"]) * Simulation.clock_mhz / 1000
-    assert after["instructions"] - before["instructions"] == pytest.approx(cycles, rel=0.03)
+    after = dut.counters.work(16)
+    cycles = (sum(after.busy_seconds) - sum(before.busy_seconds)) * Simulation.clock_mhz * 1e6
+    assert sum(after.instructions) - sum(before.instructions) == pytest.approx(cycles, rel=0.03)
 
 
 def test_idle_time_does_not_race(dut):

@@ -54,9 +54,11 @@ def test_the_dut_gets_large_packets_only_with_lro(pair, lro):
 
 def test_a_round_trip_takes_twice_the_latency_and_the_hosts_work(pair):
     def round_trips(count):
-        before = sum(host.clock()["busy-ns"] for host in (pair.dut, pair.generator))
+        before = sum(1e9 * host.work().busy_seconds[0] for host in (pair.dut, pair.generator))
         per_s = netperf(pair, "TCP_RR", count)
-        return 1e9 / per_s, sum(host.clock()["busy-ns"] for host in (pair.dut, pair.generator)) - before
+        return 1e9 / per_s, sum(
+            1e9 * host.work().busy_seconds[0] for host in (pair.dut, pair.generator)
+        ) - before
 
     round_trips(10)
     (_, starting_ns), (round_trip_ns, busy_ns) = round_trips(10), round_trips(10_010)
@@ -93,9 +95,9 @@ def test_both_clocks_stop_while_one_host_is_held_up(pair):
     os.kill(pair.generator.process_id(), signal.SIGSTOP)
     try:
         time.sleep(0.5)
-        before = pair.dut.clock()
+        before = pair.dut.work()
         time.sleep(0.5)
-        assert pair.dut.clock() == before
+        assert pair.dut.work() == before
     finally:
         os.kill(pair.generator.process_id(), signal.SIGCONT)
     assert netperf(pair, "TCP_RR", 100) > 0
@@ -111,3 +113,19 @@ def test_a_host_outlives_its_peer_and_meets_the_next(pair):
     pair.boot(pair.dut)
     pair.dut.run("netserver -4 >/dev/null")
     assert netperf(pair, "TCP_RR", 2000) == pytest.approx(expected, rel=0.02)
+
+
+def test_a_fin_on_a_large_packet_survives_its_segmentation(pair):
+    def retransmissions():
+        return pair.generator.run("nstat --ignore --zeros --noupdate TcpRetransSegs").split()[2]
+
+    pair.dut.run("ethtool -K test lro off; iperf --server --port 5002 --daemon >/dev/null")
+    before = retransmissions()
+    corked = f"""import socket
+with socket.create_connection(("{DUT}", 5002)) as link:
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+    link.send(bytes(3000), socket.MSG_MORE)
+    link.shutdown(socket.SHUT_WR)
+    link.recv(1)"""
+    pair.generator.run(f"python3 -c '{corked}'")
+    assert retransmissions() == before

@@ -94,8 +94,8 @@ def _translating_generator(runs: pd.DataFrame) -> str:
 
 def _stragglers(runs: pd.DataFrame) -> str:
     timed = _having(runs, "overrun_percent")
-    # An emulator that follows the wall clock is often late, and no verdict rests on its rates.
-    timed = timed[timed.simulated | ~timed.emulated]
+    # An emulated run is so short that the sockets' buffers alone take that long to drain.
+    timed = timed[~timed.emulated]
     if timed.empty or not (late := timed.overrun_percent > _LONG_OVERRUN_PERCENT).any():
         return ""
     return (

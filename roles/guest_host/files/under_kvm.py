@@ -9,14 +9,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import static_keys
 from host_commands import CONTROL, GuestError, add_control_link, guest_parameters, run
 from tracepoints import Count
 
 _IOMMU = "/machine/peripheral/iommu"
 # Of the emulated IOMMU's page. A read is traced twice, first with type 0.
 _REGISTER_ACCESS = "gpa >= 0xfed90000 && gpa < 0xfed91000 && type != 0"
-_TRACEPOINTS = _MAP, _UNMAP, _MMIO = "iommu/map", "iommu/unmap", "kvm/kvm_mmio"
+_MAP, _UNMAP, _MMIO = "iommu/map", "iommu/unmap", "kvm/kvm_mmio"
 _STOP_SECONDS = 60
 
 
@@ -65,8 +64,6 @@ def prepare(wanted: dict[str, Any]) -> None:
         (device / "driver/unbind").write_text(device.name)
         Path("/sys/bus/pci/drivers_probe").write_text(device.name)
     add_control_link(f"tuntap add {CONTROL} mode tap")
-    if wanted.get("is_emulated"):
-        static_keys.hold(_TRACEPOINTS)
 
 
 def start(wanted: dict[str, Any]) -> None:

@@ -61,6 +61,7 @@ class Recorder:
             kernel_id=kernel_id,
             testbed=self._testbed.name,
             emulated=self._testbed.emulated,
+            simulated=self._testbed.unopened.is_simulated,
             **known,
         )
 

@@ -9,16 +9,16 @@ from iommulab.support import text
 from iommulab.support.errors import LabError
 
 # norandmaps: QEMU can reuse translated code only at the same address, so programs start much sooner.
-# maxcpus: init starts the other cores, and says why.
 # no_timer_check: Linux panics if the host holds it up while it waits for the timer's first ticks.
+# cryptomgr.notests: the ciphers' self-tests are a third of a boot's instructions.
 PARAMETERS = (
     "rootfstype=ext4",
     "init=/sbin/iommulab-init",
     "quiet",
     "panic=-1",
     "norandmaps",
-    "maxcpus=1",
     "no_timer_check",
+    "cryptomgr.notests",
 )
 
 

@@ -31,7 +31,6 @@ class Launcher:
 
     def __init__(self, testbed: OpenTestbed, scratch: Path) -> None:
         self._testbed, self._builds, self._scratch = testbed.unopened, testbed.builds, scratch
-        self._is_emulated = testbed.emulated
         self._listed = testbed.inventory.dut
         self._access = GuestAccess("dut", f"{self._listed.name}'s guest", scratch / "guest", _CONTROL_MAC)
         self._installed: tuple[object, ...] = ()
@@ -61,7 +60,6 @@ class Launcher:
             "address": str(self._listed.address),
             "guest_nic": nic,
             "control_mac": _CONTROL_MAC,
-            "is_emulated": self._is_emulated,
         }
         try:
             self._play("guest_start", endpoint, {"guest_start_wanted": wanted})

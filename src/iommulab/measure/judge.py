@@ -28,13 +28,11 @@ def read(
     reading, wanted = _reported(execution, printed, summed_results), asked.parse(printed)
     if wanted:
         start, stop = load.interval(wanted, execution.events)
+        execution.events["measure_stop"] = stop = load.own_stop(wanted, reading.metrics, start, stop)
         if payload := reading.metrics.get("payload_bytes"):
             reading.metrics |= load.rate(wanted, payload, stop - start)
-        if execution.is_counted:
-            load.by_our_clock(reading, stop - start)
-            execution.events["measure_stop"] = load.own_stop(reading.metrics, start, stop)
     sampled = _sampled(execution, cpus)
-    host = None if execution.is_counted else sampled.series.get("host")
+    host = sampled.series.get("host")
     if wanted and host and (steady := load.steady_part(wanted, start, stop, host)):
         execution.events |= steady
         sampled = _sampled(execution, cpus)

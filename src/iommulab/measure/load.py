@@ -1,16 +1,17 @@
 """When a pass's load really ran, by the run's monotonic clock and the NIC's counters."""
 
 import itertools
+import math
 from collections.abc import Mapping
 
-from iommulab.model.reading import Reading
-from iommulab.parsers.asked import JITTER_SECONDS, Asked
+from iommulab.parsers.asked import Asked
 from iommulab.support.errors import DisturbedError, ToolError
 from iommulab_analysis.store.records import Series
-from iommulab_analysis.store.witness import TOLERANCE
 
 # A period between two samples that has less than this share of the mean rate of packets is idle.
 _IDLE_SHARE = 0.02
+# iperf2 prints from a thread that sleeps for 16 ms at a time, and a report can wait for two such sleeps.
+_LATEST_REPORT_SECONDS = 0.035
 
 
 def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
@@ -21,20 +22,22 @@ def interval(asked: Asked, events: Mapping[str, float]) -> tuple[float, float]:
     start, stop = events["measure_start"], events["measure_stop"]
     asked.check_seconds("the load", stop - start)
     late = events.get("all_accepted", start) - start
-    if late > TOLERANCE * asked.seconds + JITTER_SECONDS:
-        raise DisturbedError(f"the last of {asked.count} {asked.of_what} began {late:.1f} s after the first")
+    if late > asked.slack_seconds:
+        raise DisturbedError(f"the last of {asked.count} {asked.of_what} began {late:#.2g} s after the first")
     return start, stop
+
+
+def own_stop(asked: Asked, metrics: Mapping[str, float], start: float, stop: float) -> float:
+    """Gives the load's end by iperf2's own time, where ours differs only by the delay of its reports."""
+    own = start + metrics.get("longest_stream_s", math.inf) - asked.rest_seconds
+    return round(own, 6) if asked.rest_seconds and abs(stop - own) < _LATEST_REPORT_SECONDS else stop
 
 
 def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]:
     """Gives the rate over our interval. The tool's own would count the pause before it, and clock steps."""
-    if asked.payload_bytes:
-        if payload_bytes < asked.payload_bytes:
-            raise DisturbedError(f"{payload_bytes:,.0f} of {asked.payload_bytes:,} bytes arrived")
-        return {"throughput_bps": 8 * payload_bytes / seconds}
     if not asked.bits_per_s:
         return {}
-    if 8 * payload_bytes > asked.bits_per_s * ((1 + TOLERANCE) * asked.seconds + JITTER_SECONDS):
+    if 8 * payload_bytes > asked.bits_per_s * (asked.seconds + asked.slack_seconds):
         excess = 8 * payload_bytes / asked.seconds / asked.bits_per_s - 1
         raise DisturbedError(
             f"the load was {excess:.0%} above the {asked.bits_per_s:,} bit/s that were asked for"
@@ -45,22 +48,6 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
         "throughput_bps": 8 * payload_bytes / seconds,
         "overrun_percent": 100 * (seconds / asked.seconds - 1),
     }
-
-
-def by_our_clock(reading: Reading, seconds: float) -> None:
-    """Replaces fio's rate and drops its latencies, since a counted DUT's clock follows its instructions."""
-    if "ios" in reading.metrics:
-        reading.metrics["iops"] = reading.metrics["ios"] / seconds
-        for name in reading.metrics.keys() & {"latency_p50_s", "latency_p99_s"}:
-            del reading.metrics[name]
-            reading.unmeasured[name] = "a counted DUT has no true clock; --set COUNT_INSTRUCTIONS=off"
-
-
-def own_stop(metrics: Mapping[str, float], start: float, stop: float) -> float:
-    """Gives the load's end by the tool's own time. netperf reports late where counting slows a timer."""
-    if not (throughput := metrics.get("throughput_bps")) or "payload_bytes" not in metrics:
-        return stop
-    return min(stop, round(start + 8 * metrics["payload_bytes"] / throughput, 4))
 
 
 def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """One run: apply the point's controls, run its passes, and prove that nothing moved meanwhile."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from iommulab import parsers
@@ -20,7 +20,6 @@ from iommulab.npf.client import Npf
 from iommulab.npf.messages import Execute
 from iommulab.planning.plan import PlannedRun
 from iommulab.support.errors import DisturbedError, LabError, NotMeasurableError
-from iommulab.testbeds import counting
 from iommulab.testbeds.base import OpenTestbed
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.virt import hosted
@@ -114,14 +113,12 @@ class Measurer:
     def _passes(self, planned: PlannedRun, wanted: Mapping[str, Wanted], raw: dict[str, Any]) -> Passes:
         dut, variables = self._pair.dut, planned.variables
         targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator) if host}
-        targets["dut"] = replace(targets["dut"], keeps_time=not planned.config.is_counted)
-        # Where the point lacks a variable, NPF would give a script the value that it declares.
-        for_scripts = {counting.NAME: "off", **variables, "LINK_BPS": self._link_bps or 0}
+        for_scripts = {**variables, "LINK_BPS": self._link_bps or 0}
         for_scripts |= dut.facts.device.script_variables()
         return Passes(
             npf=self._npf,
             planned=planned,
-            request=Execute(planned.experiment.script, for_scripts, targets),
+            request=Execute(planned.experiment.script, for_scripts, targets, self._testbed.clock()),
             cpus=wanted["dut"].of(Cores),
             samplers=[
                 sampler for sampler in self._samplers if sampler.applies(variables, self._testbed.unopened)
@@ -186,7 +183,7 @@ def _machine(testbed: OpenTestbed, pair: BootedPair) -> Machine:
         translates=pair.machine_translates,
         hypervisor=hypervisor,
         counter=testbed.inventory.get("counter", "auto") if traits.samples_iotlb else None,
-        trace_iotlb=testbed.tracer(),
-        effort_at_rest=testbed.effort_at_rest,
+        emulator=testbed.emulator(),
+        clock=testbed.clock(),
         dut=pair.dut.endpoint,
     )

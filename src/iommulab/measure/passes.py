@@ -18,7 +18,6 @@ from iommulab.support.errors import LabError, NotMeasurableError
 from iommulab_analysis.catalogue import metrics
 
 TIMED = "timed"
-_NEVER = 10**6  # seconds. A sampler still takes its first sample and its last
 
 
 @dataclasses.dataclass
@@ -40,11 +39,7 @@ class Passes:
 
     def run(self) -> Reading:
         """Runs the timed passes, and then one for each sampler that needs its own. Returns their metrics."""
-        always = [
-            sampler
-            for sampler in self.samplers
-            if not sampler.pass_for(self.planned.config, self.planned.variables)
-        ]
+        always = [sampler for sampler in self.samplers if not sampler.own_pass]
         names = itertools.chain([TIMED], (f"{TIMED}-{number}" for number in itertools.count(2)))
 
         def probe(rate: float) -> Reading:
@@ -58,11 +53,9 @@ class Passes:
         else:
             timed = [self._watch(next(names), always)[0] for _ in range(plan.iterations(self.planned))]
             reading = timed[0] if len(timed) == 1 else combine_iterations(timed)
-        # These hold a load back until the DUT is at rest.
-        holding = [sampler for sampler in always if sampler.follows_edges]
         for sampler in self.samplers:
             if sampler not in always:
-                _, parts = self._watch(sampler.own_pass, [sampler], holding)
+                _, parts = self._watch(sampler.own_pass, [sampler])
                 reading.merge(dataclasses.replace(parts[sampler], series={}))
         return reading
 
@@ -70,20 +63,16 @@ class Passes:
         self.request = dataclasses.replace(self.request, variables=self.request.variables | {"RATE": rate})
 
     def _watch(
-        self, name: str, samplers: Sequence[Sampler[Any]], holding: Sequence[Sampler[Any]] = ()
+        self, name: str, samplers: Sequence[Sampler[Any]]
     ) -> tuple[Reading, dict[Sampler[Any], Reading]]:
-        """Runs one pass. Returns its whole reading, and each sampler's part of that.
-
-        Those that are `holding` watch too, and are not read.
-        """
-        watching = [*holding, *samplers]
+        """Runs one pass. Returns its whole reading, and each sampler's part of that."""
         with ExitStack() as stack:
             # The first sampler is the innermost, and so watches least besides the workload.
             taken = {
                 sampler: stack.enter_context(sampler.watch(self.planned.variables))
-                for sampler in reversed(watching)
+                for sampler in reversed(samplers)
             }
-            followers = [sampler for sampler in watching if sampler.follows_edges]
+            followers = [sampler for sampler in samplers if sampler.follows_edges]
 
             def at_edge(edge: Edge) -> None:
                 for sampler in followers:
@@ -100,7 +89,7 @@ class Passes:
         parts = {}
         for sampler in samplers:
             parts[sampler] = sampler.read(
-                taken[sampler], Pass(execution, reading, self.raw[name], self.proof)
+                taken[sampler], Pass(execution, reading, self.cpus, self.raw[name], self.proof)
             )
             reading.merge(parts[sampler])
         self.raw |= self.proof
@@ -109,10 +98,7 @@ class Passes:
     def _execute(
         self, name: str, request: Execute, at_edge: Callable[[Edge], None] | None = None
     ) -> Execution:
-        if is_counted := self.planned.config.is_counted:
-            request = dataclasses.replace(request, variables=request.variables | {"SAMPLE_PERIOD": _NEVER})
         execution = self.npf.execute(request, at_edge)
-        execution.is_counted = is_counted
         self.raw[name] = {"events": execution.events, "scripts": list(map(_as_stored, execution.outputs))}
         if execution.results:
             self.raw[name]["results"] = execution.results.values

@@ -33,11 +33,10 @@ class NamedResults:
 
 
 class Edge(StrEnum):
-    """A moment at either end of a load. The first three are events of the scripts."""
+    """A moment at either end of a load. The first two are events of the scripts."""
 
     LISTENING = "listening"  # the server is ready, and the scripts that wait for it are held
     CONNECTED = "all_connected"  # the clients are ready, and rest for a second
-    DONE = "all_done"  # a tool on the DUT has ended its load, and rests for a second before it reports
     ENDED = "the end"  # of the scripts that end by themselves, while the others still run
 
 
@@ -60,8 +59,7 @@ class Execution:
     events: dict[str, float] = field(default_factory=dict)
     failure: str = ""
     unmet_requirement: str = ""
-    is_counted: bool = False  # the DUT's clock then follows its instructions, and its samplers were silent
-    began: float = field(default_factory=time.monotonic)
+    began: float = field(default_factory=time.monotonic)  # by the testbed's clock
     results: NamedResults | None = None  # as the script's %pyexit left them, in place of the RESULT lines
     pyexit_failure: str = ""
 

@@ -29,22 +29,23 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Effort:
-    """The instructions and the time that an emulated DUT has spent since it was powered on."""
+class Work:
+    """What each core of a simulated host has done since it was powered on."""
 
-    instructions: int
-    running_seconds: float  # by the wall clock
-    waiting_seconds: float  # for a core of the controller
+    seconds: float
+    clock_hz: float
+    busy_seconds: list[float]
+    instructions: list[int]
 
 
 @dataclass
 class IotlbCounts:
     source: str
     totals: dict[str, int] = field(default_factory=dict)  # misses, hits, invalidations and the like
-    samples: list[tuple[float, dict[str, int]]] = field(default_factory=list)  # by time.monotonic
-    replay_misses: dict[int, int] = field(default_factory=dict)  # by the IOTLB's entries
+    samples: list[tuple[float, dict[str, int]]] = field(default_factory=list)  # by the testbed's clock
+    sizes: dict[str, int] = field(default_factory=dict)  # of its caches, where they are known
 
     def series(self, began: float) -> Series:
         """Gives the totals over time, on the clock of the run that began then."""
-        series: Series = {"time_s": [round(when - began, 3) for when, _ in self.samples]}
+        series: Series = {"time_s": [round(when - began, 6) for when, _ in self.samples]}
         return series | {kind: [totals[kind] for _, totals in self.samples] for kind in self.totals}

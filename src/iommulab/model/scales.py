@@ -4,6 +4,7 @@ from iommulab.support.errors import InputError
 
 # Of each scale, for a script that sets no n_runs.
 REPETITIONS = {"smoke": 1, "quick": 3, "night": 3, "paper": 5}
+QEMU_TAG = "qemu"  # scripts have it beside their scale's on the QEMU pair
 MOST_RUNS = 1_000_000
 
 

@@ -1,18 +1,15 @@
 """Has NPF expand a script into its points."""
 
-import functools
 import re
 from collections.abc import Sequence
 from typing import Any
-
-import yaml
 
 from iommulab.instruments.variables.known import APPLIED
 from iommulab.model.scales import REPETITIONS, check_runs
 from iommulab.npf import loading, notes, parts, refusals, roles, spelling
 from iommulab.npf.messages import Describe, Description
 from iommulab.npf.parts import Sources
-from iommulab.support import paths, text, values
+from iommulab.support import text, values
 from iommulab.support.errors import InputError
 
 
@@ -134,11 +131,4 @@ def _digest(test: Any, *further: Sequence[object]) -> str:
         )
     ]
     settings = [str(test.config[key]) for key in ("autokill", "nokill", "result_add")]
-    found = text.digest(sections, settings, *filter(None, further))
-    return _rewordings().get(found, found)
-
-
-@functools.cache
-def _rewordings() -> dict[str, str]:
-    """Maps a reworded shipped experiment's digest to its old one, so that its stored runs still count."""
-    return dict(yaml.safe_load(text.read(paths.shipped("npf-scripts/rewordings.yml"))))
+    return text.digest(sections, settings, *filter(None, further))

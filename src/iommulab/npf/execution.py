@@ -15,7 +15,7 @@ from iommulab.model.execution import Edge, Execution
 from iommulab.npf import loading, parts, patches, python_sections, sending
 from iommulab.npf.executor import TEST_FOLDER, OpenSshExecutor
 from iommulab.npf.messages import Execute, Target
-from iommulab.npf.point_run import PointRun
+from iommulab.npf.point_run import SAMPLING, PointRun
 from iommulab.support import credentials, text
 
 
@@ -63,7 +63,11 @@ def execute(request: Execute, pause: Callable[[Edge], None]) -> Execution:
     if loaded.sent:
         request = _with_sent_files(request, loaded)
     secrets = credentials.from_environment(request.script.secrets)
-    run = PointRun(_deadline_seconds(test, request), pause if request.pauses else None, secrets)
+    samplers = (
+        0 if request.init else sum(f"EVENT {SAMPLING}" in script.content for script in parts.scripts(test))
+    )
+    deadline = _deadline_seconds(test, request)
+    run = PointRun(deadline, request.clock, pause if request.pauses else None, secrets, samplers)
     try:
         roles = {role: _node(role, target, run, [target]) for role, target in request.targets.items()}
         # Without a role, a script runs on the DUT, never on the controller, and a file goes to both hosts.

@@ -46,12 +46,12 @@ class OpenSshExecutor:
         output = Output(self._role, "script" if title.endswith("]") else title, cmd.strip())
         self._run.execution.outputs.append(output)
         supervised = self._supervised(cmd)
-        run, began = self._run, time.monotonic()
+        run, began = self._run, self._run.clock()
 
         def must_end() -> bool:
             if not is_main_script:
                 # %require and %exit run before and after the rest, and %exit after a failure too.
-                if late := time.monotonic() - began > _SIDE_SCRIPT_SECONDS:
+                if late := run.clock() - began > _SIDE_SCRIPT_SECONDS:
                     run.fail(f"%{output.name} on {self._role} timed out after {_SIDE_SCRIPT_SECONDS} s")
                 return late
             return bool(run.execution.failure) if settings.get("nokill") else run.is_terminated()
@@ -71,8 +71,8 @@ class OpenSshExecutor:
     def _supervised(self, command: str) -> str:
         """Wraps a command in supervise.sh. Secrets travel on standard input, and not as arguments."""
         exports = [f"export {name}={shlex.quote(value)}" for name, value in self._run.secrets.items()]
-        cpus, is_stamped = self._target.cpus or "", "yes" if self._target.keeps_time else ""
-        call = shell_files.call(__file__, "supervise.sh", self.path, MARK, cpus, is_stamped, command)
+        cpus = self._target.cpus or ""
+        call = shell_files.call(__file__, "supervise.sh", self.path, MARK, cpus, command)
         return "\n".join([*exports, call])
 
     def _follow(self, process: subprocess.Popen[bytes], output: Output, must_end: Callable[[], bool]) -> None:

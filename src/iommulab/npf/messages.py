@@ -1,9 +1,11 @@
 """Defines the messages between iommulab and its NPF worker."""
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from iommulab.hosts.ssh import Endpoint
+from iommulab.support.clock import Clock
 from iommulab_analysis.store.records import Value
 
 
@@ -72,7 +74,6 @@ class Target:
     folder: str
     nic: dict[str, str]  # ifname, ip, mask, mac, pci
     cpus: str | None = None  # scripts are confined to these
-    keeps_time: bool = True  # a counted DUT's clock follows its instructions
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,6 @@ class Execute:
     script: Script
     variables: dict[str, Value]
     targets: dict[str, Target]
+    clock: Clock = time.monotonic  # the hosts'
     init: bool = False
     pauses: bool = False  # whether the worker sends each `Edge`, and waits for a word to go on

@@ -8,12 +8,11 @@ from iommulab.instruments.variables.known import APPLIED
 from iommulab.model import scales
 from iommulab.npf import parts, staging
 from iommulab.npf.parts import Sources
-from iommulab.testbeds import counting
 
 # iommulab gives these to scripts, or the shell does.
 _GIVEN = re.compile(
     r"LINK_BPS|DISK(_STATISTICS)?|(NPF|BASH|SUDO|LC)_\w+|PATH|HOME|USER|E?UID|(OLD)?PWD|PPID|IFS|RANDOM|SECONDS"
-    r"|EPOCH\w+|BASHPID|SIG|HOSTNAME|REPLY|PIPESTATUS|TMPDIR|NF|NR"
+    r"|EPOCH\w+|BASHPID|SIG|HOST(NAME|TYPE)|REPLY|PIPESTATUS|TMPDIR|NF|NR"
 )
 
 
@@ -47,7 +46,7 @@ def _tags_not_chosen(test: Any, sources: Sources) -> Iterator[str]:
     required = {tag for listed in test.config.get_list("require_tags") for tag in str(listed).split(",")}
     if absent := sorted(required - set(test.tags)):
         yield f"{sources.place('require_tags')}: NPF would run this only with --tags {','.join(absent)}"
-    ours = {*test.tags, *scales.REPETITIONS, counting.TAG, counting.QEMU_TAG}
+    ours = {*test.tags, *scales.REPETITIONS, scales.QEMU_TAG}
     unchosen = [(place, tag) for place, tags in _tagged_lines(sources) for tag in tags if tag not in ours]
     if unchosen:
         listed = ", ".join(dict.fromkeys(tag for _, tag in unchosen))

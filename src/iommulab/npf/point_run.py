@@ -7,14 +7,15 @@ of it by its own host's monotonic clock.
 import os
 import re
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from iommulab.model.execution import Edge, Execution, Output
+from iommulab.support.clock import Clock, wait
 
 _STAMP = re.compile(rb"\x1d(\d+\.\d{6})\x1d")
+SAMPLING = "sampling"  # a sampler's event, once it has taken its first sample
 _EVENT = re.compile(rb"EVENT ([A-Za-z_-]+)")
 
 
@@ -24,7 +25,7 @@ class Moment:
     printed: float | None  # on the host's, where that stamps its output
 
     def on_run_clock(self, offset: float) -> float:
-        return self.arrived if self.printed is None else round(self.printed + offset, 4)
+        return self.arrived if self.printed is None else round(self.printed + offset, 6)
 
 
 @dataclass
@@ -72,23 +73,28 @@ class PointRun:
     """Passes events between a point's scripts, and ends them at its deadline. NPF uses it as its EventBus."""
 
     def __init__(
-        self, seconds: float | None, pause: Callable[[Edge], None] | None, secrets: Mapping[str, str]
+        self,
+        seconds: float | None,
+        clock: Clock,
+        pause: Callable[[Edge], None] | None,
+        secrets: Mapping[str, str],
+        samplers: int = 0,
     ) -> None:
-        self.execution, self.secrets = Execution(), secrets
+        self.execution, self.secrets, self._clock = Execution(began=clock()), secrets, clock
         self.streams: list[tuple[Output, Stream, Stream]] = []  # of each script that has ended
         self._pause, self._pausing = pause, threading.Lock()
+        self._samplers = samplers
         self._edges_to_come = set(Edge)
         self.c = threading.Condition()  # NPF locks it by this name
         self._posted: Counter[str] = Counter()
-        self._ended = False
+        self._ended = threading.Event()
         self.end_signal = os.eventfd(0, os.EFD_CLOEXEC)  # readable from the end on, for those that select
-        self._deadline = threading.Timer(seconds or 0, self._expire, [seconds])
         self._waiting_for: Counter[str] = Counter()
         if seconds is not None:
-            self._deadline.start()
+            threading.Thread(target=self._end_after, args=[seconds], daemon=True).start()
 
     def clock(self) -> float:
-        return round(time.monotonic() - self.execution.began, 4)
+        return round(self._clock() - self.execution.began, 6)
 
     def post(self, event: str) -> None:
         self._pause_if_edge(event)
@@ -97,17 +103,21 @@ class PointRun:
             self.c.notify_all()
 
     def listen(self, event: str) -> None:
+        """Waits for the samplers too, or a short load could begin unwatched."""
+        self._await(event, 1)
+        self._await(SAMPLING, self._samplers)
+
+    def _await(self, event: str, count: int) -> None:
         with self.c:
             self._waiting_for[event] += 1
-            self.c.wait_for(lambda: self._ended or self._posted[event])
+            self.c.wait_for(lambda: self._ended.is_set() or self._posted[event] >= count)
             self._waiting_for[event] -= 1
 
     def wait_for_termination(self, seconds: float) -> None:
-        with self.c:
-            self.c.wait_for(lambda: self._ended, seconds)
+        wait(self._ended, seconds, self._clock)
 
     def is_terminated(self) -> bool:
-        return self._ended
+        return self._ended.is_set()
 
     def terminate(self) -> None:
         """Ends the point. NPF calls this when the scripts that end by themselves have done so."""
@@ -117,15 +127,15 @@ class PointRun:
     def _pause_if_edge(self, name: str) -> None:
         if self._pause and name in self._edges_to_come:
             with self._pausing:
-                if name in self._edges_to_come and not self._ended:
+                if name in self._edges_to_come and not self._ended.is_set():
                     self._edges_to_come.remove(Edge(name))
                     self._pause(Edge(name))
 
     def _end(self) -> None:
         with self.c:
-            if not self._ended:
+            if not self._ended.is_set():
                 os.eventfd_write(self.end_signal, 1)
-            self._ended = True
+            self._ended.set()
             self.c.notify_all()
 
     def fail(self, cause: str) -> None:
@@ -134,7 +144,6 @@ class PointRun:
             self._end()
 
     def close(self) -> None:
-        self._deadline.cancel()
         self._end()
         os.close(self.end_signal)
         self._note_times()
@@ -154,7 +163,9 @@ class PointRun:
         for seconds, name in sorted(events):
             self.execution.events.setdefault(name, seconds)
 
-    def _expire(self, seconds: float) -> None:
+    def _end_after(self, seconds: float) -> None:
+        if wait(self._ended, seconds, self._clock):
+            return
         with self.c:
             awaited = ", ".join(+self._waiting_for)
             self.fail(

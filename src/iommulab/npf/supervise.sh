@@ -1,21 +1,19 @@
 # shellcheck shell=bash
-# FOLDER MARK CPUS STAMPED SCRIPT: runs the script in a process group of its own, and ends that group when the script
+# FOLDER MARK CPUS SCRIPT: runs the script in a process group of its own, and ends that group when the script
 # ends or input closes. Input closes however the controller dies, so nothing is left running on the host.
-folder=$1 mark=$2 cpus=$3 is_stamped=$4 command=$5
+folder=$1 mark=$2 cpus=$3 command=$4
 cd "$folder" || exit
 export PATH=$PATH:/usr/sbin:/sbin
 exec 3>&2 2>/dev/null
-if [ "$is_stamped" ]; then
-    # See stamps.py. Debian's base has no module for clock_gettime, so Perl calls it by its number.
-    [ "$HOSTTYPE" = x86_64 ] && clock_gettime=228 || clock_gettime=113
-    exec > >(exec perl -e '
-        ($call, $time, $|) = (0 + shift, pack("q2"), 1);
-        while (sysread STDIN, $piece, 65536) {
-            syscall $call, 1, $time;
-            ($seconds, $nanoseconds) = unpack "q2", $time;
-            printf "\035%d.%06d\035%s", $seconds, $nanoseconds / 1000, $piece;
-        }' "$clock_gettime" 3>&-)
-fi
+# See point_run.py. Debian's base has no module for clock_gettime, so Perl calls it by its number.
+[ "$HOSTTYPE" = x86_64 ] && clock_gettime=228 || clock_gettime=113
+exec > >(exec perl -e '
+    ($call, $time, $|) = (0 + shift, pack("q2"), 1);
+    while (sysread STDIN, $piece, 65536) {
+        syscall $call, 1, $time;
+        ($seconds, $nanoseconds) = unpack "q2", $time;
+        printf "\035%d.%06d\035%s", $seconds, $nanoseconds / 1000, $piece;
+    }' "$clock_gettime" 3>&-)
 set -m
 (
     export "$mark=$folder"

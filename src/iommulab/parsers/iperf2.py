@@ -103,8 +103,11 @@ def metrics(output: str) -> dict[str, float]:
     streams = wanted.count if wanted else output.count("connected with")
     if streams and report["streams"] not in (None, streams):
         raise ToolError(f"iperf2 reported {report['streams']} of {streams} streams")
-    # With a rate or an amount in that line, the run's own clock times the load: see measure/load.py.
-    if wanted and wanted.seconds and not wanted.bits_per_s:
+    if wanted and wanted.bits_per_s:
+        # The run's own clock then times the load: see measure/load.py. The SUM row may end before a stream.
+        rows = filter(None, map(_TABLE_ROW.match, output.splitlines()))
+        found["longest_stream_s"] = max((float(row["end"]) for row in rows), default=report["duration_s"])
+    elif wanted:
         wanted.check_seconds("iperf2", report["duration_s"])
         # The rate is the mean up to the last stream's end, so a straggler lowers it.
         found["overrun_percent"] = 100 * (report["duration_s"] / wanted.seconds - 1)

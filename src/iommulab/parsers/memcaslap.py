@@ -27,7 +27,7 @@ def parse(output: str) -> dict[str, Any]:
         if not (total := re.search(rf"^[ \t]*{name}:\s+(\d+)", output, re.MULTILINE)):
             raise ToolError(f"memcaslap printed no {name} line")
         report[name] = int(total[1])
-    if not report["ops"] or not report["read_bytes"]:
+    if not report["ops_per_s"] or not report["read_bytes"]:
         raise ToolError("memcached answered no request")
     latencies = {kind.lower(): int(mean) / 1e6 for kind, mean in _MEAN_LATENCY.findall(output)}
     return report | {"net_bytes_per_s": round(float(mib_per_s) * 2**20), "mean_latency_s": latencies or None}
@@ -35,13 +35,14 @@ def parse(output: str) -> dict[str, Any]:
 
 def metrics(output: str) -> dict[str, float]:
     report = parse(output)
-    asked.hold(output, "memcaslap", report["duration_s"], asked.number_after("concurrency:", output))
+    seconds = report["ops"] / report["ops_per_s"]  # its own figure has one decimal
+    asked.hold(output, "memcaslap", seconds, asked.number_after("concurrency:", output))
     moved = report["written_bytes"] + report["read_bytes"]
     found = {
         "transactions": report["ops"],
         "transactions_per_s": report["ops_per_s"],
         "payload_bytes": moved,
-        "throughput_bps": 8 * moved / report["duration_s"],
+        "throughput_bps": 8 * moved / seconds,
     }
     if report["cmd_get"]:
         found["get_miss_percent"] = 100 * report["get_misses"] / report["cmd_get"]

@@ -68,7 +68,10 @@ def metrics(output: str) -> dict[str, float]:
     busy = rate * report.get("latency_s", {}).get("mean", 1 / rate)
     if busy < _LEAST_BUSY:
         raise ToolError(f"a request or its answer was lost: transactions fill only {busy:.0%} of the run")
-    if "elapsed_s" in report:
+    # The elapsed time has too few digits for a short run.
+    if requests := asked.number_after("LOCAL_SEND_CALLS=", output):
+        found["transactions"] = requests
+    elif "elapsed_s" in report:
         found["transactions"] = round(rate * report["elapsed_s"])
     return found | {"transactions_per_s": rate, "latency_s": 1 / rate}
 

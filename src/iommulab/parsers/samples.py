@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from iommulab.support.errors import ToolError
 from iommulab_analysis.store.records import Series
@@ -37,30 +37,21 @@ def parse(output: str, line_times: Sequence[float]) -> list[Sample]:
     return samples
 
 
-def at_ends_of_load(taken: Sequence[Sample], events: Mapping[str, float]) -> list[Sample]:
-    """Keeps the first and last samples of a counted pass, whose counters stood still outside the load.
-
-    They are given the times of its start and its stop, since the DUT's own clock follows its instructions.
-    """
-    if len(taken) < 2:
-        return list(taken)
-    start, stop = events.get("measure_start", taken[0].arrived), events.get("measure_stop", taken[-1].arrived)
-    return [
-        replace(sample, arrived=time, taken=time) for sample, time in ((taken[0], start), (taken[-1], stop))
-    ]
-
-
 def times(samples: Sequence[Sample]) -> list[float]:
     """Gives the time of each sample, on the run's clock."""
     # The sample that was least delayed ties the two clocks best.
     offset = min((sample.arrived - sample.taken for sample in samples), default=0)
-    return [round(sample.taken + offset, 4) for sample in samples]
+    return [round(sample.taken + offset, 6) for sample in samples]
+
+
+def steady(events: Mapping[str, float], start: float, stop: float) -> tuple[float, float]:
+    """Gives the steady part of a load that ran from `start` to `stop`."""
+    return events.get("steady_start", start), events.get("steady_stop", stop)
 
 
 def measured(taken: list[Sample], events: dict[str, float]) -> list[Sample]:
     """Keeps the samples between `measure_start` and `measure_stop`, or in the steady part of that."""
-    start = events.get("steady_start", events.get("measure_start", 0))
-    stop = events.get("steady_stop", events.get("measure_stop", math.inf))
+    start, stop = steady(events, events.get("measure_start", 0), events.get("measure_stop", math.inf))
     return [sample for sample, time in zip(taken, times(taken), strict=True) if start <= time <= stop]
 
 

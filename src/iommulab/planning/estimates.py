@@ -10,7 +10,6 @@ from pathlib import Path
 
 from iommulab.model import variants
 from iommulab.planning import plan
-from iommulab.testbeds import counting
 from iommulab.testbeds.base import Estimates, Testbed
 from iommulab.testbeds.config import BootConfig
 from iommulab_analysis.store.campaigns import REFERENCE, Campaign, StoreError
@@ -30,10 +29,9 @@ def learnt(testbed: Testbed, results: Path, name: str) -> Estimates:
         for run in runs:
             if run.status == "ok" and "DURATION" in run.variables and run.boot in configs:
                 count += 1
-                config = replace(configs[run.boot], is_counted=counting.is_asked(run.variables))
-                seconds = (run.seconds + _BETWEEN_RUNS_SECONDS) / plan.passes(run.variables, testbed, config)
-                sample = run.started, max(0, seconds - float(run.variables["DURATION"]))
-                overheads[run.experiment, bool(config.hypervisor)].append(sample)
+                seconds = (run.seconds + _BETWEEN_RUNS_SECONDS) / plan.passes(run.variables, testbed)
+                sample = run.started, max(0, seconds - plan.load_seconds(run.variables, testbed))
+                overheads[run.experiment, bool(configs[run.boot].hypervisor)].append(sample)
         for kind, sample in _starts(boots, runs):
             starts[kind].append(sample)
     usual, slowness = testbed.estimates, 1.0

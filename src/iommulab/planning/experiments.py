@@ -11,13 +11,12 @@ from iommulab.instruments.variables.points import complete
 from iommulab.model import devices, kernels, variants
 from iommulab.model.kernels import OwnKernel
 from iommulab.model.point import Variables
-from iommulab.model.scales import REPETITIONS
+from iommulab.model.scales import QEMU_TAG, REPETITIONS
 from iommulab.model.variants import Catalogue
 from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab.testbeds import counting
 from iommulab.testbeds.config import BootConfig, boot_config, setting_of
 from iommulab_analysis.store.records import RUN_COLUMNS, Value
 
@@ -88,7 +87,7 @@ def load(
     scale: str,
     overrides: Mapping[str, Sequence[Value]],
     repetitions: int | None = None,
-    may_count: bool = False,
+    is_simulated: bool = False,
     usual_device: str = devices.NIC,
     tags: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
@@ -98,10 +97,8 @@ def load(
     """Has NPF expand each script. One that names no device and uses no link gets `usual_device`."""
     catalogue = catalogue or variants.catalogue()
     frozen_overrides = tuple((name, tuple(listed)) for name, listed in overrides.items())
-    if may_count:
-        tags = (counting.QEMU_TAG, *tags)
-    if may_count and "off" not in overrides.get(counting.NAME, ()):
-        tags = (counting.TAG, *tags)
+    if is_simulated:
+        tags = (QEMU_TAG, *tags)
     experiments: list[Experiment] = []
     for name, path in files.items():
         script = Script(
@@ -115,10 +112,7 @@ def load(
             )
         device = {devices.NAME: devices.NIC if description.uses_link else usual_device}
         unchecked = () if description.has_shipped_parts else OF_WORKLOADS
-        points = [
-            complete(device | point, str(path), may_count, unchecked, catalogue)
-            for point in description.points
-        ]
+        points = [complete(device | point, str(path), unchecked, catalogue) for point in description.points]
         if description.uses_link and (others := {devices.of(point) for point in points} - {devices.NIC}):
             raise InputError(
                 f"{path}: TEST_DEVICE={min(others)} has no generator and no link, and these scripts use one"

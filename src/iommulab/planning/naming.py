@@ -82,4 +82,4 @@ def _made_for(claim: Claim, experiment: Experiment, testbed: Testbed) -> Iterato
     sides, place = needs.sides_of(claim), str(experiment.script.path)
     base = max(experiment.description.points, key=lambda point: len(point.items() & sides[0].items()))
     for side in sides:
-        yield complete(base | side, place, testbed.counts_instructions, catalogue=experiment.variants)
+        yield complete(base | side, place, catalogue=experiment.variants)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from iommulab.model.point import Variables
 from iommulab.planning.experiments import Experiment
 from iommulab.planning.plan import PointKey, Step, point_key
-from iommulab.testbeds import counting
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.catalogue import conditions, figure_list, ledger
 from iommulab_analysis.catalogue.ledger import Claim
@@ -45,7 +44,7 @@ def of_figures(
         obstacle = ""
         if entry.needs or absent:
             obstacle = f"it takes {entry.needs or ', '.join(absent)}"
-        elif entry.needs_emulation and not testbed.traces_iotlb:
+        elif entry.needs_emulation and not testbed.simulates_iotlb:
             obstacle = "it takes the QEMU pair"
         elif entry.experiments and not points:
             obstacle = str(obstacles[drawn[0]]) if drawn else "the sweep lacks its points"
@@ -103,10 +102,6 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
         return "it takes the runs of two NICs"
     if "cpu" in claim.of:
         return f"it is judged only on a DUT with {claim.of['cpu']}"
-    if testbed.counts_instructions and claim.kind == "time":
-        uncounted = (point for point in points[: len(claim.points)] if not counting.is_asked(point))
-        if why := next(map(counting.why_not, uncounted), ""):
-            return why
     if not points:
         return "the sweep lacks its points"
     if lacking := _lacking(claim, points[: len(claim.points)], testbed):

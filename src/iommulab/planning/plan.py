@@ -81,18 +81,25 @@ def needs_fresh_boot(run: PlannedRun) -> bool:
     return run.variables.get("FRESH_BOOT") == "on"
 
 
-def passes(variables: Variables, testbed: Testbed, config: BootConfig) -> int:
+def passes(variables: Variables, testbed: Testbed) -> int:
     """Gives the most passes that a run of this point can have."""
     timed = KNEE_PROBES if "FIND_KNEE" in variables else int(variables.get("WORKLOAD_ITERATIONS", 1))
-    return timed + len(untimed_passes(config, variables, testbed))
+    return timed + len(untimed_passes(variables, testbed))
+
+
+def load_seconds(variables: Variables, testbed: Testbed) -> float:
+    """Estimates the real time that a pass's DURATION takes."""
+    if "DURATION" not in variables:
+        return _UNKNOWN_DURATION_SECONDS
+    estimates, further_cores = testbed.estimates, int(variables.get("CORES", 1)) - 1
+    return float(variables["DURATION"]) * (estimates.slowdown + further_cores * estimates.slowdown_per_core)
 
 
 def run_seconds(run: PlannedRun, testbed: Testbed) -> float:
-    duration = float(run.variables.get("DURATION", _UNKNOWN_DURATION_SECONDS))
     estimates, in_guest = testbed.estimates, bool(run.config.hypervisor)
     usual = estimates.guest_pass_overhead_seconds if in_guest else estimates.pass_overhead_seconds
     overhead = estimates.overheads.get((run.experiment.name, in_guest), usual)
-    return (duration + overhead) * passes(run.variables, testbed, run.config)
+    return (load_seconds(run.variables, testbed) + overhead) * passes(run.variables, testbed)
 
 
 def seconds(steps: Iterable[Step], testbed: Testbed, last: BootConfig | None = None) -> float:

@@ -23,7 +23,6 @@ from iommulab.planning.scheduler import Scheduler
 from iommulab.support import processes, text
 from iommulab.support.errors import InputError
 from iommulab.testbeds import catalogue as testbeds
-from iommulab.testbeds import counting
 from iommulab.testbeds.base import Testbed
 from iommulab.testbeds.inventory import provision
 
@@ -98,7 +97,7 @@ class Plan:
     @property
     def notes(self) -> list[str]:
         """Sentences on what its scripts may not mean."""
-        notes, known = list[str](), {counting.TAG, counting.QEMU_TAG}
+        notes, known = list[str](), {scales.QEMU_TAG}
         for experiment in self.experiments:
             notes += [*_overruled(experiment), *experiment.description.notes]
             known.update(experiment.description.tags)
@@ -124,7 +123,7 @@ def prepare(request: Request) -> Iterator[Plan]:
             scale,
             overrides,
             request.repetitions,
-            first.counts_instructions,
+            first.is_simulated,
             first.usual_device,
             tags,
             roles,

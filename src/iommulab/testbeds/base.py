@@ -1,8 +1,8 @@
 """Defines what every kind of testbed offers: as its inventory describes it, and once it is running."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,15 @@ from iommulab.hosts.ssh import Endpoint
 from iommulab.model import kernels
 from iommulab.model.kernels import Kernel
 from iommulab.model.point import Variables
-from iommulab.model.reading import Effort, IotlbCounts
+from iommulab.model.reading import Work
 from iommulab.support.checks import Check
+from iommulab.support.clock import Clock
 from iommulab.testbeds.builds.guest_image import Image
 from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory.loading import Inventory
 
 # Says which of the IOMMU's counters a DUT has. It takes the test device's address and `iommulab_counter`.
 CheckCounters = Callable[[Endpoint, str, str], Check]
-# Counts one device's IOTLB events while its context lasts. It takes the PCI address, and the entries of the
-# replayed IOTLB and of each cache above it.
-Tracer = Callable[[str, int, int], AbstractContextManager[IotlbCounts]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +32,9 @@ class Estimates:
     guest_boot_seconds: float
     pass_overhead_seconds: float  # beside a pass's DURATION
     guest_pass_overhead_seconds: float
+    # The real seconds that one second of load takes, and what each busy core after the first adds.
+    slowdown: float = 1
+    slowdown_per_core: float = 0
     # Of taking the hosts and putting them back.
     opening_seconds: float = 0
     closing_seconds: float = 0
@@ -67,8 +68,8 @@ class Testbed(ABC):
     # For the DUT's own guests: their memory, and the device that holds their disk if the DUT has one.
     guest_memory_mib: int
     guest_disk: str | None = None
-    traces_iotlb = False  # whether its emulator can count IOTLB events
-    counts_instructions = False
+    is_simulated = False  # whether its hosts keep simulated time
+    simulates_iotlb = False  # whether its emulator has a model of the IOTLB, and counts its events
     samples_iotlb = False  # whether the DUT may have hardware counters for them
     # Where the controller cannot build beside a measurement, the first round's other points come first.
     measures_before_building = False
@@ -157,6 +158,26 @@ class Builds(ABC):
         return None
 
 
+class Emulator(ABC):
+    """Gives what the emulator of simulated hosts knows, and they do not."""
+
+    @abstractmethod
+    def work(self) -> dict[str, Work]:
+        """Gives the work of each host in use, by role."""
+
+    @abstractmethod
+    def dropped_frames(self) -> int | None:
+        """Counts the frames that the NIC's own buffer could not hold. None if there is no link."""
+
+    @abstractmethod
+    def size_caches(self, iotlb_entries: int | None, walk_cache_entries: int | None) -> dict[str, int]:
+        """Resizes the IOMMU's caches, and returns their sizes. None stands for the testbed's own."""
+
+    @abstractmethod
+    def iotlb_totals(self) -> dict[str, int]:
+        """Gives the counts since the boot, as `IotlbCounts` names them."""
+
+
 class OpenTestbed(ABC):
     """A pair that can boot. Only `Testbed.open` makes one."""
 
@@ -214,12 +235,12 @@ class OpenTestbed(ABC):
         """Gives the end of the DUT's console, where the testbed can see that."""
         return ""
 
-    def tracer(self) -> Tracer | None:
-        """Gives the emulator's counter of IOTLB events, or None unless the testbed `traces_iotlb`."""
-        return None
+    def clock(self) -> Clock:
+        """Gives the clock that the hosts keep. It can be sent to another process."""
+        return time.monotonic
 
-    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
-        """Waits for a counted DUT to have nothing to do. None if it stays busy."""
+    def emulator(self) -> Emulator | None:
+        """Gives the emulator of this boot, or None unless the testbed `is_simulated`."""
         return None
 
     @abstractmethod

@@ -25,7 +25,6 @@ class BootConfig:
     cores: int = 1  # of each guest or domain
     sidecore_cpu: Value = "near"
     sidecore_sleep_us: int = 0
-    is_counted: bool = False  # whether an emulator counts the machine's instructions
     device: str = devices.NIC  # the one whose domain has the variant
 
     @property
@@ -58,7 +57,7 @@ class BootConfig:
         if not has_iommu or self.hypervisor or is_read_at_boot:
             return None
         of_device = [self.device] if self.device != devices.NIC else []
-        return ", ".join([self.kernel, *of_device, *(["counted"] if self.is_counted else [])])
+        return ", ".join([self.kernel, *of_device])
 
     @property
     def seen_by_linux(self) -> Variant:
@@ -68,14 +67,13 @@ class BootConfig:
     def label(self) -> str:
         """Names the variant, and whatever differs from the defaults."""
         changed = [tunable for tunable in self.variant.tunables if tunable not in self.variant.defaults]
-        usual = vars(type(self)(self.variant, self.kernel, NATIVE, is_counted=self.is_counted))
+        usual = vars(type(self)(self.variant, self.kernel, NATIVE))
         differing = ((name, value) for name, value in vars(self).items() if value != usual[name])
         changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in differing]
         return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
 
     def __str__(self) -> str:
-        named = self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"
-        return f"{named} (counted)" if self.is_counted else named
+        return self.label if self.kernel == CURRENT else f"{self.label} on {self.kernel}"
 
 
 class Setting:
@@ -86,8 +84,6 @@ class Setting:
     has_guest = False  # if not, the DUT is the system that the machine boots
     has_poller = False
     keeps_host = False  # whether the next guest can start without a boot of the machine
-    counted_cpus = 1  # of a machine whose instructions are counted
-    why_not_counted = ""
     variables: Mapping[str, Variable] = {}  # its own, which the points of other settings do not have
     defaults: Mapping[str, Value] = {}  # of its own variables, and of tunables
 
@@ -138,8 +134,5 @@ def boot_config(variables: Variables, known: Catalogue | None = None) -> BootCon
     """Gives a point's configuration. `known` has its variant, unless that is a shipped one."""
     variant = (known or variants.catalogue())[str(variables["VARIANT"])].tuned(variables)
     setting = setting_of(variables)
-    is_counted = variables.get("COUNT_INSTRUCTIONS") == "on"
-    config = BootConfig(
-        variant, str(variables["KERNEL"]), setting.name, is_counted=is_counted, device=devices.of(variables)
-    )
+    config = BootConfig(variant, str(variables["KERNEL"]), setting.name, device=devices.of(variables))
     return setting.configure(config, variables)

@@ -1,7 +1,7 @@
 """Defines the interface of a sampler. docs/architecture.md shows how to write one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 from iommulab.hosts.ssh import Endpoint
 from iommulab.model.execution import Edge, Execution, Output
 from iommulab.model.point import Variable, Variables
-from iommulab.model.reading import Effort, IotlbCounts, Reading
-from iommulab.testbeds.config import BootConfig
+from iommulab.model.reading import Reading
+from iommulab.support.clock import Clock
+from iommulab.testbeds.base import Emulator
 from iommulab.testbeds.virt.hypervisor import Hypervisor
 
 Taken = TypeVar("Taken")
@@ -19,8 +20,8 @@ Taken = TypeVar("Taken")
 class Abilities(Protocol):
     """Says what is known of a testbed before it is opened."""
 
-    traces_iotlb: bool
-    counts_instructions: bool
+    is_simulated: bool
+    simulates_iotlb: bool
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Machine:
     translates: bool
     hypervisor: Hypervisor | None
     counter: str | None  # the hardware counter that the inventory asks for; None where there can be none
-    trace_iotlb: Callable[[str, int, int], AbstractContextManager[IotlbCounts]] | None
-    effort_at_rest: Callable[[float], Effort | None]  # as the testbed's
+    emulator: Emulator | None
+    clock: Clock
     dut: Endpoint  # where the point's scripts run
 
 
@@ -43,6 +44,7 @@ class Pass:
 
     execution: Execution
     reading: Reading  # of its scripts, and of the samplers so far
+    cpus: Collection[int]  # the DUT's, for this point
     raw: dict[str, Any]  # is stored with its output
     proof: dict[str, Any] = field(default_factory=dict)  # is stored with the run's
 
@@ -61,11 +63,6 @@ class Sampler(ABC, Generic[Taken]):
     @abstractmethod
     def applies(cls, variables: Variables, testbed: Abilities) -> bool:
         """Whether it watches this point."""
-
-    @classmethod
-    def pass_for(cls, config: BootConfig, variables: Variables) -> str:
-        """Names the pass of its own that it needs for this point. With none, it watches the timed ones."""
-        return cls.own_pass
 
     @abstractmethod
     def watch(self, variables: Variables) -> AbstractContextManager[Taken]:

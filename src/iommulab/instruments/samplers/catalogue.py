@@ -2,17 +2,15 @@
 
 from typing import Any
 
-from iommulab.instruments.samplers import hypervisor, instructions, iotlb, profile, scripts, trace
+from iommulab.instruments.samplers import emulator, hypervisor, iotlb, profile, scripts
 from iommulab.instruments.samplers.base import Abilities, Sampler, ScriptSampler
 from iommulab.model.point import Variables
-from iommulab.testbeds.config import BootConfig
 
 SAMPLERS: tuple[type[Sampler[Any]], ...] = (
-    instructions.Instructions,
-    instructions.NotCounted,
+    emulator.SimulatedWork,
     hypervisor.HypervisorCounters,
     iotlb.HardwareCounter,
-    trace.IotlbTrace,
+    emulator.SimulatedIotlb,
     profile.Profile,
 )
 SCRIPT_SAMPLERS: tuple[ScriptSampler, ...] = (
@@ -24,7 +22,6 @@ SCRIPT_SAMPLERS: tuple[ScriptSampler, ...] = (
 VARIABLES = {name: variable for sampler in SAMPLERS for name, variable in sampler.variables.items()}
 
 
-def untimed_passes(config: BootConfig, variables: Variables, testbed: Abilities) -> list[str]:
+def untimed_passes(variables: Variables, testbed: Abilities) -> list[str]:
     """Names the passes that a point has beside those that are timed."""
-    kinds = (kind for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed))
-    return list(filter(None, (kind.pass_for(config, variables) for kind in kinds)))
+    return [kind.own_pass for kind in SAMPLERS if kind.own_pass and kind.applies(variables, testbed)]

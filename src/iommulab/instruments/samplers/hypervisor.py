@@ -1,5 +1,6 @@
 """Samples the counters of the hypervisor beneath the DUT: exits, the host's maps and the sidecore's time."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -10,10 +11,10 @@ from iommulab.model.point import Variables
 from iommulab.model.reading import TOO_SHORT, Reading
 from iommulab.parsers import samples
 from iommulab.parsers.samples import Sample
-from iommulab.testbeds import counting
+from iommulab.support import clock
 from iommulab.testbeds.config import setting_of
 
-_PERIOD_SECONDS = 0.5
+_LONGEST_PERIOD_SECONDS, _FEWEST_PERIODS = 0.5, 4
 _MIB = 2**20
 # Only the test NIC causes these, so the whole pass can be set against its payload.
 _OF_THE_NIC = ("host_maps", "host_unmaps", "iommu_register_traps")
@@ -25,8 +26,10 @@ class HypervisorCounters(Sampler[list[Sample]]):
         return setting_of(variables).hypervisor is not None
 
     def watch(self, variables: Variables) -> AbstractContextManager[list[Sample]]:
-        assert self.machine.hypervisor
-        return self.machine.hypervisor.sampling(None if counting.is_asked(variables) else _PERIOD_SECONDS)
+        hypervisor, now = self.machine.hypervisor, self.machine.clock
+        assert hypervisor
+        period = min(_LONGEST_PERIOD_SECONDS, float(variables.get("DURATION", math.inf)) / _FEWEST_PERIODS)
+        return clock.sampling(lambda: hypervisor.sample(now), period, now)
 
     def read(self, taken: list[Sample], done: Pass) -> Reading:
         add(done.reading, taken, done.execution)  # in place, since it replaces one of the DUT's metrics
@@ -36,9 +39,7 @@ class HypervisorCounters(Sampler[list[Sample]]):
 def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> None:
     """Adds the hypervisor's metrics to a reading. Under Xen, `cpu_percent` becomes that of all domains."""
     taken = [replace(sample, arrived=sample.arrived - execution.began) for sample in sampled]
-    if execution.is_counted:
-        taken = samples.at_ends_of_load(taken, execution.events)
-    has_idle_time = "idle_ns" in taken[0].counters and not execution.is_counted
+    has_idle_time = "idle_ns" in taken[0].counters
     first, last = taken[0].counters, taken[-1].counters
     reading.series["hypervisor"] = samples.series(taken)
     for name in (name for name in _OF_THE_NIC if name in first):

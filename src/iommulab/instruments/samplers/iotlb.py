@@ -21,23 +21,21 @@ def is_asked(variables: Variables) -> bool:
     return variables.get("COUNT_IOTLB") == "on"
 
 
-def iotlb_metrics(counts: IotlbCounts, traced: Reading) -> Reading:
+def iotlb_metrics(counts: IotlbCounts, workload: Reading) -> Reading:
     """Turns IOTLB counts into metrics, for each MiB that the same pass moved."""
     totals = dict(counts.totals)
     huge, translations = totals.pop("huge_translations", None), totals["misses"] + totals.get("hits", 0)
     reading = Reading({f"iotlb_{kind}": total for kind, total in totals.items()})
     if huge is not None and translations:
         reading.metrics["huge_translations_percent"] = 100 * huge / translations
-    payload = traced.metrics.get("payload_bytes")
+    payload = workload.metrics.get("payload_bytes")
     for kind, total in totals.items():
-        if ios := traced.metrics.get("ios"):
+        if ios := workload.metrics.get("ios"):
             reading.metrics[f"iotlb_{kind}_per_io"] = total / ios
         if payload:
             reading.metrics[f"iotlb_{kind}_per_mib"] = total / (payload / _MIB)
         else:
             reading.unmeasured[f"iotlb_{kind}_per_mib"] = "the workload reports no payload_bytes"
-    if sizes := counts.replay_misses:
-        reading.series["replay"] = {"entries": list(sizes), "misses": list(sizes.values())}
     return reading
 
 
@@ -46,7 +44,7 @@ class HardwareCounter(Sampler[Sampling | None]):
 
     @classmethod
     def applies(cls, variables: Variables, testbed: Abilities) -> bool:
-        return is_asked(variables) and not testbed.traces_iotlb
+        return is_asked(variables) and not testbed.simulates_iotlb
 
     def watch(self, variables: Variables) -> AbstractContextManager[Sampling | None]:
         if isinstance(self._counter_or_reason, Counter):

@@ -14,12 +14,10 @@ from iommulab.model.point import Variable, Variables
 from iommulab.model.reading import Reading
 from iommulab.parsers import perf_stacks
 from iommulab.support import shell_files, text, values
-from iommulab.testbeds import counting
 from iommulab_analysis.catalogue import stacks
 
 _MOST_SAMPLES = 100_000  # on all CPUs together, which perf folds in seconds
-# A counted DUT's second holds a billion instructions, and a run only a part of one.
-_MOST_HZ, _MOST_COUNTED_HZ = 499, 9973
+_USUAL_HZ, _FEWEST_SAMPLES = 499, 1000  # on each CPU. A short load is sampled more often
 _PATIENCE_SECONDS = 300
 
 
@@ -44,8 +42,11 @@ class Profile(Sampler[Recording]):
         if not self._perf:
             yield Recording(None, failure="the DUT has no perf; install linux-perf or linux-tools-generic")
             return
-        each_second = int(_MOST_SAMPLES / float(variables.get("DURATION", 10)))
-        most_hz = _MOST_COUNTED_HZ if counting.is_asked(variables) else _MOST_HZ
+        seconds = float(variables.get("DURATION", 10))
+        each_second, most_hz = (
+            int(_MOST_SAMPLES / seconds),
+            max(_USUAL_HZ, int(_FEWEST_SAMPLES / seconds) - 1),
+        )
         script = shell_files.call(__file__, "record_profile.sh", self._perf, each_second, most_hz)
         with self.machine.dut.start(script, root=True) as process:
             try:
@@ -59,7 +60,7 @@ class Profile(Sampler[Recording]):
                 process.kill()
 
     def at_edge(self, taken: Recording, edge: Edge) -> None:
-        if taken.process and edge != Edge.DONE:
+        if taken.process:
             ssh.send(taken.process, f"{edge}\n".encode())
             ssh.read_line(taken.process, _PATIENCE_SECONDS)
 

@@ -16,8 +16,6 @@ class HostSampler(ScriptSampler):
 
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         taken, events = host_sampler.parse(output.stdout, output.line_times, cpus), execution.events
-        if execution.is_counted:
-            taken = samples.at_ends_of_load(taken, events)
         within, drops = samples.measured(taken, events), host_sampler.parse_drops(output.stdout)
         metrics, unmeasured = host_sampler.metrics(within, drops.statistics), {}
         if not drops.is_whole:
@@ -33,8 +31,6 @@ class HostSampler(ScriptSampler):
             unmeasured["cpu_percent"] = TOO_SHORT
         elif "iommu_pages" not in metrics:
             unmeasured["iommu_pages"] = "this kernel has no nr_iommu_pages"
-        if execution.is_counted:
-            metrics.pop("cpu_percent", None)  # the emulator knows it by the wall clock
         return Reading(metrics, unmeasured, {"host": host_sampler.series(taken)})
 
 
@@ -44,14 +40,10 @@ class DiskSampler(ScriptSampler):
 
     def read(self, output: Output, execution: Execution, cpus: Collection[int]) -> Reading:
         taken, events = samples.parse(output.stdout, output.line_times), execution.events
-        if execution.is_counted:
-            taken = samples.at_ends_of_load(taken, events)
         metrics = host_sampler.metrics(samples.measured(taken, events))
         if (carried := host_sampler.enclosed(taken, events, ["read_bytes"])) is not None:
             metrics["device_bytes"] = carried
         unmeasured = {} if "cpu_percent" in metrics else {"cpu_percent": TOO_SHORT}
-        if execution.is_counted:
-            metrics.pop("cpu_percent", None)  # the emulator knows it by the wall clock
         return Reading(metrics, unmeasured, {"disk": samples.series(taken)})
 
 
@@ -63,8 +55,6 @@ class DmaSampler(ScriptSampler):
         if not any(sample.counters for sample in taken):
             reason = "only the lab kernel's own variants that translate have these counters"
             return Reading(unmeasured={"dma_maps": reason})
-        if execution.is_counted:
-            taken = samples.at_ends_of_load(taken, execution.events)
         designs = dma_sampler.designs(output.stdout)
         metrics = dma_sampler.metrics(samples.measured(taken, execution.events), taken[-1], designs)
         unmeasured = {} if "dma_maps" in metrics else {"dma_maps": TOO_SHORT}

@@ -9,7 +9,6 @@ from iommulab.model import devices, kernels, variants
 from iommulab.model.point import Variables
 from iommulab.model.variants import CURRENT, Catalogue, Variant
 from iommulab.support.errors import InputError
-from iommulab.testbeds import counting
 from iommulab.testbeds.config import NATIVE, Setting, setting_of
 from iommulab_analysis.store.records import Value
 
@@ -22,14 +21,10 @@ _OF_PATCHED_DRIVERS = {"RX_REMAP": "off", "RX_LAYOUT": "own"}
 def complete(
     variables: Variables,
     place: str,
-    may_count: bool = False,
     unchecked: Container[str] = (),
     catalogue: Catalogue | None = None,
 ) -> dict[str, Value]:
-    """Checks a point's variables, gives them one spelling, and fills in the boot variables.
-
-    `may_count` says whether its testbed counts instructions.
-    """
+    """Checks a point's variables, gives them one spelling, and fills in the boot variables."""
     for name in variables:
         if name != name.upper() and name.upper() in known.APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
@@ -65,8 +60,6 @@ def complete(
         point["KERNEL"] = CURRENT
     if point["KERNEL"] not in kernels.PATCHED:
         point = {name: value for name, value in point.items() if name not in _OF_PATCHED_DRIVERS}
-    if not may_count or counting.why_not_countable(point):
-        point.pop(counting.NAME, None)
     if contradiction := _contradiction(point, variant, setting):
         raise InputError(f"{place}: {contradiction}")
     return point

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import subprocess
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,24 +12,35 @@ from qemu.qmp import QMPClient, QMPError
 
 from iommulab.hosts.guest_access import PARAMETERS, GuestAccess, crash_lines, run_in
 from iommulab.model.architectures import Architecture
-from iommulab.model.reading import Effort
 from iommulab.support import processes, text
 from iommulab.support.errors import LabError
+from iommulab.testbeds.qemu.counters import Counters
+from iommulab.testbeds.qemu.simulation import Simulation
 
 _CONTROL_MAC = "52:54:00:00:00:01"
 _CONSOLE_LINES = 200
 _ENDING_SECONDS = 2  # QEMU drops its connections before it exits
 _BOOT_SECONDS = 240
-_LOOK_SECONDS = 0.025
-# Timers take thousands of instructions in that time, even beneath a hypervisor. Work takes millions.
-_MOST_AT_REST = 250_000
 
 
 class Guest:
     """A guest whose disk is an overlay that lasts for the run, so what Ansible installs survives a reboot."""
 
-    def __init__(self, role: str, name: str, folder: Path, image: Path, architecture: Architecture) -> None:
+    def __init__(
+        self,
+        role: str,
+        name: str,
+        folder: Path,
+        image: Path,
+        emulator: Path,
+        architecture: Architecture,
+        simulation: Simulation,
+    ) -> None:
+        """Takes the folders of the image and of our QEMU."""
         self._role, self._folder, self._architecture = role, folder, architecture
+        self._emulator, self._simulation = emulator, simulation
+        self.counters = Counters(folder / "counters", simulation.mhz(role))
+        self._devices: dict[str, str] = {}  # of this boot
         self._qemu: subprocess.Popen[bytes] | None = None
         self._access = GuestAccess(role, name, folder, _CONTROL_MAC)
         self.endpoint, self._connection = self._access.endpoint, self._access.connection
@@ -55,10 +65,13 @@ class Guest:
         With `xen`, the image's kernel is dom0 to its Xen, which gets those parameters.
         """
         self.stop()
+        self._devices.clear()
+        parameters = [*self._architecture.clock_parameters(self.counters.clock_mhz), *parameters]
         # fmt: off
         argv = [
-            self._architecture.qemu, "-name", f"iommulab-{self._role}", "-nodefaults", "-display", "none",
-            "-no-reboot",
+            str(self._emulator / "qemu"), "-L", str(self._emulator), "-name", f"iommulab-{self._role}",
+            "-nodefaults", "-display", "none", "-no-reboot",
+            *self._simulation.clock(self._role, self.counters.file.name),
             "-serial", "file:console", "-qmp", f"unix:{self._folder / 'monitor'},server=on,wait=off",
             # Both virtio devices bypass the IOMMU, so only the test device is translated.
             "-drive", "file=disk,format=qcow2,if=virtio,cache=unsafe",
@@ -133,23 +146,18 @@ class Guest:
         try:
             return asyncio.run(asyncio.wait_for(converse(), 30))
         except (QMPError, OSError, EOFError) as error:
-            raise LabError(f"the QEMU monitor of {self.endpoint.name} does not answer: {error!r}") from None
+            raise LabError(f"the QEMU monitor of {self.endpoint.name} does not answer: {error}") from None
 
-    def effort_at_rest(self, patience_seconds: float) -> Effort | None:
-        """Reads its count of instructions once it is idle. Gives None if it stays busy."""
-        # Under -icount, one thread runs all of a guest's cores.
-        thread = Path("/proc", str(self.ask("query-cpus-fast")[0]["thread-id"]))
-        deadline, before = time.monotonic() + patience_seconds, None
-        while time.monotonic() < deadline:
-            # On a busy machine, a count also stands still while the thread waits for its turn.
-            is_asleep = (thread / "stat").read_text().rpartition(")")[2].split()[0] == "S"
-            count = self.ask("query-replay")["icount"]
-            if is_asleep and before is not None and count - before < _MOST_AT_REST:
-                running_ns, waiting_ns, _ = map(int, (thread / "schedstat").read_text().split())
-                return Effort(count, running_ns / 1e9, waiting_ns / 1e9)
-            before = count if is_asleep else None
-            time.sleep(_LOOK_SECONDS)
-        return None
+    def find_device(self, kind: str) -> str:
+        """Gives the path of a device of that kind in QEMU's tree of objects, or nothing."""
+        if kind not in self._devices:
+            places = ("/machine/peripheral-anon", "/machine/unattached")
+            listed = ((place, child) for place in places for child in self.ask("qom-list", {"path": place}))
+            paths = (
+                f"{place}/{child['name']}" for place, child in listed if child["type"] == f"child<{kind}>"
+            )
+            self._devices[kind] = next(paths, "")
+        return self._devices[kind]
 
     def flush_disk(self) -> None:
         if self.is_up():

@@ -1,6 +1,6 @@
 """Turns the emulated machines that an inventory asks for into QEMU's options."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from iommulab.model import devices
@@ -8,18 +8,21 @@ from iommulab.model.architectures import Architecture
 from iommulab.parsers import exposure
 from iommulab.support.errors import InputError
 from iommulab.testbeds.inventory.loading import Inventory
-from iommulab.testbeds.qemu.link import Link
+from iommulab.testbeds.qemu.simulation import Simulation
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
+# With any other options, QEMU's main thread would send the frames, by the wall clock.
+_VIRTIO_NET = "virtio-net-pci,ioeventfd=off,tx=timer,x-txtimer=0"
 _DUT_NICS = {
     "vmxnet3": "vmxnet3",
     "e1000e": "e1000e",
     "igb": "igb",
     # Without these options, virtio bypasses the IOMMU.
-    "virtio-net": "virtio-net-pci,disable-legacy=on,iommu_platform=on",
+    "virtio-net": f"{_VIRTIO_NET},disable-legacy=on,iommu_platform=on",
 }
 DISK_SERIAL, _DISK_SLOT, _USUAL_DISK_MIB = "iommulab", "11", 64
 _DEFAULT_CPUS = {"dut": 2, "generator": 1}
+_USUAL_LINK_BPS = 25_000_000_000
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Machines:
     cpus: dict[str, int]  # by role
     memory_mib: dict[str, int]
     disk_mib: int = 0
-    dut_options: tuple[str, ...] = ()
+    link_bps: int = _USUAL_LINK_BPS
+    simulation: Simulation = field(default_factory=Simulation)
 
     @classmethod
     def of(cls, inventory: Inventory, architecture: Architecture) -> "Machines":
@@ -43,12 +47,9 @@ class Machines:
             caching_mode=inventory.get("qemu_caching_mode", False),
             cpus={host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts},
             memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
+            link_bps=inventory.get("link_rate", _USUAL_LINK_BPS),
+            simulation=Simulation.of(inventory),
         )
-
-    def counting(self, dut_cpus: int) -> "Machines":
-        """Makes the DUT count its instructions. Each takes a nanosecond of its clock."""
-        cpus = self.cpus | {"dut": min(dut_cpus, self.cpus["dut"])}
-        return replace(self, cpus=cpus, dut_options=("-icount", "shift=0,sleep=on"))
 
     @property
     def dut_nic_pci(self) -> str:
@@ -62,14 +63,14 @@ class Machines:
         # igb's virtual functions lie 16 slots further on, and QEMU wants them on the same bus.
         return "08" if self.nic == "igb" else "10"
 
-    def generator(self, accelerator: str, link: Link) -> list[str]:
+    def generator(self, link: int) -> list[str]:
         return [
-            *self.architecture.qemu_machine(accelerator, runs_hypervisor=False),
+            *self.architecture.qemu_machine(runs_hypervisor=False),
             *self._size("generator"),
-            *_test_nic("generator", "virtio-net-pci", link),
+            *self._test_nic("generator", _VIRTIO_NET, link),
         ]
 
-    def dut(self, accelerator: str, trace_fifo: Path, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
+    def dut(self, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
         """Gives the DUT's options, but for its test device. With memory for a guest, it is a host."""
         if guest_memory_mib:
             extra_devices = ["-drive", "file=image/root.img,format=raw,if=virtio,readonly=on"]
@@ -78,23 +79,31 @@ class Machines:
                 "-device",
                 f"edu,addr={exposure.PCI_SLOT},dma_mask={2**64 - 1}",
             ]  # for the self-test
+        timed = self.architecture.timed_iommus.get(self.iommu_vendor)
+        iommu = self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode, is_off)
         return [
-            *self.architecture.qemu_machine(accelerator, runs_hypervisor=bool(guest_memory_mib)),
+            *self.architecture.qemu_machine(runs_hypervisor=bool(guest_memory_mib)),
             *self._size("dut", 3 * guest_memory_mib),
-            *self.architecture.qemu_iommu(self.iommu_vendor, self.caching_mode, is_off),
-            *("-D", str(trace_fifo)),
+            *iommu,
+            *(self.simulation.iommu(timed) if timed and iommu else ()),
             *extra_devices,
-            *self.dut_options,
         ]
 
-    def dut_nic(self, link: Link) -> list[str]:
-        return _test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link)
+    def dut_nic(self, link: int) -> list[str]:
+        return self._test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link)
 
     def dut_disk(self, file: Path) -> list[str]:
         """Gives the test disk's options. The file lies in the guest's folder."""
         return [
             *("-drive", f"file={file.name},format=raw,if=none,id=test"),
             *("-device", f"nvme,drive=test,serial={DISK_SERIAL},addr={_DISK_SLOT}"),
+            *self.simulation.disk(),
+        ]
+
+    def _test_nic(self, role: str, device: str, link: int) -> list[str]:
+        return [
+            *self.simulation.link(role, link, self.link_bps),
+            *("-device", f"{device},netdev=test,mac={MACS[role]},romfile="),
         ]
 
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:
@@ -106,10 +115,3 @@ def _iommu_vendor(inventory: Inventory, architecture: Architecture) -> str:
     if (vendor := inventory.get("qemu_iommu", known[0])) not in known:
         raise InputError(f"{inventory.path}: iommulab_qemu_iommu: {architecture.name} has no {vendor} IOMMU")
     return str(vendor)
-
-
-def _test_nic(role: str, device: str, link: Link) -> list[str]:
-    return [
-        *("-netdev", f"{link.kind},id=test,fd={link.descriptors[role]}"),
-        *("-device", f"{device},netdev=test,mac={MACS[role]},romfile="),
-    ]

@@ -1,8 +1,9 @@
 """Holds the constants of the simulated machines, and turns them into the options of our own QEMU."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from iommulab.model.roles import ROLES
+from iommulab.testbeds.inventory.loading import Inventory
 
 # The generator's one core must outrun 16 of the DUT's, at work that costs both sides about the same.
 _GENERATOR_SPEED = 32
@@ -34,19 +35,19 @@ class Simulation:
     # The mean of 4 KiB reads at depth 1, in AnandTech's review of the Optane SSD DC P4800X.
     disk_latency_ns: int = 8900
 
-    def clock(self, role: str) -> list[str]:
-        return ["-icount", f"mhz={self._mhz(role)},step={self.step_ns}"]
+    @classmethod
+    def of(cls, inventory: Inventory) -> "Simulation":
+        return cls(**{each.name: inventory.get(f"qemu_{each.name}", each.default) for each in fields(cls)})
 
-    def x86_processor(self) -> list[str]:
-        """Spares Linux a second of spinning for entropy, and a calibration on each further core."""
-        return ["-global", "x86_64-cpu.rdrand=on", "-global", "x86_64-cpu.invtsc=on"]
+    def mhz(self, role: str) -> int:
+        return self.clock_mhz * (_GENERATOR_SPEED if role == "generator" else 1)
 
-    def x86_parameters(self, role: str) -> list[str]:
-        """Tells Linux the clock's rate, which it would spin to find."""
-        return [f"tsc_early_khz={1000 * self._mhz(role)}", "tsc=reliable"]
+    def clock(self, role: str, counters: str) -> list[str]:
+        """Takes the name of the file in which QEMU is to show its clock."""
+        return ["-accel", "tcg", "-icount", f"mhz={self.mhz(role)},step={self.step_ns},counters={counters}"]
 
     def iommu(self, device: str) -> list[str]:
-        """Takes QEMU's name for the IOMMU: intel-iommu or arm-smmuv3."""
+        """Takes QEMU's name for the IOMMU."""
         properties = {
             "iotlb-entries": self.iotlb_entries,
             "walk-cache-entries": self.walk_cache_entries,
@@ -65,6 +66,3 @@ class Simulation:
         wire = f"fd={descriptor},end={ROLES.index(role)},rate={bits_per_s},latency={self.link_latency_ns}"
         nic = f"frame-time={self.frame_ns if role == 'dut' else 0},buffer={self.nic_buffer_kib}K"
         return ["-netdev", f"simlink,id=test,{wire},{nic}"]
-
-    def _mhz(self, role: str) -> int:
-        return self.clock_mhz * (_GENERATOR_SPEED if role == "generator" else 1)

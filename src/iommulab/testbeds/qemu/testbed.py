@@ -3,7 +3,6 @@
 import functools
 import os
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from iommulab.model import cpus, devices
@@ -11,33 +10,33 @@ from iommulab.model.point import Variables
 from iommulab.support.errors import InputError
 from iommulab.testbeds import obstacles
 from iommulab.testbeds.base import CheckCounters, Estimates, Examination, Testbed
+from iommulab.testbeds.builds import qemu
 from iommulab.testbeds.builds.guest_image import Image
 from iommulab.testbeds.builds.kernel import KernelBuild
-from iommulab.testbeds.config import BootConfig, catalogue
+from iommulab.testbeds.config import BootConfig
 from iommulab.testbeds.inventory.loading import Inventory
-from iommulab.testbeds.qemu import checks, link, running
+from iommulab.testbeds.qemu import checks, running
 from iommulab.testbeds.qemu.machines import DISK_SERIAL, MACS, Machines
-from iommulab.testbeds.qemu.running import NOMINAL_LINK_BPS, OpenGuests
+from iommulab.testbeds.qemu.running import OpenGuests
 
 _IMAGE_SECONDS = 180
-_KERNEL_CPU_SECONDS, _HYPERVISOR_CPU_SECONDS = 24 * 60, 6 * 60
+_KERNEL_CPU_SECONDS, _QEMU_CPU_SECONDS = 24 * 60, 6 * 60
 
 
 class QemuTestbed(Testbed):
     default_scale = "quick"
     guest_disk = "/dev/vdb"
     measures_before_building = True
-    counts_instructions = True
+    is_simulated = True
 
     def __init__(self, inventory: Inventory, estimates: Estimates | None = None) -> None:
         super().__init__(inventory, estimates)
         self.machines = Machines.of(inventory, self.architecture)
-        self.traces_iotlb = self.machines.iommu_vendor in self.architecture.traces
+        self.simulates_iotlb = self.machines.iommu_vendor in self.architecture.timed_iommus
         self.guest_memory_mib = inventory.get("guest_memory_mib", 512)
         self.programs = inventory.files("qemu_programs")
-        # A plan for a deadline asks these for each choice that it prices.
+        # A plan for a deadline asks this for each choice that it prices.
         self._is_unbuilt = functools.cache(lambda name: not KernelBuild(name, inventory).is_built())
-        self._lacks = functools.cache(lambda setting: catalogue()[setting].pending_builds())
         self.devices = {devices.NIC: MACS["dut"]} if inventory.generator else {}
         self.devices |= {devices.DISK: DISK_SERIAL} if self.machines.disk_mib else {}
         suffix = f"-{vendor}" if (vendor := self.machines.iommu_vendor) != "intel" else ""
@@ -45,10 +44,9 @@ class QemuTestbed(Testbed):
             "name", f"qemu-{self.machines.nic if inventory.generator else 'nvme'}{suffix}"
         )
         self.expected = {
-            "link_bps": inventory.get("link_rate", NOMINAL_LINK_BPS),
+            "link_bps": self.machines.link_bps,
             "dut_cores": self.machines.cpus["dut"],
             "dut_iommu": self.machines.iommu_vendor,
-            "cpu_percent": 100,  # an emulated core has none to spare
         }
 
     @staticmethod
@@ -59,6 +57,8 @@ class QemuTestbed(Testbed):
             guest_boot_seconds=20,
             pass_overhead_seconds=1.6,
             guest_pass_overhead_seconds=2,
+            slowdown=25,
+            slowdown_per_core=6,
         )
 
     def check_bootable(self, config: BootConfig) -> None:
@@ -73,30 +73,19 @@ class QemuTestbed(Testbed):
         vendor = self.machines.iommu_vendor
         if reason := obstacles.of_machine(config, self.devices, self.architecture, vendor):
             return reason
-        asked, emulated, real = int(variables.get("CORES", 1)), self.machines.cpus["dut"], _real_cores()
-        if asked > emulated:
-            return f"the DUT has {emulated} cores"
-        if asked > real:
-            return f"the DUT's cores are emulated on {real} real ones"
+        if int(variables.get("CORES", 1)) > (cores := self.machines.cpus["dut"]):
+            return f"the DUT has {cores} cores"
         if config.hypervisor and vendor == "amd":
             return "QEMU's AMD IOMMU cannot serve a hypervisor"
-        if reason := obstacles.of_setting(config, variables, cpus.plain(emulated)):
-            return reason
-        offloads = [name for name in ("LRO", "TSO") if variables.get(name) == "on"]
-        if offloads and self._why_no_tap:
-            return f"{offloads[0]} needs TAP, and the guests are linked by a socket ({self._why_no_tap})"
-        return None
+        return obstacles.of_setting(config, variables, cpus.plain(cores))
 
     def pending_builds(self, kernels: Sequence[str]) -> list[str]:
         return running.pending_builds(self.inventory, kernels)
 
     def build_seconds(self, configs: Collection[BootConfig]) -> float:
         names = self.kernels_to_compile(config.kernel for config in configs)
-        of_settings = {
-            build for setting in {config.setting for config in configs} for build in self._lacks(setting)
-        }
         cpu_seconds = _KERNEL_CPU_SECONDS * sum(map(self._is_unbuilt, names))
-        cpu_seconds += _HYPERVISOR_CPU_SECONDS * len(of_settings)
+        cpu_seconds += _QEMU_CPU_SECONDS if configs and self._lacks_qemu else 0
         return (_IMAGE_SECONDS if configs and self._lacks_image else 0) + cpu_seconds / _real_cores()
 
     def nic_address(self, role: str) -> str:
@@ -118,10 +107,8 @@ class QemuTestbed(Testbed):
         return not Image.of(self.inventory).is_built()
 
     @functools.cached_property
-    def _why_no_tap(self) -> str:
-        """Says why the guests cannot have TAP devices, and nothing if they can."""
-        with closing(link.create(self.inventory.get("qemu_link", "auto"))) as trial:
-            return trial.why_no_tap
+    def _lacks_qemu(self) -> bool:
+        return not qemu.is_built(self.architecture)
 
 
 def _real_cores() -> int:

@@ -3,16 +3,15 @@
 import json
 import select
 import shlex
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from iommulab.hosts import ssh
 from iommulab.hosts.ssh import Endpoint
 from iommulab.parsers.samples import Sample
 from iommulab.support import text
+from iommulab.support.clock import Clock
 from iommulab.support.errors import LabError, MismatchError
 
 _PATIENCE_SECONDS = 120
@@ -40,30 +39,9 @@ class Hypervisor:
         new, self._reported = self._warnings[self._reported :], len(self._warnings)
         return [f"host: {line}" for line in new]
 
-    @contextmanager
-    def sampling(self, period: float | None) -> Iterator[list[Sample]]:
-        """Samples the counters before the context, after it and in each period, by time.monotonic."""
-        taken: list[Sample] = []
-        ended = threading.Event()
-
-        def take() -> None:
-            answer = self._ask("counters")
-            taken.append(Sample(time.monotonic(), answer["time"], answer["counters"]))
-
-        def follow() -> None:
-            with suppress(LabError):  # the last sample then fails too
-                while not ended.wait(period):
-                    take()
-
-        take()
-        follower = threading.Thread(target=follow, daemon=True)
-        follower.start()
-        try:
-            yield taken
-        finally:
-            ended.set()
-            follower.join()
-        take()
+    def sample(self, clock: Clock) -> Sample:
+        answer = self._ask("counters")
+        return Sample(clock(), answer["time"], answer["counters"])
 
     def is_watched(self) -> bool:
         return self._process.poll() is None

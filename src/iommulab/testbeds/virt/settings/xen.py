@@ -30,7 +30,6 @@ _NOT_THROUGH_DOM0 = {"LRO": "off", "PAGE_POOL": "off", "DROP_PERCENT": 0}
 
 class _Xen(Hosted):
     hypervisor = "xen"
-    counted_cpus = 2  # each domain has its own
 
     def machine(self, config: BootConfig) -> BootConfig:
         return replace(config, kernel="distro")

@@ -9,7 +9,6 @@ import emulator
 from helpers import ROOT
 
 from iommulab.hosts import debian
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
 from iommulab.support import cache, paths, processes, text
 from iommulab.testbeds.builds import toolchain
 from iommulab.testbeds.inventory import provision
@@ -58,9 +57,7 @@ def bios():
         shutil.copytree(SETUP, folder / "setup")
         (folder / "setup/own.config").write_text(config)
         make_root(folder, debian.default_release(), ["grub-pc-bin"], "bios", PACK_BIOS)
-        install_grub(
-            folder, f"{DEFAULT_ARCHITECTURE.qemu} -drive file=disk.img,format=raw,if=virtio", "/dev/vda1"
-        )
+        install_grub(folder, f"{emulator.command()} -drive file=disk.img,format=raw,if=virtio", "/dev/vda1")
 
     return cached("bios", build, debian.default_release(), config, PACK_BIOS)
 

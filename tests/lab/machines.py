@@ -5,9 +5,6 @@ import shlex
 import disks
 import emulator
 
-from iommulab.model.architectures import DEFAULT_ARCHITECTURE
-
-QEMU = DEFAULT_ARCHITECTURE.qemu
 TEST_MACS = {"dut": "52:54:00:20:00:01", "generator": "52:54:00:20:00:02"}
 # The generator's. In scalable mode, QEMU 10.0 never translates again for a device that has passed through.
 LEGACY_VT_D = "intel-iommu,intremap=on,aw-bits=48"
@@ -33,9 +30,9 @@ class Small:
                 -device i6300esb -device vmxnet3""",
             "generator": f"-m 1024 -device {LEGACY_VT_D} -device e1000e",
         }
-        # One thread for both cores: with two, QEMU 7.2 can crash a kernel that patches its own code.
+        # One thread for both cores: with two, QEMU 10.0 can lose an APIC's end of interrupt.
         nic = f"netdev=test,mac={TEST_MACS[role]},romfile="
-        return f"{QEMU} -accel tcg,thread=single -smp 2 {options[role]},{nic}"
+        return f"{emulator.command()} -accel tcg,thread=single -smp 2 {options[role]},{nic}"
 
 
 class Lifelike:
@@ -58,7 +55,7 @@ class Lifelike:
             f"-numa cpu,node-id={node},socket-id={node}"
             for node in range(2)
         )
-        # DPDK needs SSE4.2. With a thread for each core, QEMU 10.0 can lose an APIC's end of interrupt.
+        # DPDK needs SSE4.2.
         return f"""{emulator.command()} {emulator.uefi(folder / f"{role}.variables")}
             -accel tcg,thread=single -cpu qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+svm,+npt
             -smp sockets=2,cores={cores} -m 4G {" ".join(nodes)}

@@ -4,7 +4,7 @@ import shlex
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import yaml
 from helpers import ROOT, write
@@ -12,7 +12,6 @@ from machines import TEST_MACS, name_the_nic
 
 from iommulab.hosts.ssh import Endpoint
 from iommulab.support import processes
-from iommulab.testbeds.qemu import link
 
 NAMES = {"dut": "dut.example.org", "generator": "generator.example.org"}
 CONTROL_MACS = {"dut": "52:54:00:00:01:01", "generator": "52:54:00:00:01:02"}
@@ -48,31 +47,33 @@ class Rack:
         options = ("-F", str(folder / "ssh_config"))
         self.hosts = {role: Endpoint(name, name, options, folder / "none") for role, name in NAMES.items()}
 
+    def _cable(self):
+        return [self._undo.enter_context(end) for end in socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)]
+
     def start(self):
         image = self.machine.disk()
         for key in ("user", "host"):
             self._run(f"ssh-keygen -q -t ed25519 -N '' -f {key}")
         write(self.folder / "known_hosts", f"lab {(self.folder / 'host.pub').read_text()}")
-        cable = self._undo.enter_context(closing(link.create("auto")))
-        control = [self._undo.enter_context(e) for e in socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)]
+        cable, control = self._cable(), self._cable()
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         outside = f"""-netdev user,id=outside,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22
             -device virtio-net-pci,netdev=outside,mac=52:54:00:00:00:01,romfile=,bus=pcie.0"""
         emulators = []
-        for role, end in zip(NAMES, control, strict=True):
+        for role, test_end, end in zip(NAMES, cable, control, strict=True):
             self._run(f"qemu-img create -q -f qcow2 -F raw -b {shlex.quote(str(image))} {role}.qcow2")
             command = f"""{self.machine.command(role, self.folder)}
                 -nodefaults -display none -machine q35,sata=off -device VGA,bus=pcie.0
                 -serial file:{role}.console
                 -monitor unix:{role}.monitor,server=on,wait=off
-                -netdev {cable.kind},id=test,fd={cable.descriptors[role]} {outside * (role == "generator")}
+                -netdev socket,id=test,fd={test_end.fileno()} {outside * (role == "generator")}
                 -drive file={role}.qcow2,if=none,id=disk,cache=unsafe
                 -device virtio-blk-pci,drive=disk,bus=pcie.0
                 -netdev socket,id=control,fd={end.fileno()}
                 -device virtio-net-pci,netdev=control,mac={CONTROL_MACS[role]},romfile=,bus=pcie.0
                 -fw_cfg name=opt/lab/host_key,file=host -fw_cfg name=opt/lab/authorized_keys,file=user.pub"""
-            descriptors = [cable.descriptors[role], end.fileno()]
+            descriptors = [test_end.fileno(), end.fileno()]
             qemu = processes.start_tethered(shlex.split(command), cwd=self.folder, pass_fds=descriptors)
             self._undo.callback(processes.stop, qemu)
             emulators.append(qemu)

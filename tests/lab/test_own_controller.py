@@ -1,6 +1,5 @@
 """A guest that runs iommulab itself, and switches its own spare disk."""
 
-import dataclasses
 import json
 import subprocess
 import sysconfig
@@ -34,8 +33,8 @@ def pack_iommulab(folder):
 
 
 def test_three_modes_with_no_reboot_and_the_mode_as_before_also_after_a_kill(tmp_path, monkeypatch):
-    drive, usual = ("-drive", f"file={pack_iommulab(tmp_path)},format=raw,if=virtio"), Machines.of
-    monkeypatch.setattr(Machines, "of", lambda *given: dataclasses.replace(usual(*given), dut_options=drive))
+    drive, usual = ("-drive", f"file={pack_iommulab(tmp_path)},format=raw,if=virtio"), Machines.dut
+    monkeypatch.setattr(Machines, "dut", lambda *given: [*usual(*given), *drive])
     machine = write(tmp_path / "guest.ini", "[dut]\na iommulab_testbed=qemu iommulab_qemu_memory_mib=2048\n")
     with alone.booted(machine) as guest:
 
@@ -45,7 +44,7 @@ def test_three_modes_with_no_reboot_and_the_mode_as_before_also_after_a_kill(tmp
         guest.dut.run(f"mount /dev/vdb /mnt; printf '{INVENTORY}' >/root/here.ini")
         guest.dut.run(f"printf '{SEARCH_PATH}' >/usr/lib/python3/dist-packages/iommulab.pth")
         as_found, sweep = guest.state(), "run disk/reads -i here.ini --scale smoke --no-report"
-        tally = json.loads(iommulab(f"{sweep} --json"))
+        tally = json.loads(iommulab(f"{sweep} --set DURATION=0.1 --json"))
         assert [tally[key] for key in ("ok", "not_measurable", "boots", "switches")] == [3, 1, 0, 3]
         stored = map(json.loads, guest.dut.run("cat /root/results/*/runs.jsonl").splitlines())
         modes = {run["proof"]["iommu_group_type"] for run in stored if run["status"] == "ok"}

@@ -63,7 +63,7 @@ def runs(home):
 
 def test_none_is_left_out():
     shipped = {file.stem for file in (ROOT / "npf-scripts/workloads").glob("*.npf")}
-    without_load, for_disks = {"borrow", "one-pass", "short"}, {"fio"}
+    without_load, for_disks = {"borrow", "short"}, {"fio"}
     assert {part for name in WORKLOADS for part in name.split("+")} == shipped - without_load - for_disks
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from iommulab.instruments.variables import overrides
 from iommulab.measure.dut import Dut
@@ -17,22 +16,15 @@ from iommulab.planning import experiments
 from iommulab.planning.plan import PlannedRun
 from iommulab.support import processes
 from iommulab.testbeds.inventory import loading
-from iommulab.testbeds.qemu.machines import Machines
 from iommulab.testbeds.qemu.running import OpenGuests
 from iommulab.testbeds.qemu.testbed import QemuTestbed
 from iommulab_analysis.store.records import Run
 from line import Line
 
-_PAIR = "[dut]\na iommulab_qemu_cpus=1\n[generator]\nb\n[all:vars]\niommulab_qemu_accelerator=tcg\n"
+_PAIR = "[dut]\na iommulab_qemu_cpus=1\n[generator]\nb\n[all:vars]\niommulab_qemu_invalidation_ns=0\n"
 _CALLER, _CALLS = "map_benchmark_thread", ("dma_map_page_attrs", "dma_unmap_page_attrs")
 _LOG_BYTES = 30 << 20
 _LEAST_CALLS = 50
-
-
-class _CountingMachines(Machines):
-    def dut(self, *arguments: Any, **options: Any) -> list[str]:
-        # On the real clock, a guest that is slowed this much would do nothing but serve its timer.
-        return [*super().dut(*arguments, **options), "-icount", "shift=3"]
 
 
 def _median_instructions(log: Path, kallsyms: str) -> float:
@@ -61,19 +53,18 @@ def _count(testbed: OpenGuests, npf: Npf, folder: Path, kernel: str, variant: st
     pair, log, found = Dut(testbed, folder).reach(config), folder / "executed", {}
     dut = pair.dut.endpoint
     for counting in ("off", "on") if config.variant.designs else ("off",):
-        planned = PlannedRun(experiment, experiment.points[0] | {"COUNT_DMA": counting, "DURATION": 10}, 1)
+        planned = PlannedRun(experiment, experiment.points[0] | {"COUNT_DMA": counting, "DURATION": 0.5}, 1)
         unnamed = dict.fromkeys(
             ("experiment", "scale", "point", "script", "testbed_id", "kernel_id", "testbed"), ""
         )
         run = Run(variables={}, repetition=1, emulated=True, **unnamed)  # type: ignore[arg-type]
         with ThreadPoolExecutor() as pool:
             measuring = pool.submit(Measurer(testbed, npf, pair).measure, planned, run)
-            dut.run("until pgrep dma-map-bench; do sleep 0.2; done")
+            dut.run("until pgrep dma-map-bench; do sleep 0.02; done")
             time.sleep(1)  # for the shell to be gone
-            # QEMU 8.1 renamed singlestep, and each version ignores the other's word.
-            testbed.monitor(f"logfile {log}", "singlestep on", "one-insn-per-tb on", "log exec,nochain")
+            testbed.monitor(f"logfile {log}", "one-insn-per-tb on", "log exec,nochain")
             processes.poll(lambda: log.stat().st_size > _LOG_BYTES, 30)
-            testbed.monitor("log none", "singlestep off", "one-insn-per-tb off", "logfile /dev/null")
+            testbed.monitor("log none", "one-insn-per-tb off", "logfile /dev/null")
             measuring.result()
         assert run.status == "ok", run.reason
         found[counting] = _median_instructions(log, dut.run("cat /proc/kallsyms"))
@@ -85,7 +76,6 @@ def _count(testbed: OpenGuests, npf: Npf, folder: Path, kernel: str, variant: st
 def lines(folder: Path) -> Iterator[Line]:
     (folder / "pair.ini").write_text(_PAIR)
     pair = QemuTestbed(loading.load(folder / "pair.ini"))
-    pair.machines = _CountingMachines.of(pair.inventory, pair.architecture)
     with closing(Npf(folder)) as npf, closing(pair.open(folder)) as testbed:
         for mode in ("strict", "lazy"):
             stock, lab = (_count(testbed, npf, folder, kernel, mode)["off"] for kernel in ("stock", "lab"))

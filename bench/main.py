@@ -5,12 +5,13 @@ import subprocess
 import sys
 
 import commands
-import counting
 import inputs
 import instructions
 import on_qemu
 import over_loopback
 import plans
+import simulation
+import speed
 import storage
 from iommulab.support import processes, text
 
@@ -20,7 +21,8 @@ PARTS = {
     "samplers": over_loopback.sampler,
     "distance": over_loopback.distant_controller,
     "instructions": instructions.lines,
-    "counting": counting.lines,
+    "simulation": simulation.lines,
+    "speed": speed.lines,
     "pairs": over_loopback.many_pairs,
     "plans": plans.lines,
     "store": storage.lines,

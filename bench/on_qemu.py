@@ -1,6 +1,5 @@
 """On the QEMU pair: dead time, samplers and boots, and what those overheads mean for a `paper` campaign."""
 
-import itertools
 import statistics
 import subprocess
 from collections import defaultdict
@@ -19,8 +18,8 @@ _VARIANT = "VARIANT=magazine-percpu"  # it has the lab kernel's counters
 _COUNTERS = "%include counters/host.npf\n%include counters/dma.npf\n"
 _EXPERIMENTS = {
     "dead": scripts.CLIENT_AND_SERVER.format(runs=20, variables=_VARIANT, work="sleep 1") + _COUNTERS,
-    "samplers": scripts.SAMPLERS_ALONE.format(variables=f"{_VARIANT}\nSAMPLE_PERIOD={{0.25,1}}") + _COUNTERS,
-    "iperf": "%variables\nVARIANT={magazine-percpu,strict}\nKERNEL=lab\nRATE=25\nN=[1-4]\n"
+    "samplers": scripts.SAMPLERS_ALONE.format(variables=f"{_VARIANT}\nSAMPLE_PERIOD={{0.01,1}}") + _COUNTERS,
+    "iperf": "%variables\nVARIANT={magazine-percpu,strict}\nKERNEL=lab\nRATE=0.1\nN=[1-4]\n"
     "%include workloads/iperf2-rx.npf\n%include counters/host.npf\n",
 }
 
@@ -42,16 +41,15 @@ def lines(folder: Path) -> Iterator[Line]:
     for run in campaign.runs():
         runs[run.experiment].append(run)
 
-    dead = statistics.mean(
-        later.metrics["began"] - earlier.metrics["ended"]
-        for earlier, later in itertools.pairwise(runs["dead"])
-    )
+    # By the controller's clock, since the hosts' runs slowly while they start a script.
+    starts = [datetime.fromisoformat(run.started).timestamp() for run in runs["dead"]]
+    dead = (starts[-1] - starts[0]) / (len(starts) - 1) - 1
     with_tool = statistics.mean(run.seconds - float(run.variables["DURATION"]) for run in runs["iperf"])
     baseline = f"With iperf2's own start and end: {with_tool:.2f} s"
     yield Line("Dead time for each run on QEMU, with counters", f"{dead:.2f} s", baseline, "1 s", dead <= 1)
     for run in runs["samplers"]:
         percent, period = run.metrics["samplers_percent"], run.variables["SAMPLE_PERIOD"]
-        what = f"Both samplers on the emulated CPU, every {period} s"
+        what = f"Both samplers on the simulated CPU, every {period} s"
         yield Line(what, f"{percent:.2f}% of a core", "", "1%", percent < 1)
 
     boots = list(campaign.boots())

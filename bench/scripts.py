@@ -16,12 +16,12 @@ echo RESULT-BEGAN $began
 echo RESULT-ENDED $EPOCHREALTIME
 """
 
-# The CPU time of every shell and sshd on a DUT that runs nothing but samplers.
+# The CPU time of every shell, Perl and sshd on a DUT that runs nothing but samplers.
 SAMPLERS_ALONE = """%variables
 {variables}
 DURATION=20
 %script@dut delay=2
-processes=$(pgrep 'bash|sshd')
+processes=$(pgrep 'bash|perl|sshd')
 ticks() {{
     sum=0
     for pid in $processes; do

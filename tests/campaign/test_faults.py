@@ -244,7 +244,7 @@ BAD_TOOLS = {
     "floods-one-line": ("%script\necho RESULT 1; cat /dev/zero >&2", "printed over 8 MiB"),
     "sampler-killed": (
         "%include counters/host.npf\n%script@dut delay=0.5\n"
-        "pkill -KILL -n -f 'rx_missed_error[s]'; sleep 1; echo RESULT 1",
+        "pkill -KILL -n -f '^perl .*/sys/class/net'; sleep 1; echo RESULT 1",
         "host-sampler on dut exited with status 137",
     ),
     "sampler-quits": (

@@ -76,6 +76,6 @@ def test_a_script_s_own_result_is_the_answer(tmp_path):
     with hosts.lab() as lab:
         command = [*hosts.IOMMULAB, "run", "own.npf", "-i", lab.inventory, "--no-report"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert re.search(
-        r"(?i)widgets\n +current +42\n\nNext, `iommulab export --results results/loopback-night`", done.stdout
-    )
+    # On a virtual machine, a sentence on emulation follows the table.
+    table = r"(?i)widgets\n +current +42\n(.*emulation.*\n)?"
+    assert re.search(table + r"\nNext, `iommulab export --results results/loopback-night`", done.stdout)

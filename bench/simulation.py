@@ -14,12 +14,12 @@ from line import Line
 
 _RUNS, _SPINNERS, _MOST_CHANGE = 3, 8, 0.02
 _PAIR = """[dut]
-a iommulab_qemu_cpus={cores}
+a
 [generator]
 b
 [all:vars]
 iommulab_testbed=qemu
-iommulab_qemu_disk_mib=64
+iommulab_qemu_pairs=1
 """
 _NIC = "MTU=1500\nLRO=off\n%include workloads/{}.npf {}\n%include counters/host.npf\n"
 # By the DUT's cores: each load's name, the rest of its script, and its rate.
@@ -50,8 +50,8 @@ def _measure(folder: Path, campaign: str, scripts: list[str]) -> list[Run]:
 
 
 def lines(folder: Path) -> Iterator[Line]:
+    (folder / "pair.ini").write_text(_PAIR)
     for cores, loads in _LOADS.items():
-        (folder / "pair.ini").write_text(_PAIR.format(cores=max(2, cores)))
         for name, (rest, _) in loads.items():
             (folder / f"{name}.npf").write_text(f"%variables\nVARIANT=lazy\nCORES={cores}\n{rest}")
         scripts = [f"{name}.npf" for name in loads]

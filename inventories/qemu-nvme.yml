@@ -3,7 +3,6 @@
 all:
   vars:
     iommulab_testbed: qemu
-    iommulab_qemu_disk_mib: 64
 dut:
   hosts:
     qemu-dut:

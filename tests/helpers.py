@@ -57,7 +57,8 @@ class Outcomes(Campaign):
 
 
 def run_campaign(folder, *arguments):
-    """One repetition, on real guests."""
+    """One repetition, on one pair of real guests."""
+    arguments += () if "-i" in arguments else ("-i", qemu_inventory(folder))
     command = [*IOMMULAB, "run", *arguments, "--repetitions", "1", "--campaign", "test", "--no-report"]
     processes.start_tethered(list(map(str, command)), cwd=folder).wait(3600)
     return Outcomes(folder / "results/test")
@@ -80,7 +81,8 @@ def invalidations_per_packet(run):
 
 
 def qemu_inventory(folder, *variables):
-    lines = ["[dut]", "a", "[generator]", "b", "[all:vars]", "iommulab_testbed=qemu", *variables]
+    lines = ["[dut]", "a", "[generator]", "b", "[all:vars]", "iommulab_testbed=qemu", "iommulab_qemu_pairs=1"]
+    lines += variables
     return write(folder / "lab.ini", "\n".join(lines) + "\n")
 
 

@@ -95,10 +95,10 @@ def test_a_step_of_the_dut_s_clock_changes_no_rate(runs):
         assert 0 < found["sampled_s"] < 5
 
 
-def test_a_pace_holds_both_ways_and_ends_with_its_point(runs):
+def test_the_link_has_a_point_s_rate_both_ways_and_only_for_that_point(runs):
     for run in runs["paced"]:
-        assert (run.reason, run.proof["generator"]["pace_bps"]) == ("", 10**7)
+        assert (run.reason, run.proof["link_bps"], run.proof["generator"]["pace_bps"]) == ("", 10**7, None)
         assert 0.5e7 < run.metrics["throughput_bps"] <= 1.05e7
     (after,) = runs["unpaced"]
-    assert after.proof["generator"]["pace_bps"] is None
+    assert after.proof["link_bps"] == 25 * 10**6
     assert after.metrics["throughput_bps"] > 1.5e7

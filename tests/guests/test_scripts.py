@@ -39,6 +39,11 @@ echo RESULT-MTU $(cat /sys/class/net/${generator:0:ifname}/mtu)
 echo RESULT-CORES $(nproc)
 echo RESULT-INITS $(wc -l <inits)
 """,
+    "paced": """%variables
+PACE_GBPS=0.01
+NETPERF_TEST={TCP_STREAM,TCP_MAERTS}
+%include workloads/netperf-rx.npf
+""",
     "unset": """%script
 echo RESULT-MTU $(cat /sys/class/net/${dut:0:ifname}/mtu)
 echo RESULT-CORES $(nproc)
@@ -183,3 +188,10 @@ def test_a_shell_is_in_each_variant_in_turn_and_the_second_takes_no_boot(tmp_pat
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     first_type, first_boot, second_type, second_boot = printed.split()
     assert (first_type, second_type, second_boot) == ("DMA", "DMA-FQ", first_boot)
+
+
+def test_a_server_s_pace_holds_both_ways_and_ends_with_its_point(runs):
+    for run in runs["paced"]:
+        assert (run.reason, run.proof["generator"]["pace_bps"]) == ("", 10**7)
+        assert 0.5e7 < run.metrics["throughput_bps"] <= 1.05e7
+    assert runs["unset"][0].proof["generator"]["pace_bps"] is None

@@ -113,3 +113,15 @@ def test_a_profile_finds_strict_s_further_time_in_its_invalidations(campaign):
             assert run.metrics[f"profile_{part}_percent"] > 0.5
     stored = campaign.raw(strict.id)["profiled"]["series"]["profile"]["stack"]
     assert any("vmxnet3_rq_rx_complete;" in stack for stack in stored)
+
+
+def test_two_pairs_at_once_give_one_testbed_s_results(campaign, tmp_path):
+    scripts = [write(tmp_path / f"{name}.npf", script("netperf-rx")) for name in ("first", "second")]
+    lab = write(
+        tmp_path / "two.ini", "[dut]\na iommulab_testbed=qemu iommulab_qemu_pairs=2\n[generator]\nb\n"
+    )
+    together, alone = list(run_campaign(tmp_path, *scripts, "-i", lab).runs()), run_of(campaign, "netperf-rx")
+    assert len({run.boot for run in together}) == 2
+    for run in together:
+        assert (run.testbed, run.testbed_id) == (alone.testbed, alone.testbed_id)
+        assert run.metrics["throughput_bps"] == pytest.approx(alone.metrics["throughput_bps"], rel=0.02)

@@ -83,6 +83,17 @@ def test_iperf_s_rate_is_by_the_run_s_clock(by_its_own_clock):
     assert read(iperf(10**7, by_its_own_clock))["throughput_bps"] == pytest.approx(8e6)
 
 
+def test_a_stream_that_ends_late_does_not_lower_the_rate():
+    payload = 10 * PACKETS_PER_S * 1000
+    found = read(iperf(payload), sampler(1.1, 11.1), measure_stop=13.6)
+    assert (found["throughput_bps"], found["overrun_percent"]) == pytest.approx((8e6, 25))
+
+
+def test_what_drains_after_the_senders_have_stopped_does_not_raise_the_rate():
+    found = read(iperf(10**7), sampler(1.1, 13.6), measure_stop=13.6)
+    assert found["throughput_bps"] == pytest.approx(8e7 / 12.5)
+
+
 @pytest.mark.parametrize(("own_end", "seconds"), [(0.41, 0.11), (0.43, 0.13), (30.41, 0.125)])
 def test_a_late_report_of_a_short_load_is_timed_by_iperf_unless_its_clock_stepped(own_end, seconds):
     asked = "ASKED 2 streams for 0.1 s at 80000000 bit/s after 0.3 s"

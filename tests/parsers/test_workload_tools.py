@@ -102,6 +102,16 @@ def test_netperf_instances_add_up_and_none_may_be_missing():
         metrics("netperf", f"INSTANCES 3\n{3 * one}"[:-4])
 
 
+def test_netperf_instances_answers_count_over_the_time_that_was_asked():
+    report = "THROUGHPUT={}\nELAPSED_TIME=0.02\nLOCAL_BYTES_RECVD={}\nREMOTE_BYTES_RECVD=9\n"
+    report += "THROUGHPUT_UNITS=Trans/s\n"
+    heading = "ASKED 2 instances for 0.01 s\nINSTANCES 2\n"
+    found = metrics("netperf", heading + report.format(1500, 30) + report.format(0, 0))
+    assert (found["transactions"], found["transactions_per_s"]) == (30, 3000)
+    with pytest.raises(ToolError, match="moved nothing"):
+        metrics("netperf", heading + 2 * report.format(0, 0))
+
+
 @pytest.mark.parametrize(
     ("asked", "cause"), [("5 streams for 2 s", "4 of 5 streams"), ("4 streams for 10 s", r"2\.3\d* of 10 s")]
 )

@@ -79,7 +79,7 @@ def test_runs_of_what_a_remedy_selects_give_a_verdict(npf, servers, tmp_path):
     ]
     assert not any("no runs of its control" in finding.reason for finding in found.values())
     assert "PACE_GBPS=10" in found["fast15-stream-strict-broadcom"].point
-    assert "PACE_GBPS" not in found["fast15-stream-strict-mellanox"].point
+    assert "PACE_GBPS=40" in found["fast15-stream-strict-mellanox"].point
 
 
 def test_a_figure_selects_its_own_points_and_they_are_the_whole_campaign_s(npf, servers):
@@ -92,7 +92,7 @@ def test_a_figure_selects_its_own_points_and_they_are_the_whole_campaign_s(npf, 
 def test_a_claim_by_name_promises_no_figure_that_it_does_not_complete():
     planned = json.loads(cli("plan", "peerj23-huge-drop", "--json").out)
     assert (planned["runs"], planned["figures"]) == (6, [])
-    assert list(planned["claims_impossible"]) == ["peerj23-huge-drop"]  # it takes 200 Gb/s
+    assert (planned["claims"], planned["claims_impossible"]) == (["peerj23-huge-drop"], {})
 
 
 @pytest.mark.parametrize(

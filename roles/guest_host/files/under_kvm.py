@@ -130,7 +130,7 @@ class Watcher:
         if not self._process:
             raise GuestError("the guest is not running")
         self._vcpus, self._pollers = self._monitor.vcpu_threads(), self._monitor.poller_threads()
-        self._exits = next(Path("/sys/kernel/debug/kvm").glob(f"{self._process}-*/exits"))
+        self._statistics = next(Path("/sys/kernel/debug/kvm").glob(f"{self._process}-*"))
         threads = [self._process, *self._vcpus, *self._pollers]
         self._counts = {
             "host_maps": Count(_MAP, threads),
@@ -140,10 +140,16 @@ class Watcher:
 
     def counters(self) -> dict[str, int]:
         found = {name: count.read() for name, count in self._counts.items()}
-        found["vm_exits"] = int(self._exits.read_text())
+        found["vm_exits"] = self._statistic("exits")
+        # The guest's own account of its time comes in steps of 10 ms.
+        halted = ("halt_wait_ns", "halt_poll_success_ns", "halt_poll_fail_ns")
+        found |= {"idle_ns": sum(map(self._statistic, halted)), "cpus": len(self._vcpus)}
         for name in ("busy", "asleep") if self._pollers else ():
             found[f"sidecore_{name}_ns"] = self._monitor.iommu(f"sidecore-{name}-ns")
         return found
+
+    def _statistic(self, name: str) -> int:
+        return int((self._statistics / name).read_text())
 
     def state(self) -> dict[str, Any]:
         monitor, group = self._monitor, (self._device / "iommu_group").resolve()

@@ -142,6 +142,8 @@ class Pairs:
         if pending or not all(map(builds.is_ready, configs)):
             self._try_link_and_boot(pair)
         stored = Counter(assignment.group_of(run.experiment.name) for run in ready if run.key not in pending)
+        # Simulated pairs all count a stored run as theirs. The one that has just made it keeps its group.
+        stored.update(assignment.group_of(run.experiment.name) for run in ready if runner.has_seen(run))
         self._assigner.join(label, text.digest(pair.hardware()), stored)
         if label:
             pair.name = self._series_name(label)
@@ -158,7 +160,8 @@ class Pairs:
             self._try_link_and_boot(pair)
             # For a first report before the long build. A deadline's time is for all figures alike.
             early = list(itertools.takewhile(_needs_no_build, measurable))
-            if early and pair.unopened.measures_before_building and not label and not has_deadline:
+            is_first = not pair.inventory.dut.pair_index
+            if early and pair.unopened.measures_before_building and is_first and not has_deadline:
                 self._measure(label, early)
         for kernel in built:
             pair.builds.kernel(kernel)

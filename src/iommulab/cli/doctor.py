@@ -41,7 +41,7 @@ def _not_measurable(pair: Testbed, examination: Examination, npf: Npf) -> Iterat
     """Gives a note for each obstacle, with the shipped experiments that it touches."""
     touched: dict[str, list[str]] = {}
     for experiment in experiments.load(
-        npf, experiments.shipped(), pair.default_scale, {}, usual_device=pair.usual_device
+        npf, experiments.shipped(), pair.default_scale, {}, None, pair.is_simulated, pair.usual_device
     ):
         total = len(experiment.points)
         obstacles = (examination.obstacle(experiment.config_of(point), point) for point in experiment.points)

@@ -13,6 +13,8 @@ from iommulab.planning.needs import Need
 from iommulab.planning.pair_plans import PairPlan
 from iommulab.planning.sweep import Plan, name_of, prepare
 
+_LARGER_CONTROLLERS = (8, 16)  # in cores
+
 
 def main(options: Namespace) -> int:
     seconds = options.deadline.timestamp() - time.time() if options.deadline else math.inf
@@ -33,7 +35,7 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
     testbed = planned.testbed
     steps = [step for part in by_pair for step in part.steps]
     settings = dict.fromkeys(step.config.rules for step in steps)
-    of_settings = dict.fromkeys(build for setting in settings for build in setting.pending_builds())
+    of_settings = [build for setting in settings for build in setting.pending_builds()]
     longest = max(by_pair, key=lambda part: part.seconds)
     return {
         "testbed": name_of(planned.pairs),
@@ -54,10 +56,11 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
             for point in experiment.points
             if (reason := planned.obstacles[plan.point_key(experiment.name, point)])
         ],
-        "builds": [*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings],
+        "builds": list(dict.fromkeys([*testbed.pending_builds(plan.kernels_to_build(steps)), *of_settings])),
         "runs": plan.count(steps).total(),
         "runs_left_out": plan.count(planned.steps).total() - plan.count(steps).total(),
         "seconds": round(longest.seconds),
+        "seconds_by_cores": _on_other_controllers(planned),
         "build_seconds": round(longest.build_seconds),
         "rehearsal": _rehearsal(longest.rehearsal(planned.scheduler)),
         "learnt_from_runs": max(pair.estimates.learnt_from_runs for pair in planned.pairs),
@@ -66,6 +69,13 @@ def _summarise(planned: Plan, by_pair: list[PairPlan]) -> dict[str, Any]:
         **_results("figures", planned.figures, planned, steps),
         **_results("claims", planned.claims, planned, steps),
     }
+
+
+def _on_other_controllers(planned: Plan) -> dict[int, int]:
+    """Gives the whole plan's time with more cores, if those would take on some of its experiments."""
+    if not planned.testbed.is_simulated or len(planned.experiments) == 1:
+        return {}
+    return {cores: round(pair_plans.seconds_on(cores, planned)) for cores in _LARGER_CONTROLLERS}
 
 
 def _rehearsal(part: PairPlan) -> dict[str, Any]:

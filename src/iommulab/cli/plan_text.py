@@ -16,6 +16,9 @@ _OTHERS = "others"
 
 def show(summary: dict[str, Any], with_details: bool, with_boots: bool) -> None:
     _total(summary)
+    if by_cores := summary["seconds_by_cores"]:
+        others = " and ".join(f"{text.duration(seconds)} on {cores}" for cores, seconds in by_cores.items())
+        _say(f"That is with {_counted(len(summary['pairs']), 'pair')} at once. It would take {others} cores.")
     if summary["runs_left_out"]:
         _say(f"The deadline leaves out {summary['runs_left_out']} runs.")
     if kinds := summary["rehearsal"]["kinds"]:
@@ -29,7 +32,7 @@ def show(summary: dict[str, Any], with_details: bool, with_boots: bool) -> None:
     print()
     _results(summary, with_details)
     _obstacles(summary, with_details)
-    if len(summary["pairs"]) > 1:
+    if len(summary["pairs"]) > 1 and (with_details or not summary["seconds_by_cores"]):
         for pair in summary["pairs"]:
             _say(f"{pair['name']}, if the pairs are identical: {', '.join(pair['experiments']) or 'spare'}")
     if with_boots:

@@ -35,7 +35,7 @@ def main(options: Namespace) -> int:
     status = 0
     with processes.scratch_folder() as scratch, _held(testbed, points, scratch) as dut:
         for point, following in itertools.zip_longest(points, points[1:]):
-            pair = dut.reach(boot_config(point))
+            pair = dut.reach(boot_config(point, shape=testbed.shape_of(point)))
             try:
                 apply_controls(pair, point)
                 then = f"goes on to {label(following, asked)}" if following else "puts the hosts back"
@@ -52,7 +52,7 @@ def main(options: Namespace) -> int:
 @contextmanager
 def _held(testbed: Testbed, points: Sequence[Variables], scratch: Path) -> Iterator[Dut]:
     """Holds the hosts as a campaign of these points would, and puts them back."""
-    configs = list(map(boot_config, points))
+    configs = [boot_config(point, shape=testbed.shape_of(point)) for point in points]
     for config in configs:
         testbed.check_bootable(config)
     with closing(testbed.open(scratch)) as opened, closing(Dut(opened, scratch)) as dut:

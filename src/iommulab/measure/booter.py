@@ -18,6 +18,7 @@ from iommulab.testbeds.virt import hosted
 class _Host:
     """The DUT's machine, booted to run a hypervisor."""
 
+    config: BootConfig
     booted: BootedHost
     offer: hosted.Offer
     generator: Endpoint
@@ -47,7 +48,7 @@ class Booter:
         return dataclasses.replace(kernel, id=text.digest(kernel.id, beneath))
 
     def boot(self, config: BootConfig) -> BootedPair:
-        spare = self._spare_host() if config.rules.keeps_host else None
+        spare = self._spare_host(config) if config.rules.keeps_host else None
         self._kept_host = self._pair = None
         if config.hypervisor:
             self._pair = self._start_on(spare or self._boot_host(config), config)
@@ -66,10 +67,11 @@ class Booter:
         if self._launcher:
             self._launcher.close()
 
-    def _spare_host(self) -> _Host | None:
-        """Gives the last boot's host, if it can take another guest."""
-        is_free = self._kept_host and self._pair and self._pair.has_stopped_guest_nic
-        return self._kept_host if is_free and self._testbed.is_steady() else None
+    def _spare_host(self, config: BootConfig) -> _Host | None:
+        """Gives the last boot's host, if it can take this guest."""
+        is_free = self._pair and self._pair.has_stopped_guest_nic
+        fits = self._kept_host and self._kept_host.config == config.machine
+        return self._kept_host if is_free and fits and self._testbed.is_steady() else None
 
     def _boot_host(self, config: BootConfig) -> _Host:
         testbed = self._testbed
@@ -82,7 +84,7 @@ class Booter:
             booted.workspace.close()
             booted.shell.close()
         offer = hosted.rules_of(config).offer(booted.endpoint, booted.facts.pci)
-        return _Host(booted, offer, endpoints["generator"], tuning)
+        return _Host(config.machine, booted, offer, endpoints["generator"], tuning)
 
     def _start_on(self, host: _Host, config: BootConfig) -> BootedPair:
         self._launcher = self._launcher or Launcher(self._testbed, self._scratch)

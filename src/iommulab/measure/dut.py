@@ -175,4 +175,5 @@ def _asked(config: BootConfig, is_switch: bool) -> dict[str, Any]:
         "setting": config.setting,
     }
     asked |= {"proof": dict(variant.proof)} if variant.proof else {}
+    asked |= {"shape": dict(config.shape)} if config.shape else {}
     return asked | ({"switched": True} if is_switch else {})

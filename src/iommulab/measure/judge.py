@@ -28,17 +28,25 @@ def read(
     reading, wanted = _reported(execution, printed, summed_results), asked.parse(printed)
     if wanted:
         start, stop = load.interval(wanted, execution.events)
-        execution.events["measure_stop"] = stop = load.own_stop(wanted, reading.metrics, start, stop)
+        own_stop = load.own_stop(wanted, reading.metrics, start, stop)
+        execution.events["measure_stop"] = stop = min(stop, own_stop)
         if payload := reading.metrics.get("payload_bytes"):
-            reading.metrics |= load.rate(wanted, payload, stop - start)
+            reading.metrics |= load.rate(wanted, payload, own_stop - start)
     sampled = _sampled(execution, cpus)
     host = sampled.series.get("host")
-    if wanted and host and (steady := load.steady_part(wanted, start, stop, host)):
-        execution.events |= steady
-        sampled = _sampled(execution, cpus)
+    if wanted and host:
+        offered = load.while_offered(wanted, start, host)
+        steady = offered | load.steady_part(wanted, offered.get("measure_start", start), stop, host)
+        if "steady_stop" in offered:
+            steady["steady_stop"] = min(steady["steady_stop"], offered["steady_stop"])
+        if steady:
+            execution.events |= steady
+            sampled = _sampled(execution, cpus)
     reading.merge(sampled)
     if reading.tools:
         _hold_against_device(reading, execution, duration)
+    if wanted:
+        reading.metrics |= load.steady_rate(wanted, reading.metrics)
     return reading
 
 

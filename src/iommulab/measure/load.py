@@ -50,6 +50,43 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
     }
 
 
+def while_offered(asked: Asked, start: float, host: Series) -> dict[str, float]:
+    """Gives events for the part of a paced load in which every stream sends.
+
+    The word of its start comes late, and a stream that has timed out ends long after the others.
+    """
+    carried = [
+        (time, received + sent)
+        for time, received, sent in zip(host["time_s"], host["rx_bytes"], host["tx_bytes"], strict=True)
+        if received is not None and sent is not None
+    ]
+    if not asked.bits_per_s or not carried or carried[-1][1] <= carried[0][1]:
+        return {}
+    least = carried[0][1] + _IDLE_SHARE * (carried[-1][1] - carried[0][1])
+    before, after = next(
+        (early[0], late[0]) for early, late in itertools.pairwise(carried) if late[1] > least
+    )
+    if after < start:
+        # The samples of a quiet NIC can lie further apart than the others.
+        period = next((time - after for time, _ in carried if time > after), math.inf)
+        began = max(before, after - period)
+        return {"measure_start": began, "steady_start": after, "steady_stop": began + asked.seconds}
+    return {"steady_stop": start + asked.seconds}
+
+
+def steady_rate(asked: Asked, metrics: Mapping[str, float]) -> dict[str, float]:
+    """Gives a paced load's rate in its steady part: the NIC's, times the share of its bytes that is payload.
+
+    A few bursts more or less cannot take it below the mean until the last stream's end, nor above the offer.
+    """
+    needed = ("payload_bytes", "throughput_bps", "rx_bps", "tx_bps", "device_bytes")
+    if not asked.bits_per_s or not all(metrics.get(name) is not None for name in needed):
+        return {}
+    payload, mean, received, sent, carried = (metrics[name] for name in needed)
+    steady = (received + sent) * payload / carried
+    return {"throughput_bps": min(max(steady, mean), 8 * payload / asked.seconds)}
+
+
 def steady_part(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:
     """Gives events that cut idle ends off the interval. Raises ToolError where too little is left."""
     samples = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from iommulab import parsers
+from iommulab.hosts.facts import cpu_listing
 from iommulab.instruments.controls import catalogue as controls
 from iommulab.instruments.controls.applying import State, Wanted
 from iommulab.instruments.controls.cores import Cores
@@ -42,7 +43,7 @@ class Measurer:
 
     def __init__(self, testbed: OpenTestbed, npf: Npf, pair: BootedPair) -> None:
         self._testbed, self._npf, self._pair = testbed, npf, pair
-        self._link_bps = testbed.describe().get("link_bps") or pair.nic_owner.facts.link_bps
+        self._link_bps = testbed.link_bps() or pair.nic_owner.facts.link_bps
         machine = _machine(testbed, pair)
         self._samplers = [kind(machine) for kind in SAMPLERS]
         self._initialised: set[str] = set()  # experiments
@@ -113,7 +114,8 @@ class Measurer:
     def _passes(self, planned: PlannedRun, wanted: Mapping[str, Wanted], raw: dict[str, Any]) -> Passes:
         dut, variables = self._pair.dut, planned.variables
         targets = {host.role: host.target(wanted[host.role]) for host in (dut, self._pair.generator) if host}
-        for_scripts = {**variables, "LINK_BPS": self._link_bps or 0}
+        spare = [cpu for cpu in dut.facts.online_cpus if cpu not in wanted["dut"].of(Cores)]
+        for_scripts = {**variables, "LINK_BPS": self._link_bps or 0, "SPARE_CPUS": cpu_listing(spare)}
         for_scripts |= dut.facts.device.script_variables()
         return Passes(
             npf=self._npf,

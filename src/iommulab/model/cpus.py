@@ -27,9 +27,9 @@ def parse(listing: str) -> list[Cpu]:
     return [Cpu(*(int(field or 0) for field in row)) for row in rows]
 
 
-def plain(count: int, threads_per_core: int = 1) -> list[Cpu]:
-    """Makes up the CPUs of one package, with SMT siblings next to each other."""
-    return [Cpu(number, number // threads_per_core, 0) for number in range(count)]
+def plain(count: int, threads_per_core: int = 1, packages: int = 1) -> list[Cpu]:
+    """Makes up CPUs, with SMT siblings next to each other."""
+    return [Cpu(number, number // threads_per_core, number * packages // count) for number in range(count)]
 
 
 def physical(cpus: Sequence[Cpu]) -> list[Cpu]:

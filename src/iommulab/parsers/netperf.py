@@ -59,7 +59,7 @@ def metrics(output: str) -> dict[str, float]:
     elapsed = map(float, re.findall(r"^ELAPSED_TIME=(\d+\.\d+)$", output, re.MULTILINE))
     asked.hold(output, "netperf", min(elapsed, default=None))
     if together := re.search(r"^INSTANCES (\d+)\n", output, re.MULTILINE):
-        return _of_instances(int(together[1]), output[together.end() :])
+        return _of_instances(int(together[1]), output[together.end() :], asked.parse(output))
     report = parse(output)
     found = {"payload_bytes": report["received_bytes"]} if "received_bytes" in report else {}
     if not (rate := report.get("transactions_per_s")):
@@ -76,13 +76,22 @@ def metrics(output: str) -> dict[str, float]:
     return found | {"transactions_per_s": rate, "latency_s": 1 / rate}
 
 
-def _of_instances(count: int, output: str) -> dict[str, float]:
-    """Adds up request-response tests that ran at once, each with a -k report that ends in its units."""
-    reports = [metrics(part) for part in re.findall(r"(?s)THROUGHPUT=.*?THROUGHPUT_UNITS=Trans/s\n", output)]
+def _of_instances(count: int, output: str, wanted: asked.Asked | None) -> dict[str, float]:
+    """Adds up tests of one-byte requests that ran at once, each with a -k report that ends in its units."""
+    parts = re.findall(r"(?s)THROUGHPUT=.*?THROUGHPUT_UNITS=Trans/s\n", output)
+    reports = [_selected(_named_values(part)) for part in parts]
     if len(reports) != count:
         raise ToolError(f"{len(reports)} of {count} netperf instances reported")
-    totals = {name: sum(report[name] for report in reports) for name in reports[0]}
-    return totals | {"latency_s": count / totals["transactions_per_s"]}
+    if not (answers := sum(asked.number_after("LOCAL_BYTES_RECVD=", part) or 0 for part in parts)):
+        raise ToolError("netperf moved nothing")
+    # An instance's own time also covers its disconnection, which is long beside a short run.
+    rate = answers / wanted.seconds if wanted else sum(report["transactions_per_s"] for report in reports)
+    return {
+        "payload_bytes": sum(report["received_bytes"] for report in reports),
+        "transactions": answers,
+        "transactions_per_s": rate,
+        "latency_s": count / rate,
+    }
 
 
 def _named_values(output: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from iommulab.npf.client import Npf
 from iommulab.npf.messages import Description, Script
 from iommulab.support import paths
 from iommulab.support.errors import InputError, unknown
-from iommulab.testbeds.config import BootConfig, boot_config, setting_of
+from iommulab.testbeds.config import BootConfig, Shape, boot_config, setting_of
 from iommulab_analysis.store.records import RUN_COLUMNS, Value
 
 _INCLUDE_FOLDERS = ("workloads", "counters")
@@ -31,14 +31,18 @@ class Experiment:
     points: list[dict[str, Value]]
     repetitions: int
     variants: Catalogue = field(default_factory=variants.catalogue)  # with the user's own
+    shape_of: Callable[[Variables], Shape] = field(default=lambda _: ())  # as its testbed gives it
 
     def config_of(self, point: Variables) -> BootConfig:
-        return boot_config(point, self.variants)
+        return boot_config(point, self.variants, self.shape_of(point))
 
     @functools.cached_property
     def swept(self) -> list[str]:
         """The variables that tell its points apart, the variant first."""
-        return [name for name, listed in self.values.items() if name == "VARIANT" or len(listed) > 1]
+        # A point lacks a variable where that has its neutral value.
+        can_lack = {name for name, variable in VARIABLES.items() if variable.neutral is not None}
+        lacked = {name for point in self.points for name in can_lack - point.keys()}
+        return [name for name, listed in self.values.items() if name in ("VARIANT", *lacked) or listed[1:]]
 
     @functools.cached_property
     def values(self) -> dict[str, list[Value]]:

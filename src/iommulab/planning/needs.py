@@ -102,6 +102,8 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
         return "it takes the runs of two NICs"
     if "cpu" in claim.of:
         return f"it is judged only on a DUT with {claim.of['cpu']}"
+    if claim.constant and testbed.is_simulated:
+        return claim.why_an_input
     if not points:
         return "the sweep lacks its points"
     if lacking := _lacking(claim, points[: len(claim.points)], testbed):
@@ -112,5 +114,6 @@ def _obstacle(claim: Claim, experiment: Experiment, points: Sequence[Variables],
 
 
 def _lacking(claim: Claim, points: Sequence[Variables], testbed: Testbed) -> list[str]:
-    sides = [{name: [value] for name, value in {**point, **testbed.expected}.items()} for point in points]
+    known = ({**point, **testbed.expected(point)} for point in points)
+    sides = [{name: [value] for name, value in side.items()} for side in known]
     return conditions.lacking(claim.conditions, sides)

@@ -3,13 +3,14 @@
 import functools
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from iommulab.planning import assignment, plan, rehearsal
 from iommulab.planning.goals import REHEARSAL, Goal
 from iommulab.planning.plan import Step
 from iommulab.planning.scheduler import Scheduler
 from iommulab.planning.sweep import Plan
+from iommulab.testbeds import catalogue as testbeds
 from iommulab.testbeds.base import Testbed
 
 
@@ -50,6 +51,13 @@ def of(whole: Plan, seconds: float = math.inf) -> list[PairPlan]:
         _within(seconds, whole, pair, assignment.goals_of(whole.measurable, groups[pair.inventory.label]))
         for pair in whole.pairs
     ]
+
+
+def seconds_on(cores: int, whole: Plan) -> float:
+    """Estimates a plan of simulated pairs on a controller that has a pair on each of so many cores."""
+    inventory, estimates = whole.testbed.inventory.with_variable("qemu_pairs", cores), whole.testbed.estimates
+    pairs = [testbeds.for_inventory(inventory.numbered(index), estimates) for index in range(cores)]
+    return max(part.seconds for part in of(replace(whole, pairs=pairs)))
 
 
 def _within(seconds: float, whole: Plan, pair: Testbed, goals: list[Goal]) -> PairPlan:

@@ -153,4 +153,4 @@ def kind_of_start(setting: str, kernel: str, keeps_host: bool) -> str:
 
 
 def _keeps_host(config: BootConfig, last: BootConfig | None) -> bool:
-    return last is not None and last.hypervisor == config.hypervisor and config.rules.keeps_host
+    return last is not None and config.rules.keeps_host and last.machine == config.machine

@@ -103,7 +103,7 @@ class Scheduler:
 
     def _boot_of(self, config: BootConfig, is_fresh: bool = False) -> _Boot:
         if config.rules.keeps_host:
-            return _Boot(_Sharing.AS_GUESTS, config.hypervisor)
+            return _Boot(_Sharing.AS_GUESTS, config.machine)
         if config.switch_group and not is_fresh and not self.boot_each_variant:
             return _Boot(_Sharing.BY_SWITCHING, config.switch_group)
         return _Boot(_Sharing.NOT_AT_ALL, config)

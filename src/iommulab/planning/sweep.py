@@ -13,7 +13,7 @@ from iommulab.model import scales
 from iommulab.model.kernels import OwnKernel, parse_own
 from iommulab.model.variants import catalogue_with
 from iommulab.npf.client import Npf
-from iommulab.planning import estimates, experiments, goals, needs
+from iommulab.planning import assignment, estimates, experiments, goals, needs
 from iommulab.planning.experiments import Experiment
 from iommulab.planning.goals import Goal
 from iommulab.planning.naming import Names
@@ -130,6 +130,7 @@ def prepare(request: Request) -> Iterator[Plan]:
             secrets,
             variants,
         )
+        loaded = [replace(experiment, shape_of=first.shape_of) for experiment in loaded]
         may_repeat = not request.repetitions and scale != "smoke"
         whole = [names.widened(experiment, first, may_repeat) for experiment in loaded]
         _check_kernels_of_variants(whole, kernels)
@@ -139,6 +140,9 @@ def prepare(request: Request) -> Iterator[Plan]:
             kernels = {name: replace(kernel, base=base) for name, kernel in kernels.items()}
             whole = [experiments.on_kernels(experiment, [base, *kernels]) for experiment in whole]
             chosen = [experiments.on_kernels(experiment, [base, *kernels]) for experiment in chosen]
+        if len(listed) == 1:
+            groups = {assignment.group_of(experiment.name) for experiment in chosen}
+            listed = list(map(testbeds.for_inventory, first.copies(len(groups))))
         pairs = [_equipped(pair, whole, kernels, request.results, name_of(listed)) for pair in listed]
         planned = _planned(request, names, whole, chosen, pairs, npf, scratch)
         for note in planned.notes:

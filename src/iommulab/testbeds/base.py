@@ -15,7 +15,7 @@ from iommulab.model.reading import Work
 from iommulab.support.checks import Check
 from iommulab.support.clock import Clock
 from iommulab.testbeds.builds.guest_image import Image
-from iommulab.testbeds.config import BootConfig
+from iommulab.testbeds.config import BootConfig, Shape
 from iommulab.testbeds.inventory.loading import Inventory
 
 # Says which of the IOMMU's counters a DUT has. It takes the test device's address and `iommulab_counter`.
@@ -62,9 +62,7 @@ class Testbed(ABC):
     default_scale: str
     devices: Mapping[str, str]  # the DUT's, by kind, each with its address
     only_switches = False  # whether its DUT changes its mode, but never reboots
-    # What its runs will show, in the columns of the claims' conditions, and a sentence on what is guessed.
-    expected: Mapping[str, object] = {}
-    assumptions = ""
+    assumptions = ""  # a sentence on what `expected` guesses
     # For the DUT's own guests: their memory, and the device that holds their disk if the DUT has one.
     guest_memory_mib: int
     guest_disk: str | None = None
@@ -86,6 +84,14 @@ class Testbed(ABC):
         """Gives the kind of device that a point tests unless it says otherwise."""
         return next(iter(self.devices))
 
+    def shape_of(self, variables: Variables) -> Shape:
+        """Gives what a point asks of a machine that can be made for it."""
+        return ()
+
+    def copies(self, most: int) -> list[Inventory]:
+        """Gives pairs like this one that can measure side by side, or only itself."""
+        return [self.inventory]
+
     def kernels_to_compile(self, names: Iterable[str]) -> list[str]:
         return [name for name in kernels.built_among(names) if not self.inventory.kernel(name).is_ready_made]
 
@@ -93,6 +99,10 @@ class Testbed(ABC):
     @abstractmethod
     def usual_estimates(inventory: Inventory) -> Estimates:
         """Says how long things take on such a testbed, until its stored runs show better."""
+
+    @abstractmethod
+    def expected(self, variables: Variables) -> Mapping[str, object]:
+        """Gives what a point's runs will show, in the columns of the claims' conditions."""
 
     @abstractmethod
     def check_bootable(self, config: BootConfig) -> None:
@@ -170,8 +180,8 @@ class Emulator(ABC):
         """Counts the frames that the NIC's own buffer could not hold. None if there is no link."""
 
     @abstractmethod
-    def size_caches(self, iotlb_entries: int | None, walk_cache_entries: int | None) -> dict[str, int]:
-        """Resizes the IOMMU's caches, and returns their sizes. None stands for the testbed's own."""
+    def cache_sizes(self) -> dict[str, int]:
+        """Gives the entries of the IOMMU's caches on this boot."""
 
     @abstractmethod
     def iotlb_totals(self) -> dict[str, int]:
@@ -226,6 +236,11 @@ class OpenTestbed(ABC):
     @abstractmethod
     def is_steady(self) -> bool:
         """Whether both hosts are still as `boot` left them, as far as their connections show."""
+
+    def link_bps(self) -> int | None:
+        """Gives the link's rate on this boot, or None where only the NIC knows it."""
+        rate: int | None = self.inventory.get("link_rate")
+        return rate
 
     def last_words(self) -> str:
         """Gives what a host that has died left on its console, where the testbed can see that."""

@@ -13,6 +13,8 @@ from iommulab.model.variants import CURRENT, Catalogue, Variant
 from iommulab_analysis.store.records import Value
 
 NATIVE = "native"
+# How a machine that is made for a point differs from its testbed's usual one. A server is as it is.
+Shape = tuple[tuple[str, int], ...]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class BootConfig:
     sidecore_cpu: Value = "near"
     sidecore_sleep_us: int = 0
     device: str = devices.NIC  # the one whose domain has the variant
+    shape: Shape = ()
 
     @property
     def rules(self) -> "Setting":
@@ -57,7 +60,7 @@ class BootConfig:
         if not has_iommu or self.hypervisor or is_read_at_boot:
             return None
         of_device = [self.device] if self.device != devices.NIC else []
-        return ", ".join([self.kernel, *of_device])
+        return ", ".join([self.kernel, *of_device, *(f"{name}={value}" for name, value in self.shape)])
 
     @property
     def seen_by_linux(self) -> Variant:
@@ -67,7 +70,7 @@ class BootConfig:
     def label(self) -> str:
         """Names the variant, and whatever differs from the defaults."""
         changed = [tunable for tunable in self.variant.tunables if tunable not in self.variant.defaults]
-        usual = vars(type(self)(self.variant, self.kernel, NATIVE))
+        usual = vars(type(self)(self.variant, self.kernel, NATIVE, shape=self.shape))
         differing = ((name, value) for name, value in vars(self).items() if value != usual[name])
         changed += [(devices.NAME if name == "device" else name.upper(), value) for name, value in differing]
         return " ".join([self.variant.name, *(f"{name}={value}" for name, value in changed)])
@@ -130,9 +133,10 @@ def setting_of(variables: Variables) -> Setting:
     return catalogue()[str(variables.get("SETTING", NATIVE))]
 
 
-def boot_config(variables: Variables, known: Catalogue | None = None) -> BootConfig:
+def boot_config(variables: Variables, known: Catalogue | None = None, shape: Shape = ()) -> BootConfig:
     """Gives a point's configuration. `known` has its variant, unless that is a shipped one."""
     variant = (known or variants.catalogue())[str(variables["VARIANT"])].tuned(variables)
     setting = setting_of(variables)
-    config = BootConfig(variant, str(variables["KERNEL"]), setting.name, device=devices.of(variables))
+    kernel, device = str(variables["KERNEL"]), devices.of(variables)
+    config = BootConfig(variant, kernel, setting.name, device=device, shape=shape)
     return setting.configure(config, variables)

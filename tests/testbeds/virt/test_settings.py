@@ -61,5 +61,4 @@ def test_plan_says_what_the_qemu_pair_cannot_measure():
     planned = json.loads(cli("plan", "atc11", "ols07", "--json").out)
     assert {(p["experiment"], p["reason"]) for p in planned["not_measurable"]} == {
         ("atc11/sidecore", "the DUT has no second CPU package for the sidecore"),
-        ("atc11/vcpus", "the DUT has 2 cores, and this needs 2 for the guest and 1 for the sidecore"),
     }

@@ -14,6 +14,7 @@ from iommulab.instruments.controls import (
     page_pool,
     queues,
     receiver,
+    sender,
     steering,
     vfio,
 )
@@ -30,6 +31,7 @@ CONTROLS: tuple[type[Control[Any, Any]], ...] = (
     link.Link,
     offloads.Offloads,
     receiver.Receiver,
+    sender.SendPages,
     page_pool.Xdp,
     page_pool.PagePool,
     domain.Buffers,

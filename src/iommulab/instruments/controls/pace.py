@@ -1,4 +1,7 @@
-"""Limits the link's rate to PACE_GBPS in both directions. The generator does it, at no cost to the DUT."""
+"""Limits the link's rate to PACE_GBPS in both directions. The generator does it, at no cost to the DUT.
+
+A simulated link is made with that rate, so nothing is left to do there.
+"""
 
 import re
 from typing import Any
@@ -15,7 +18,7 @@ _DEVICES = {"ingress": "iommulab-in", "egress": "iommulab-out"}
 _PRIORITY = 49002
 # Bits a second, for each way that has its device. None where packets pass that device by.
 _Paces = dict[str, int | None]
-_RATE = values.word_or("link", values.positive_number(100))
+_RATE = values.word_or("link", values.positive_number(1000))
 
 
 class Pace(Control[int | None, _Paces]):

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from iommulab.instruments.samplers import iotlb
 from iommulab.instruments.samplers.base import Abilities, Pass, Sampler
-from iommulab.model.point import Variable, Variables
+from iommulab.model.point import Variables
 from iommulab.model.reading import IotlbCounts, Reading, Work
 from iommulab.parsers import samples
-from iommulab.support import clock, values
+from iommulab.support import clock
 from iommulab.support.errors import LabError
 
 _MIB = 2**20
-_ENTRIES = Variable(values.whole_number(1, 2**20))
 # A sample of the work costs the guests nothing, so a pass has this many for each second or DURATION.
 _WORK_SAMPLES = 200
 _IOTLB_SAMPLES = 20
@@ -77,9 +76,7 @@ class SimulatedWork(Sampler[Worked]):
 
 
 class SimulatedIotlb(Sampler[IotlbCounts]):
-    """Gives the IOTLB the point's size, even if that asks for no counts, since its time depends on it."""
-
-    variables = {**iotlb.VARIABLES, "IOTLB_ENTRIES": _ENTRIES, "WALK_CACHE_ENTRIES": _ENTRIES}
+    variables = iotlb.VARIABLES
 
     @classmethod
     def applies(cls, variables: Variables, testbed: Abilities) -> bool:
@@ -89,8 +86,7 @@ class SimulatedIotlb(Sampler[IotlbCounts]):
     def watch(self, variables: Variables) -> Iterator[IotlbCounts]:
         emulator, now = self.machine.emulator, self.machine.clock
         assert emulator
-        asked = (variables.get(name) for name in ("IOTLB_ENTRIES", "WALK_CACHE_ENTRIES"))
-        counts = IotlbCounts("emulator", sizes=emulator.size_caches(*(int(n) if n else None for n in asked)))
+        counts = IotlbCounts("emulator", sizes=emulator.cache_sizes())
         if not iotlb.is_asked(variables):
             yield counts
             return

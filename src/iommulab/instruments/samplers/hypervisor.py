@@ -37,7 +37,7 @@ class HypervisorCounters(Sampler[list[Sample]]):
 
 
 def add(reading: Reading, sampled: Sequence[Sample], execution: Execution) -> None:
-    """Adds the hypervisor's metrics to a reading. Under Xen, `cpu_percent` becomes that of all domains."""
+    """Adds the hypervisor's metrics to a reading. `cpu_percent` becomes its own, of all of Xen's domains."""
     taken = [replace(sample, arrived=sample.arrived - execution.began) for sample in sampled]
     has_idle_time = "idle_ns" in taken[0].counters
     first, last = taken[0].counters, taken[-1].counters

@@ -11,6 +11,7 @@ from iommulab.model.variants import Catalogue
 from iommulab.support import text, values
 from iommulab.support.errors import InputError
 from iommulab.testbeds import config as settings
+from iommulab.testbeds.qemu import simulation
 from iommulab_analysis.store.records import Value
 
 # The lab kernel's boot parameters. A variant takes those that the catalogue lists for it.
@@ -46,6 +47,7 @@ VARIABLES = {
     "STREAMS": Variable(values.whole_number(1, 65535), needs_include=True),
     **controls.VARIABLES,
     **samplers.VARIABLES,
+    **simulation.VARIABLES,
     **{name: Variable(read) for name, read in TUNABLES.items()},
     **{name: setting.variables[name] for name, setting in OF_A_SETTING.items()},
 }

@@ -28,7 +28,7 @@ def complete(
     for name in variables:
         if name != name.upper() and name.upper() in known.APPLIED:
             raise InputError(f"{place}: write the variable {name} in capitals, or it would not be applied")
-    given = known.checked(variables, place, unchecked, catalogue)
+    given = known.checked(_with_own_duration(variables, place), place, unchecked, catalogue)
     setting = setting_of(given)
     with_defaults = {**setting.defaults, **given}
     variant = (catalogue or variants.catalogue())[str(given.get("VARIANT", CURRENT))].tuned(with_defaults)
@@ -63,6 +63,15 @@ def complete(
     if contradiction := _contradiction(point, variant, setting):
         raise InputError(f"{place}: {contradiction}")
     return point
+
+
+def _with_own_duration(variables: Variables, place: str) -> Variables:
+    """Reads `DURATION=0.1/core`, which gives each point of a sweep over CORES the same work."""
+    if not (duration := str(variables.get("DURATION"))).endswith("/core"):
+        return variables
+    seconds = duration.removesuffix("/core")
+    read = known.checked({"DURATION": seconds, "CORES": variables.get("CORES", 1)}, place)
+    return {**variables, "DURATION": float(f"{float(read['DURATION']) / int(read['CORES']):.2g}")}
 
 
 def _contradiction(point: Variables, variant: Variant, setting: Setting) -> str | None:

@@ -60,6 +60,16 @@ class Inventory:
     def hosts(self) -> tuple[InventoryHost, ...]:
         return (self.dut, self.generator) if self.generator else (self.dut,)
 
+    def numbered(self, index: int) -> "Inventory":
+        """Gives it as one of several pairs that are all like it."""
+        dut, *generator = (replace(host, pair_index=index) for host in self.hosts)
+        return replace(self, dut=dut, generator=next(iter(generator), None), label=f"pair {index + 1}")
+
+    def with_variable(self, key: str, value: object) -> "Inventory":
+        return replace(
+            self, dut=replace(self.dut, variables={**self.dut.variables, f"iommulab_{key}": value})
+        )
+
     def hosts_for(self, device: str) -> tuple[InventoryHost, ...]:
         return self.hosts if device == devices.NIC else (self.dut,)
 

@@ -56,7 +56,7 @@ def _command(value: object) -> list[str]:
     return words
 
 
-_READERS: dict[str, Callable[[object], Any]] = {
+READERS: dict[str, Callable[[object], Any]] = {
     "iommulab_name": values.plain_word,
     "iommulab_testbed": values.one_of("qemu", "servers"),
     "iommulab_architecture": values.one_of(*ARCHITECTURES),
@@ -78,6 +78,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     **tuning.READERS,
     "iommulab_qemu_nic": values.one_of("vmxnet3", "e1000e", "igb", "virtio-net"),
     "iommulab_qemu_disk_mib": values.whole_number(16, 4096),
+    "iommulab_qemu_pairs": values.whole_number(1, 255),
     "iommulab_qemu_cpus": values.whole_number(1, 255),
     "iommulab_qemu_memory_mib": values.whole_number(256, 2**20),
     "iommulab_qemu_caching_mode": values.switch,
@@ -115,26 +116,26 @@ _CONNECTION = [
 
 def checked(inventory: Path, host: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Checks a host's variables, and gives each of ours its one spelling."""
-    for key in given.keys() - _READERS.keys():
+    for key in given.keys() - READERS.keys():
         _check_name(inventory, host, key)
     return {
-        key: _read(inventory, host, key, value) if key in _READERS else value for key, value in given.items()
+        key: _read(inventory, host, key, value) if key in READERS else value for key, value in given.items()
     }
 
 
 def _check_name(inventory: Path, host: str, key: str) -> None:
     if re.match(r"iommu_(?!lab)", key):
         # Other playbooks have such names.
-        if (ours := key.replace("iommu_", "iommulab_", 1)) in _READERS:
+        if (ours := key.replace("iommu_", "iommulab_", 1)) in READERS:
             _log.warning(f"{files.place(inventory, host, key)}: {host}: iommulab reads {ours}, and not {key}")
-    elif re.match(r"iommu_?lab", key.lower()) or is_misspelt(key.lower(), _READERS, 0.9):
-        raise unknown("variable", key, _READERS, f"{files.place(inventory, host, key)}: {host}")
+    elif re.match(r"iommu_?lab", key.lower()) or is_misspelt(key.lower(), READERS, 0.9):
+        raise unknown("variable", key, READERS, f"{files.place(inventory, host, key)}: {host}")
     elif is_misspelt(key, _CONNECTION, 0.9):
         raise unknown("variable", key, _CONNECTION, f"{files.place(inventory, host, key)}: {host}")
 
 
 def _read(inventory: Path, host: str, key: str, value: object) -> Any:
-    read = _READERS[key]
+    read = READERS[key]
     if value is None:
         raise InputError(f"{files.place(inventory, host, key)}: {host}: {key} has no value")
     if isinstance(value, str) and read not in (_command, str):

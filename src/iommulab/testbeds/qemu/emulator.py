@@ -21,23 +21,18 @@ class QemuEmulator(Emulator):
         has_link = "generator" in self._guests
         return self._dut.ask("x-query-simlink", {"id": "test"})["dropped"] if has_link else None
 
-    def size_caches(self, iotlb_entries: int | None, walk_cache_entries: int | None) -> dict[str, int]:
-        usual = self._machines.simulation
-        sizes = {
-            "iotlb_entries": iotlb_entries or usual.iotlb_entries,
-            "walk_cache_entries": walk_cache_entries or usual.walk_cache_entries,
+    def cache_sizes(self) -> dict[str, int]:
+        simulation = self._machines.simulation
+        return {
+            "iotlb_entries": simulation.iotlb_entries,
+            "walk_cache_entries": simulation.walk_cache_entries,
         }
-        if path := self._iommu():
-            for name, size in sizes.items():
-                self._dut.ask("qom-set", {"path": path, "property": name.replace("_", "-"), "value": size})
-        return sizes
 
     def iotlb_totals(self) -> dict[str, int]:
-        path = self._iommu()
-        count = {
-            name: self._dut.ask("qom-get", {"path": path, "property": name}) if path else 0
-            for name in _COUNTS
-        }
+        count = dict.fromkeys(_COUNTS, 0)
+        if path := self._iommu():
+            asked = [{"path": path, "property": name} for name in _COUNTS]
+            count = dict(zip(_COUNTS, self._dut.ask_each("qom-get", asked), strict=True))
         return {
             "misses": count["misses"],
             "hits": count["lookups"] - count["misses"],

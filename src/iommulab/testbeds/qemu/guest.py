@@ -38,8 +38,8 @@ class Guest:
     ) -> None:
         """Takes the folders of the image and of our QEMU."""
         self._role, self._folder, self._architecture = role, folder, architecture
-        self._emulator, self._simulation = emulator, simulation
-        self.counters = Counters(folder / "counters", simulation.mhz(role))
+        self._emulator = emulator
+        self.simulation = simulation  # from the next start on
         self._devices: dict[str, str] = {}  # of this boot
         self._qemu: subprocess.Popen[bytes] | None = None
         self._access = GuestAccess(role, name, folder, _CONTROL_MAC)
@@ -48,6 +48,10 @@ class Guest:
         run_in(
             folder, "qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", str(image / "root.img"), "disk"
         )
+
+    @property
+    def counters(self) -> Counters:
+        return Counters(self._folder / "counters", self.simulation.mhz(self._role))
 
     def is_up(self) -> bool:
         return self._qemu is not None and self._qemu.poll() is None and self._connection.is_open()
@@ -71,7 +75,7 @@ class Guest:
         argv = [
             str(self._emulator / "qemu"), "-L", str(self._emulator), "-name", f"iommulab-{self._role}",
             "-nodefaults", "-display", "none", "-no-reboot",
-            *self._simulation.clock(self._role, self.counters.file.name),
+            *self.simulation.clock(self._role, self.counters.file.name),
             "-serial", "file:console", "-qmp", f"unix:{self._folder / 'monitor'},server=on,wait=off",
             # Both virtio devices bypass the IOMMU, so only the test device is translated.
             "-drive", "file=disk,format=qcow2,if=virtio,cache=unsafe",
@@ -134,12 +138,14 @@ class Guest:
 
     def ask(self, command: str, arguments: Mapping[str, object] | None = None) -> Any:
         """Sends a QMP command, and returns QEMU's answer."""
+        return self.ask_each(command, [arguments])[0]
 
-        async def converse() -> object:
+    def ask_each(self, command: str, arguments: Sequence[Mapping[str, object] | None]) -> list[Any]:
+        async def converse() -> list[object]:
             client = QMPClient()
             await client.connect(str(self._folder / "monitor"))
             try:
-                return await client.execute(command, arguments)
+                return [await client.execute(command, each) for each in arguments]
             finally:
                 await client.disconnect()
 

@@ -1,20 +1,23 @@
 """Turns the emulated machines that an inventory asks for into QEMU's options."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from iommulab.model import devices
 from iommulab.model.architectures import Architecture
+from iommulab.model.point import Variables
 from iommulab.parsers import exposure
 from iommulab.support.errors import InputError
+from iommulab.testbeds.config import Shape, setting_of
 from iommulab.testbeds.inventory.loading import Inventory
-from iommulab.testbeds.qemu.simulation import Simulation
+from iommulab.testbeds.qemu.simulation import VARIABLES, Simulation
 
 MACS = {"dut": "52:54:00:10:00:01", "generator": "52:54:00:10:00:02"}
 # With any other options, QEMU's main thread would send the frames, by the wall clock.
 _VIRTIO_NET = "virtio-net-pci,ioeventfd=off,tx=timer,x-txtimer=0"
 _DUT_NICS = {
-    "vmxnet3": "vmxnet3",
+    "vmxnet3": "vmxnet3,x-queues={queues}",
     "e1000e": "e1000e",
     "igb": "igb",
     # Without these options, virtio bypasses the IOMMU.
@@ -23,6 +26,8 @@ _DUT_NICS = {
 DISK_SERIAL, _DISK_SLOT, _USUAL_DISK_MIB = "iommulab", "11", 64
 _DEFAULT_CPUS = {"dut": 2, "generator": 1}
 _USUAL_LINK_BPS = 25_000_000_000
+MOST_CORES = 16  # that a point can ask for, and vmxnet3's queues
+_MIB_PER_CORE = 128  # at least, for its rings and sockets
 
 
 @dataclass(frozen=True)
@@ -33,22 +38,58 @@ class Machines:
     caching_mode: bool
     cpus: dict[str, int]  # by role
     memory_mib: dict[str, int]
-    disk_mib: int = 0
+    disk_mib: int = _USUAL_DISK_MIB
+    packages: int = 1  # of the DUT
+    queues: int = 1
     link_bps: int = _USUAL_LINK_BPS
     simulation: Simulation = field(default_factory=Simulation)
 
     @classmethod
     def of(cls, inventory: Inventory, architecture: Architecture) -> "Machines":
+        cpus = {host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts}
         return cls(
             architecture=architecture,
             nic=inventory.get("qemu_nic", "vmxnet3"),
             iommu_vendor=_iommu_vendor(inventory, architecture),
-            disk_mib=inventory.get("qemu_disk_mib", 0 if inventory.generator else _USUAL_DISK_MIB),
+            disk_mib=inventory.get("qemu_disk_mib", _USUAL_DISK_MIB),
             caching_mode=inventory.get("qemu_caching_mode", False),
-            cpus={host.role: host.get("qemu_cpus", _DEFAULT_CPUS[host.role]) for host in inventory.hosts},
+            cpus=cpus,
+            queues=min(cpus["dut"], MOST_CORES),
             memory_mib={host.role: host.get("qemu_memory_mib", 1024) for host in inventory.hosts},
             link_bps=inventory.get("link_rate", _USUAL_LINK_BPS),
             simulation=Simulation.of(inventory),
+        )
+
+    def shape_of(self, variables: Variables) -> Shape:
+        """Gives what a point needs beyond these machines. Its NIC has a queue for each of its cores."""
+        cores, packages = int(variables.get("CORES", self.cpus["dut"])), int(variables.get("PACKAGES", 1))
+        # The samplers take one core more. A hypervisor, with its sidecore or dom0, takes as many again.
+        own = int(variables.get("CORES", 0))
+        needed = 2 * max(own, 1) if setting_of(variables).hypervisor else own + 1 if own else cores
+        asked = {"cpus": packages * math.ceil(max(needed, self.cpus["dut"]) / packages), "packages": packages}
+        if devices.of(variables) == devices.NIC:
+            if self.nic == "vmxnet3":  # its driver cannot change their number
+                queues = variables.get("QUEUES", "cores")
+                asked["queues"] = min(cores if queues == "cores" else int(queues), MOST_CORES)
+            if "PACE_GBPS" in variables:
+                asked["link_bps"] = math.ceil(float(variables["PACE_GBPS"]) * 1e9)
+        asked |= {name.lower(): int(variables[name]) for name in VARIABLES if name in variables}
+        usual = vars(self) | vars(self.simulation) | {"cpus": self.cpus["dut"]}
+        return tuple((name, value) for name, value in asked.items() if value != usual[name])
+
+    def shaped(self, shape: Shape) -> "Machines":
+        asked = dict(shape)
+        cpus = asked.get("cpus", self.cpus["dut"])
+        constants = {name: value for name, value in shape if name.upper() in VARIABLES}
+        grown_mib = _MIB_PER_CORE * min(cpus, MOST_CORES) if "cpus" in asked else 0
+        return replace(
+            self,
+            cpus=self.cpus | {"dut": cpus},
+            memory_mib=self.memory_mib | {"dut": max(self.memory_mib["dut"], grown_mib)},
+            packages=asked.get("packages", self.packages),
+            queues=asked.get("queues", self.queues),
+            link_bps=asked.get("link_bps", self.link_bps),
+            simulation=replace(self.simulation, **constants),
         )
 
     @property
@@ -67,7 +108,7 @@ class Machines:
         return [
             *self.architecture.qemu_machine(runs_hypervisor=False),
             *self._size("generator"),
-            *self._test_nic("generator", _VIRTIO_NET, link),
+            *self._test_nic("generator", f"{_VIRTIO_NET},speed={self.link_bps // 10**6}", link),
         ]
 
     def dut(self, is_off: bool, guest_memory_mib: int = 0) -> list[str]:
@@ -90,7 +131,8 @@ class Machines:
         ]
 
     def dut_nic(self, link: int) -> list[str]:
-        return self._test_nic("dut", f"{_DUT_NICS[self.nic]},addr={self._dut_nic_slot}", link)
+        device = _DUT_NICS[self.nic].format(queues=self.queues)
+        return self._test_nic("dut", f"{device},addr={self._dut_nic_slot}", link)
 
     def dut_disk(self, file: Path) -> list[str]:
         """Gives the test disk's options. The file lies in the guest's folder."""
@@ -107,7 +149,8 @@ class Machines:
         ]
 
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:
-        return ["-smp", str(self.cpus[role]), "-m", str(self.memory_mib[role] + extra_mib)]
+        packages = self.packages if role == "dut" else 1
+        return ["-smp", f"{self.cpus[role]},sockets={packages}", "-m", str(self.memory_mib[role] + extra_mib)]
 
 
 def _iommu_vendor(inventory: Inventory, architecture: Architecture) -> str:

@@ -67,7 +67,9 @@ class OpenGuests(OpenTestbed):
 
     def __init__(self, unopened: Testbed, machines: Machines, scratch: Path) -> None:
         super().__init__(unopened)
-        self._machines, self._scratch = machines, scratch
+        self._usual, self._scratch = machines, scratch
+        self._machines = machines  # of this boot
+        self._generator_as_started: object = None
         self.builds = builds = GuestBuilds(self.inventory, scratch)
         self._kernels: dict[str, tuple[Path, Kernel]] = {}
         self._provisioned: set[frozenset[str]] = set()  # the roles of each time
@@ -94,22 +96,23 @@ class OpenGuests(OpenTestbed):
         return file
 
     def describe(self) -> dict[str, Any]:
-        return self.hardware() | ({"pair": self.inventory.label} if self.inventory.label else {})
+        """Names no pair, since simulated ones cannot differ. A point's variables say how it is shaped."""
+        return self.hardware()
 
     def hardware(self) -> dict[str, Any]:
         return {
             "kind": "qemu",
             "qemu": qemu.VERSION,
             "emulator": self._emulator.name,
-            "simulation": dataclasses.asdict(self._machines.simulation),
-            "nic": self._machines.nic,
-            "link_bps": self._machines.link_bps,
-            "iommu": self._machines.iommu_vendor,
-            "caching_mode": self._machines.caching_mode,
-            "cpus": self._machines.cpus,
-            "memory_mib": self._machines.memory_mib,
+            "simulation": dataclasses.asdict(self._usual.simulation),
+            "nic": self._usual.nic,
+            "link_bps": self._usual.link_bps,
+            "iommu": self._usual.iommu_vendor,
+            "caching_mode": self._usual.caching_mode,
+            "cpus": self._usual.cpus,
+            "memory_mib": self._usual.memory_mib,
             "image": self._image.name,
-            **({"disk_mib": self._machines.disk_mib} if self._machines.disk_mib else {}),
+            "disk_mib": self._usual.disk_mib,
         } | {f"program {file.name}": cache.sha256(file)[:16] for file in self.unopened.programs}
 
     def kernel(self, config: BootConfig) -> Kernel:
@@ -119,11 +122,15 @@ class OpenGuests(OpenTestbed):
         self._in_use = {
             host.role: self._guests[host.role] for host in self.inventory.hosts_for(config.device)
         }
+        self._machines = machines = self._usual.shaped(config.shape)
+        generator, wanted = self._in_use.get("generator"), (machines.link_bps, machines.simulation.of_link())
+        if generator and wanted != self._generator_as_started:
+            generator.flush_disk()
+            generator.stop()
         self._start_dut(config)
-        if (generator := self._in_use.get("generator")) and not generator.is_up():
-            generator.start(
-                self._machines.generator(self._link), self._image, [_LEAST_TCP_TIMEOUT], self._link
-            )
+        if generator and not generator.is_up():
+            generator.simulation, self._generator_as_started = machines.simulation, wanted
+            generator.start(machines.generator(self._link), self._image, [_LEAST_TCP_TIMEOUT], self._link)
             generator.connect()
         self._guests["dut"].connect()
         return {role: guest.endpoint for role, guest in self._in_use.items()}
@@ -139,6 +146,9 @@ class OpenGuests(OpenTestbed):
 
     def is_steady(self) -> bool:
         return bool(self._in_use) and all(guest.is_up() for guest in self._in_use.values())
+
+    def link_bps(self) -> int:
+        return self._machines.link_bps
 
     def last_words(self) -> str:
         return "; ".join(filter(None, (guest.last_words() for guest in self._guests.values())))
@@ -168,6 +178,7 @@ class OpenGuests(OpenTestbed):
         machine += machines.dut_nic(self._link) if is_nic else machines.dut_disk(self.disk_file)
         xen = config.rules.xen_parameters(config, self.unopened.guest_memory_mib)
         dut.flush_disk()
+        dut.simulation = machines.simulation
         dut.start(machine, self._kernel(config.kernel)[0], parameters, self._link, xen)
 
     def _kernel(self, name: str) -> tuple[Path, Kernel]:

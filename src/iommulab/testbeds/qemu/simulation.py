@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, fields
 
+from iommulab.model.point import Variable
 from iommulab.model.roles import ROLES
+from iommulab.support import values
 from iommulab.testbeds.inventory.loading import Inventory
+from iommulab.testbeds.inventory.variables import READERS
 
 # The generator's one core must outrun 16 of the DUT's, at work that costs both sides about the same.
 _GENERATOR_SPEED = 32
@@ -39,6 +42,10 @@ class Simulation:
     def of(cls, inventory: Inventory) -> "Simulation":
         return cls(**{each.name: inventory.get(f"qemu_{each.name}", each.default) for each in fields(cls)})
 
+    def of_link(self) -> tuple[int, ...]:
+        """Gives the constants that the generator has too."""
+        return self.clock_mhz, self.step_ns, self.link_latency_ns, self.nic_buffer_kib
+
     def mhz(self, role: str) -> int:
         return self.clock_mhz * (_GENERATOR_SPEED if role == "generator" else 1)
 
@@ -66,3 +73,12 @@ class Simulation:
         wire = f"fd={descriptor},end={ROLES.index(role)},rate={bits_per_s},latency={self.link_latency_ns}"
         nic = f"frame-time={self.frame_ns if role == 'dut' else 0},buffer={self.nic_buffer_kib}K"
         return ["-netdev", f"simlink,id=test,{wire},{nic}"]
+
+
+# A sweep can change any constant, to take away the cause of an effect.
+VARIABLES = {
+    each.name.upper(): Variable(
+        values.word_or("usual", READERS[f"iommulab_qemu_{each.name}"]), neutral="usual"
+    )
+    for each in fields(Simulation)
+}

@@ -8,6 +8,7 @@ from iommulab.support.checks import Check
 from iommulab.testbeds import obstacles
 from iommulab.testbeds.base import Testbed
 from iommulab.testbeds.config import BootConfig
+from iommulab.testbeds.qemu import simulation
 from iommulab.testbeds.servers.survey import Disk, Nic, Survey
 from iommulab_analysis.catalogue import drivers
 
@@ -19,6 +20,8 @@ def obstacle(testbed: Testbed, dut: Survey, config: BootConfig, variables: Varia
     architecture = ARCHITECTURES.get(dut["machine"], testbed.architecture)
     if reason := obstacles.of_machine(config, testbed.devices, architecture, dut.iommu_vendor):
         return reason
+    if constants := variables.keys() & simulation.VARIABLES:
+        return f"only the QEMU pair can change {min(constants)}"
     if config.variant.group_type == "none" and architecture.why_never_off:
         return architecture.why_never_off
     device = dut.device(config.device, testbed.devices[config.device])

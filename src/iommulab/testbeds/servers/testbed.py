@@ -50,7 +50,6 @@ class ServersTestbed(Testbed):
         self._may_reboot = inventory.dut.get("reboot", False)
         self.only_switches = not self._may_reboot and inventory.dut.get("switch", False)
         self.guest_memory_mib = inventory.get("guest_memory_mib", 2048)
-        self.expected = {"link_bps": inventory.get("link_rate", _ASSUMED_LINK_BPS)}
         link = (
             ""
             if inventory.get("link_rate") or not inventory.generator
@@ -88,6 +87,9 @@ class ServersTestbed(Testbed):
             closing_seconds=reboot_seconds + _RESTORE_SECONDS,
             reboots_around=2 if may_reboot else 0,
         )
+
+    def expected(self, variables: Variables) -> dict[str, object]:
+        return {"link_bps": self.inventory.get("link_rate", _ASSUMED_LINK_BPS)}
 
     def check_bootable(self, config: BootConfig) -> None:
         if config.variant.name != CURRENT and not self._may_reboot and not self.only_switches:

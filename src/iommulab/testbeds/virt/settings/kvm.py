@@ -37,8 +37,8 @@ class Samecore(Hosted):
         return replace(config, variant=replace(config.variant, mode_parameters=parameters))
 
     def machine(self, config: BootConfig) -> BootConfig:
-        """Gives the host's configuration, which is the same for all KVM guests."""
-        return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name)
+        """Gives the host's configuration, which is the same for all KVM guests on one machine."""
+        return BootConfig(variants.catalogue()["strict"], "distro", Samecore.name, shape=config.shape)
 
     def obstacle(self, config: BootConfig, variables: Variables) -> str | None:
         may_defer = (
@@ -49,7 +49,7 @@ class Samecore(Hosted):
         return None
 
     def pending_builds(self) -> list[str]:
-        return [] if qemu.is_built(host=_HOST) else ["QEMU with the sidecore"]
+        return [] if qemu.is_built(host=_HOST) else ["QEMU"]
 
     def host_files(self, scratch: Path) -> list[Path]:
         """Both KVM settings run this QEMU, so they differ by the sidecore alone."""

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import commands
+import constants
 import inputs
 import instructions
 import on_qemu
@@ -22,6 +23,7 @@ PARTS = {
     "distance": over_loopback.distant_controller,
     "instructions": instructions.lines,
     "simulation": simulation.lines,
+    "constants": constants.lines,
     "speed": speed.lines,
     "pairs": over_loopback.many_pairs,
     "plans": plans.lines,

@@ -195,7 +195,7 @@ class Results:
 
     def _fullest(self, runs: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
         if "CORES" in axes:
-            axes = [*axes, migration.VARIABLE]
+            axes = [*axes, migration.VARIABLE, *(["DURATION"] if runs.simulated.all() else [])]
         if "SETTING" not in axes:
             return self._best_group(runs, axes)
         together = self._best_group(runs, [*axes, *_OF_A_SETTING])

@@ -57,6 +57,23 @@ def test_each_verdict_can_occur(tmp_path, eiovar, simulated, verdict, reason):
     assert reason in finding.reason
 
 
+@pytest.mark.parametrize(("simulated", "verdict"), [(True, "not measured"), (False, "reproduced")])
+def test_a_number_that_follows_from_a_constant_is_judged_only_on_hardware(tmp_path, simulated, verdict):
+    claim = dataclasses.replace(SPEED_UP, constant="frame_ns")
+    finding = findings.judge(speeds(tmp_path, [235, 237, 240], [99, 100, 101], simulated), claim)
+    assert (finding.verdict, "frame_ns" in finding.reason) == (verdict, simulated)
+
+
+@pytest.mark.parametrize(
+    ("eiovar", "simulated", "is_explained"),
+    [([70, 75, 80], True, True), ([235, 237, 240], True, False), ([70, 75, 80], False, False)],
+)
+def test_a_known_cause_is_given_only_where_the_pair_differs(tmp_path, eiovar, simulated, is_explained):
+    claim = dataclasses.replace(SPEED_UP, differs_since="it has no caches")
+    finding = findings.judge(speeds(tmp_path, eiovar, [99, 100, 101], simulated), claim)
+    assert ("since it has no caches" in finding.reason) == is_explained
+
+
 def test_swapping_two_variants_data_turns_a_verdict(tmp_path):
     other = {"identity-percpu": "rbtree-deferred", "rbtree-deferred": "identity-percpu"}
     runs = [run for run in Campaign(FROZEN).runs() if run.experiment == "atc15/page-tables"]
@@ -100,7 +117,9 @@ def test_each_side_of_a_claim_is_one_point_of_the_paper_s_sweep(npf):
     for claim in measurable:
         for side in (*claim.points, *claim.control):
             wanted = {name: value for name, value in side.items() if name.isupper()}
-            assert sum(wanted.items() <= p.items() for p in points[claim.experiment]) == 1, claim.id
+            # A claim is judged on each of FAST'15's two links in turn.
+            links = [p.get("PACE_GBPS") for p in points[claim.experiment] if wanted.items() <= p.items()]
+            assert len(set(links)) == len(links) > 0, claim.id
 
 
 def test_a_trend_sets_a_run_s_end_against_its_start(tmp_path):

@@ -79,6 +79,12 @@ def _at_least(column: str, what: str) -> Callable[[Sides, float], str]:
     return check
 
 
+def _cores(sides: Sides, least: int) -> str:
+    """Goes by the largest machine, since the simulated pair has only as many cores as a point uses."""
+    found = max(_column(sides, "dut_cores"), default=least)
+    return f"it takes {least} physical cores, not {found:g}" if found < least else ""
+
+
 def _iommu(sides: Sides, vendor: str) -> str:
     others = set(_column(sides, "dut_iommu")) - {vendor}
     return f"it takes the IOMMU of {vendor}, and this one is {min(others)}'s" if others else ""
@@ -94,7 +100,7 @@ CHECKS: dict[str, Callable[[Sides, Any], str]] = {
     "not_link_gbps": _other_link,
     "spare_link": _spare_link,
     "spare_cpu": _spare_cpu,
-    "cores": _at_least("dut_cores", "physical cores"),
+    "cores": _cores,
     "packages": _at_least("dut_packages", "processor packages"),
     "seconds": _at_least("DURATION", "seconds of load"),
     "iterations": _at_least("WORKLOAD_ITERATIONS", "iterations"),

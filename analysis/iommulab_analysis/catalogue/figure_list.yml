@@ -13,6 +13,8 @@
 - {id: newer-receiving, experiments: newer/receiving}
 - {id: newer-sending, experiments: newer/sending}
 - {id: newer-hint, experiments: newer/hint}
+- id: effects-causes
+  experiments: [effects/misses, effects/locks, effects/rings, effects/teardown, effects/mapping]
 
 - {id: disk-modes, experiments: disk/reads, first: 1}
 - {id: disk-blocks, experiments: disk/blocks}

@@ -43,6 +43,8 @@ class Claim:
     over: dict[str, Value] | None = None  # makes it a ratio
     trend: Literal["iteration", "elapsed"] | None = None  # makes it the ratio of a run's end to its start
     needs: str = ""  # why no run can measure it
+    constant: str = ""  # of the simulated pair, which sets its number there
+    differs_since: str = ""  # why the simulated pair does not show it, where that is known
     conditions: dict[str, Any] = field(default_factory=dict)  # see conditions.py
     control: tuple[dict[str, Value], ...] = ()  # the points of what the paper contrasts it with
     side_of_control: int = 0  # 1 if the paper has it above its control, and -1 if below
@@ -58,6 +60,10 @@ class Claim:
     @property
     def is_bound(self) -> bool:
         return math.isinf(self.low) or math.isinf(self.high)
+
+    @property
+    def why_an_input(self) -> str:
+        return f"it takes hardware, since the simulated value follows from the constant {self.constant}"
 
     @property
     def published_text(self) -> str:

@@ -145,6 +145,8 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
         )
 
     found, contrast = measuring.value(claim, sides), None
+    if claim.constant and simulated:
+        return replace(unjudged, reason=claim.why_an_input, measured=found, runs=int(count))
     if control:
         with_control = results.select_points(claim.experiment, axes, [*points, *control]).runs
         # The control must have run under the conditions of the claim's own runs.
@@ -152,7 +154,9 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     verdict, reason = rules.verdict(claim, found, int(count), simulated, contrast)
     if refusals := caveats.refusals(runs):
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
+    is_explained = claim.differs_since and simulated and verdict in (rules.CONTRADICTED, rules.INCONCLUSIVE)
     notes = [
+        *([f"the pair differs since {claim.differs_since}"] if is_explained else []),
         *(f"its runs differ in {clause}" for clause in in_force.unasked_differences(pd.concat(sides))),
         *(f"it leaves out {clause}" for clause in selection.left_out),
     ]

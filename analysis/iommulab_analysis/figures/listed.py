@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from iommulab_analysis.catalogue import figure_list
+from iommulab_analysis.catalogue.effects import effects
 from iommulab_analysis.figures.captioned import CaptionedFigure
 from iommulab_analysis.figures.chart import Chart
 from iommulab_analysis.results import Results
@@ -63,6 +64,9 @@ def draw(identifier: str, results: Results) -> CaptionedFigure:
     module, name = row.drawn_by.split(".")
     function = getattr(importlib.import_module(f"{__package__}.{module}"), name)
     figure: CaptionedFigure = function(Source(results, row))
+    for effect in effects():
+        if effect.figure == identifier and effect.caveat and figure.runs.simulated.any():
+            figure.remark(effect.caveat)
     return figure
 
 

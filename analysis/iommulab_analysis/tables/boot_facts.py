@@ -27,8 +27,8 @@ def add_columns(runs: pd.DataFrame, boots: Mapping[str, Boot]) -> pd.DataFrame:
     fresh_start = facts.fresh_start.astype(object).fillna(runs.boot.astype(object)).fillna(runs.id)
     facts = facts.fillna(_UNKNOWN)
     if "PACE_GBPS" in runs:
-        is_slowed = runs.link_bps > runs.PACE_GBPS * 1e9
-        facts["nic"] = facts.nic.mask(is_slowed, facts.nic + runs.PACE_GBPS.map(" at {:g} Gb/s".format))
+        paced_gbps = runs.PACE_GBPS.clip(upper=runs.link_bps / 1e9)
+        facts["nic"] = facts.nic.mask(paced_gbps.notna(), facts.nic + paced_gbps.map(" at {:g} Gb/s".format))
     return runs.assign(**facts.assign(fresh_start=fresh_start))
 
 

@@ -69,7 +69,8 @@
     - {id: tree-share, section: 3, statement: "The tree, 16 cores: cycles spent on the allocator's lock and work",
        of: {VARIANT: rbtree-deferred}, metric: allocator_percent, published: 60, above: {VARIANT: magazine-percpu}}
     - {id: allocator-lock, section: 3.1, statement: "EiovaR, 16 cores: cycles waiting for the allocator's lock",
-       metric: allocator_lock_percent, published: 31.9, above: {VARIANT: magazine-percpu}}
+       metric: allocator_lock_percent, published: 31.9, above: {VARIANT: magazine-percpu},
+       differs_since: &allocator_lock "it has no caches, so a lock passes between cores at no cost"}
     - {id: invalidation-lock, section: 3.2, statement: "EiovaR, 16 cores: cycles waiting for the invalidation lock",
        metric: invalidation_lock_percent, published: 21.7, above: {VARIANT: magazine-percpu}}
     - {id: page-table-share, section: 3.3, statement: "EiovaR, 16 cores: cycles spent on page tables",
@@ -87,10 +88,11 @@
   cause: work
   claims:
     - {id: latency-1, statement: "off: latency on one core",
-       of: {VARIANT: "off", CORES: 1}, scale: 1000000, unit: " µs", published: 29, cause: round-trip}
+       of: {VARIANT: "off", CORES: 1}, scale: 1000000, unit: " µs", published: 29, cause: round-trip,
+       constant: link_latency_ns}
     - {id: latency-16, statement: "off: latency on 16 cores",
        of: {VARIANT: "off", CORES: 16}, scale: 1000000, unit: " µs", published: 41,
-       conditions: {cores: 16, packages: 2}, cause: round-trip}
+       conditions: {cores: 16, packages: 2}, cause: round-trip, constant: link_latency_ns}
     - {id: eiovar-latency-1, statement: "One core: EiovaR adds 1.2 µs to 29",
        at: {CORES: 1}, of: {VARIANT: eiovar-deferred}, over: {VARIANT: "off"}, published: 1.04}
     - {id: eiovar-latency-16, statement: "16 cores: EiovaR adds 10 µs to 41",
@@ -116,7 +118,8 @@
        at: {CORES: 9}, of: {VARIANT: kmalloc-percpu}, published: 0.915}
     - {id: memcached-eiovar-16, statement: "memcached, 16 cores: EiovaR against off",
        at: {CORES: 16}, of: {VARIANT: eiovar-deferred}, published: 0.4, below: {VARIANT: kmalloc-percpu},
-       conditions: {cores: 16, packages: 2}, cause: contention}
+       conditions: {cores: 16, packages: 2}, cause: contention,
+       differs_since: *allocator_lock}
 
 - figure: fig6
   section: 6.1

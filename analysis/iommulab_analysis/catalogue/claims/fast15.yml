@@ -44,10 +44,12 @@
     - {id: strict-as-deferred, figure: fig11, statement: Strict EiovaR's throughput against the deferred tree's,
        over: {VARIANT: rbtree-deferred}, metric: throughput_bps, published: [0.97, 1.05], cause: invalidation}
     - {id: strict-cpu, figure: fig11, statement: "Strict, Broadcom: EiovaR's CPU against the tree's",
-       over: {VARIANT: rbtree-strict}, metric: cpu_percent, published: 0.53, conditions: {link_gbps: 10}}
+       over: {VARIANT: rbtree-strict}, metric: cpu_percent, published: 0.53, conditions: {link_gbps: 10},
+       differs_since: &strict_cpu "its core cannot fill the link, so both allocators use all of it"}
     - {id: deferred-cpu, figure: fig11, statement: "Deferred, Broadcom: EiovaR's CPU against the tree's",
        of: {VARIANT: eiovar-deferred}, over: {VARIANT: rbtree-deferred}, metric: cpu_percent, published: 0.79,
-       conditions: {link_gbps: 10}}
+       conditions: {link_gbps: 10},
+       differs_since: *strict_cpu}
     - {id: small-messages, figure: fig11, statement: At 64 B the allocator leaves throughput unchanged,
        at: {MESSAGE_BYTES: 64}, over: {VARIANT: rbtree-strict}, metric: throughput_bps, published: 1}
 
@@ -296,7 +298,7 @@
 - figure: table3
   section: Table 3
   kind: time
-  needs: a FreeBSD DUT
+  needs: a FreeBSD DUT, which is not built, since today's FreeBSD has the authors' own fix
   unit: " cycles"
   cause: work
   claims:

@@ -9,7 +9,7 @@
   claims:
     - {id: off-rate, figure: fig1, statement: "MTU 1,500: off reaches 185 of 200 Gb/s",
        of: {VARIANT: "off"}, metric: link_percent, unit: "%", published: 92.5, conditions: {link_gbps: 200, cores: 16},
-       cause: link}
+       cause: link, constant: frame_ns}
     - {id: on-rate, figure: fig1, statement: "MTU 1,500: 150 Gb/s with the IOMMU against 185 without",
        of: {VARIANT: lazy}, over: {VARIANT: "off"}, published: 0.81, below: {VARIANT: lazy, RATE: 50},
        conditions: {link_gbps: 200, cores: 16, iommu: intel}}
@@ -18,16 +18,19 @@
        conditions: {link_gbps: 200, cores: 16, iommu: intel}}
     - {id: below-wall, figure: fig2, statement: "MTU 1,500: nothing is lost at 100 Gb/s, below the wall at 130",
        at: {RATE: 50}, of: {VARIANT: lazy}, over: {VARIANT: "off"}, published: 1,
-       conditions: {link_gbps: 200, cores: 16, iommu: intel}}
+       conditions: {link_gbps: 200, cores: 16, iommu: intel},
+       differs_since: &below_wall "its NIC waits for one walk at a time, and meets the wall sooner"}
     - {id: misses-1500, figure: fig2, statement: "Misses per MiB at MTU 1,500",
        at: {RATE: 50}, of: {VARIANT: lazy}, kind: count, metric: iotlb_misses_per_mib, published: 420,
        conditions: {link_gbps: [0, 200], iommu: intel}}
     - {id: misses-step, figure: fig2, statement: "Misses step up past the wall, read as by 10% or more",
        at: {VARIANT: lazy}, of: {RATE: 100}, over: {RATE: 50}, kind: count, metric: iotlb_misses_per_mib, at_least: 1.1,
-       conditions: {link_gbps: 200, cores: 16, iommu: intel}}
+       conditions: {link_gbps: 200, cores: 16, iommu: intel},
+       differs_since: *below_wall}
     - {id: later-wall, figure: fig3, statement: "MTU 3,690: nothing is lost up to the wall at 150 Gb/s",
        at: {MTU: 3690, RATE: 75}, of: {VARIANT: lazy}, over: {VARIANT: "off"}, published: 1,
-       conditions: {link_gbps: 200, cores: 16, iommu: intel}}
+       conditions: {link_gbps: 200, cores: 16, iommu: intel},
+       differs_since: *below_wall}
     - {id: misses-3690, figure: fig3, statement: "Misses per MiB at MTU 3,690",
        at: {MTU: 3690, RATE: 50}, of: {VARIANT: lazy}, kind: count, metric: iotlb_misses_per_mib, published: 360,
        conditions: {link_gbps: [0, 200], iommu: intel}}

@@ -3,7 +3,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import cli, make_run, write
+from helpers import cli, make_run, qemu_inventory, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,7 +48,7 @@ def test_hosts_that_make_no_pairs_are_refused(tmp_path, duts, generators, cause)
 
 def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experiment(tmp_path):
     names = ("memcached", "memcached-baseline", "drops", "modes")
-    one = json.loads(cli("plan", *names, "--json").out)
+    one = json.loads(cli("plan", *names, "--json", "-i", qemu_inventory(tmp_path)).out)
     two = json.loads(cli("plan", *names, "--json", "-i", lab(tmp_path, "ab", "gh")).out)
     assert two["runs"] == one["runs"]
     assert two["seconds"] - two["build_seconds"] < 0.7 * (one["seconds"] - one["build_seconds"])

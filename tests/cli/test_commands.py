@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import IOMMULAB, ROOT, cli, write
+from helpers import IOMMULAB, ROOT, cli, qemu_inventory, write
 
 from iommulab.planning import experiments
 from iommulab.support import version
@@ -16,15 +16,16 @@ from iommulab.support import version
     [([], [4, 2, 2, 2, 2, 2, 2]), (["--boot-each-variant"], [4, 4, 4, 4])],
     ids=["off is booted, and the other three switched to for each repetition", "each is booted"],
 )
-def test_plan_shares_boots_and_names_what_cannot_be_measured(options, runs_of_a_round):
-    sweep = ["modes", "--set", "CORES=1,64", "cores", "--repetitions", "4", "--rounds", "2"]
-    planned = json.loads(cli("plan", *sweep, *options, "--json").out)
+def test_plan_shares_boots_and_names_what_cannot_be_measured(tmp_path, options, runs_of_a_round):
+    sweep = ["modes", "--set", "CORES=1,64", "cores", "--set=PACE_GBPS=25", "--repetitions=4", "--rounds=2"]
+    planned = json.loads(cli("plan", *sweep, *options, "-i", qemu_inventory(tmp_path), "--json").out)
     steps = len(runs_of_a_round)
     assert [boot["round"] for boot in planned["boots"]] == [1] * steps + [2] * steps
     for number in (1, 2):
         runs = [boot["runs"] for boot in planned["boots"] if boot["round"] == number]
         assert sorted(runs, reverse=True) == runs_of_a_round
-    assert {point["reason"] for point in planned["not_measurable"]} == {"the DUT has 2 cores"}
+    reasons = {point["reason"] for point in planned["not_measurable"]}
+    assert reasons == {"the pair gives a point at most 16 cores"}
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,10 @@ def campaign(tmp_path_factory):
     scripts["noisy"] = script("netperf-rx", rest=NOISE)
     scripts["profiled"] = script("netperf-rx", "VARIANT={strict,lazy}\nPROFILE=on")
     scripts["from-dut"] = script("netperf-rx", "VARIANT=strict\nNETPERF_TEST=TCP_MAERTS")
-    scripts["no-iotlb"] = script("iperf2-rx", "VARIANT=lazy\nIOTLB_ENTRIES=1", "%include counters/iotlb.npf")
-    scripts["usual-iotlb"] = script("iperf2-rx", "VARIANT=lazy", "%include counters/iotlb.npf")
+    # With the usual time for a walk, the one core would be the limit at either size.
+    slow_walks, counters = "VARIANT=lazy\nWALK_READ_NS=1000", "%include counters/iotlb.npf"
+    scripts["no-iotlb"] = script("iperf2-rx", f"{slow_walks}\nIOTLB_ENTRIES=1", counters)
+    scripts["usual-iotlb"] = script("iperf2-rx", slow_walks, counters)
     scripts |= {"busy-generator": BUSY_GENERATOR, "slow": SLOW_TO_SIMULATE}
     return run_campaign(home, *(write(home / f"{name}.npf", content) for name, content in scripts.items()))
 
@@ -93,7 +95,7 @@ def test_a_smaller_iotlb_misses_more_and_only_for_its_point(campaign):
     small, usual = (run_of(campaign, name, "lazy") for name in ("no-iotlb", "usual-iotlb"))
     assert (small.proof["iotlb_entries"], usual.proof["iotlb_entries"]) == (1, Simulation.iotlb_entries)
     assert small.metrics["iotlb_misses_per_mib"] > 2 * usual.metrics["iotlb_misses_per_mib"]
-    assert small.metrics["throughput_bps"] < usual.metrics["throughput_bps"]
+    assert small.metrics["throughput_bps"] < 0.7 * usual.metrics["throughput_bps"]
 
 
 def test_what_runs_before_and_after_the_load_is_not_counted(campaign):

@@ -1,4 +1,4 @@
-"""memcached, many requests at once, induced drops and DPDK, on one boot of real guests."""
+"""memcached, many requests at once, induced drops and DPDK, on real guests."""
 
 import re
 

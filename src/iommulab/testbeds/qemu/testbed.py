@@ -55,7 +55,7 @@ class QemuTestbed(Testbed):
             pass_overhead_seconds=1.6,
             guest_pass_overhead_seconds=2,
             slowdown=40,
-            slowdown_per_core=35,
+            slowdown_per_core=20,
         )
 
     def shape_of(self, variables: Variables) -> Shape:

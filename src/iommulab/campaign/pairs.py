@@ -47,9 +47,10 @@ class Pairs:
         self._promised = {run.key for run in goals.runs_of(promised)}
         self._pairs = {pair.inventory.label: pair for pair in whole.pairs}
         self._deadlines = {label: Deadline(pair.estimates, deadline) for label, pair in self._pairs.items()}
-        groups = {assignment.group_of(experiment.name): 0.0 for experiment in whole.experiments}
+        self._groups = groups = assignment.Groups.for_pairs(whole.steps, whole.pairs, deadline != math.inf)
+        every_group = dict.fromkeys(map(groups.of, goals.runs_of(whole.goals)), 0.0)
         self._assigner = assignment.Assigner(
-            self._pairs, groups | assignment.seconds_by_group(whole.steps, whole.testbed)
+            self._pairs, every_group | groups.seconds(whole.steps, whole.testbed)
         )
         self._runners: dict[str, Runner] = {}
         self._waiting: dict[str, list[Goal]] = {}  # for a build
@@ -141,14 +142,12 @@ class Pairs:
         pending = {run.key for run in runner.recorder.pending(ready)}
         if pending or not all(map(builds.is_ready, configs)):
             self._try_link_and_boot(pair)
-        stored = Counter(assignment.group_of(run.experiment.name) for run in ready if run.key not in pending)
-        # Simulated pairs all count a stored run as theirs. The one that has just made it keeps its group.
-        stored.update(assignment.group_of(run.experiment.name) for run in ready if runner.has_seen(run))
+        stored = Counter(self._groups.of(run) for run in ready if run.key not in pending)
         self._assigner.join(label, text.digest(pair.hardware()), stored)
         if label:
             pair.name = self._series_name(label)
         while share := self._assigner.next_share(label):
-            self._run_as_built(label, assignment.goals_of(self._goals, share), builds)
+            self._run_as_built(label, self._groups.goals_of(self._goals, share), builds)
         self.failures += builds.failures
 
     def _build(self, pair: OpenTestbed, measurable: list[Goal], configs: list[BootConfig]) -> None:
@@ -163,6 +162,8 @@ class Pairs:
             is_first = not pair.inventory.dut.pair_index
             if early and pair.unopened.measures_before_building and is_first and not has_deadline:
                 self._measure(label, early)
+                done = {run.key for run in goals.runs_of(early)}
+                self._goals = goals.narrowed(self._goals, lambda run: run.key not in done)
         for kernel in built:
             pair.builds.kernel(kernel)
         if pair.unopened.measures_before_building and has_deadline:
@@ -228,7 +229,7 @@ class Pairs:
     def _hand_over(self, label: str, error: Exception) -> None:
         self._lost.add(label)
         unfinished = self._unfinished(label) if label in self._runners else []
-        heirs = self._assigner.leave(label, (assignment.group_of(run.experiment.name) for run in unfinished))
+        heirs = self._assigner.leave(label, map(self._groups.of, unfinished))
         if label:
             _log.info(f"this pair is out: {error if isinstance(error, LabError) else repr(error)}")
         for heir, groups in heirs.items():

@@ -1,14 +1,14 @@
-"""Assigns whole experiments to identical pairs, so that no comparison spans two."""
+"""Shares runs among identical pairs. Servers get whole experiments, so that no comparison spans two."""
 
 import functools
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from iommulab.planning import plan
 from iommulab.planning.goals import Goal, narrowed
-from iommulab.planning.plan import Step
+from iommulab.planning.plan import PlannedRun, Step
 from iommulab.testbeds.base import Testbed
 from iommulab_analysis.catalogue import figure_list
 
@@ -22,19 +22,43 @@ def group_of(experiment: str) -> str:
     return max(drawn_with, key=len, default=[experiment])[0]
 
 
-def goals_of(goals: Iterable[Goal], groups: Collection[str]) -> list[Goal]:
-    return narrowed(goals, lambda run: group_of(run.experiment.name) in groups)
+@dataclass(frozen=True)
+class Groups:
+    """Says which runs stay on one pair. Those that it does not list stay with their experiment."""
 
+    listed: Mapping[object, str] = field(default_factory=dict)  # by the run's key
 
-def seconds_by_group(steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
-    by_group: dict[str, list[Step]] = defaultdict(list)
-    for step in steps:
-        runs = defaultdict(list)
-        for run in step.runs:
-            runs[group_of(run.experiment.name)].append(run)
-        for group, of_group in runs.items():
-            by_group[group].append(replace(step, runs=of_group))
-    return {group: plan.seconds(parts, testbed) for group, parts in by_group.items()}
+    @classmethod
+    def for_pairs(cls, steps: Sequence[Step], pairs: Sequence[Testbed], has_deadline: bool) -> "Groups":
+        """Simulated pairs cannot differ, so each boot goes to the one that is free first.
+
+        A deadline would then leave goals half done, since each pair chooses for itself what fits.
+        """
+        if len(pairs) == 1 or not pairs[0].is_simulated or has_deadline:
+            return cls()
+        busy = {f"part {number + 1} of the runs": 0.0 for number in range(len(pairs))}
+        listed: dict[object, str] = {}
+        for of_boot in plan.by_boot(steps):
+            group = min(busy, key=busy.__getitem__)
+            busy[group] += plan.seconds(of_boot, pairs[0])
+            listed |= {run.key: group for step in of_boot for run in step.runs}
+        return cls(listed)
+
+    def of(self, run: PlannedRun) -> str:
+        return self.listed.get(run.key) or group_of(run.experiment.name)
+
+    def goals_of(self, goals: Iterable[Goal], groups: Collection[str]) -> list[Goal]:
+        return narrowed(goals, lambda run: self.of(run) in groups)
+
+    def seconds(self, steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
+        by_group: dict[str, list[Step]] = defaultdict(list)
+        for step in steps:
+            runs = defaultdict(list)
+            for run in step.runs:
+                runs[self.of(run)].append(run)
+            for group, of_group in runs.items():
+                by_group[group].append(replace(step, runs=of_group))
+        return {group: plan.seconds(parts, testbed) for group, parts in by_group.items()}
 
 
 def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> dict[str, set[str]]:
@@ -48,7 +72,7 @@ def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> 
 
 
 class Assigner:
-    """Hands the groups of experiments to the pairs' threads. Each kind of hardware gets every group."""
+    """Hands the groups of runs to the pairs' threads. Each kind of hardware gets every group."""
 
     def __init__(self, pairs: Iterable[str], seconds: Mapping[str, float]) -> None:
         self._seconds, self._change = seconds, threading.Condition()

@@ -46,9 +46,10 @@ class PairPlan:
 def of(whole: Plan, seconds: float = math.inf) -> list[PairPlan]:
     """Shares the measurable goals among the pairs, as far as they fit into so many seconds from now."""
     by_pair = {pair.inventory.label: Counter[str]() for pair in whole.pairs}
-    groups = assignment.assign(assignment.seconds_by_group(whole.steps, whole.testbed), by_pair)
+    groups = assignment.Groups.for_pairs(whole.steps, whole.pairs, seconds != math.inf)
+    shares = assignment.assign(groups.seconds(whole.steps, whole.testbed), by_pair)
     return [
-        _within(seconds, whole, pair, assignment.goals_of(whole.measurable, groups[pair.inventory.label]))
+        _within(seconds, whole, pair, groups.goals_of(whole.measurable, shares[pair.inventory.label]))
         for pair in whole.pairs
     ]
 

@@ -123,13 +123,23 @@ def reboots(steps: Iterable[Step]) -> int:
     """How often the DUT's machine boots, if every switch succeeds."""
     total, last = 0, None
     for step in steps:
-        is_spared = is_switch(step, last) or _keeps_host(step.config, last)
-        if step.config.variant.name != CURRENT and not is_spared:
+        if step.config.variant.name != CURRENT and not _spares_boot(step, last):
             total += 1
         if not step.config.rules.keeps_host:
             total += sum(map(needs_fresh_boot, step.runs[1:]))
         last = step.config
     return total
+
+
+def by_boot(steps: Iterable[Step]) -> list[list[Step]]:
+    """Gathers the steps that follow each other in one round, with no boot of the machine between them."""
+    found: list[list[Step]] = []
+    for step in steps:
+        if found and found[-1][-1].round == step.round and _spares_boot(step, found[-1][-1].config):
+            found[-1].append(step)
+        else:
+            found.append([step])
+    return found
 
 
 def is_switch(step: Step, last: BootConfig | None) -> bool:
@@ -150,6 +160,10 @@ def boot_seconds(config: BootConfig, testbed: Testbed, last: BootConfig | None =
 def kind_of_start(setting: str, kernel: str, keeps_host: bool) -> str:
     """Names a kind of boot. Those of one kind take about as long as each other."""
     return f"{setting} {kernel}" + (" on a running host" if keeps_host else "")
+
+
+def _spares_boot(step: Step, last: BootConfig | None) -> bool:
+    return is_switch(step, last) or _keeps_host(step.config, last)
 
 
 def _keeps_host(config: BootConfig, last: BootConfig | None) -> bool:

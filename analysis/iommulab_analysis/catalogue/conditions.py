@@ -71,18 +71,12 @@ def _spare_cpu(sides: Sides, _: bool) -> str:
     return f"it takes spare CPU, and even its idlest side uses {used:.0f}%" if used > _FULL_PERCENT else ""
 
 
-def _at_least(column: str, what: str) -> Callable[[Sides, float], str]:
+def _at_least(column: str, what: str, pick: Callable[..., float] = min) -> Callable[[Sides, float], str]:
     def check(sides: Sides, least: float) -> str:
-        found = min(map(float, _column(sides, column)), default=least)
+        found = pick(map(float, _column(sides, column)), default=least)
         return f"it takes {least:g} {what}, not {found:g}" if found < least else ""
 
     return check
-
-
-def _cores(sides: Sides, least: int) -> str:
-    """Goes by the largest machine, since the simulated pair has only as many cores as a point uses."""
-    found = max(_column(sides, "dut_cores"), default=least)
-    return f"it takes {least} physical cores, not {found:g}" if found < least else ""
 
 
 def _iommu(sides: Sides, vendor: str) -> str:
@@ -100,7 +94,8 @@ CHECKS: dict[str, Callable[[Sides, Any], str]] = {
     "not_link_gbps": _other_link,
     "spare_link": _spare_link,
     "spare_cpu": _spare_cpu,
-    "cores": _cores,
+    # The largest machine counts, since the simulated pair has only as many cores as a point uses.
+    "cores": _at_least("dut_cores", "physical cores", max),
     "packages": _at_least("dut_packages", "processor packages"),
     "seconds": _at_least("DURATION", "seconds of load"),
     "iterations": _at_least("WORKLOAD_ITERATIONS", "iterations"),

@@ -34,14 +34,9 @@ def read(
             reading.metrics |= load.rate(wanted, payload, own_stop - start)
     sampled = _sampled(execution, cpus)
     host = sampled.series.get("host")
-    if wanted and host:
-        offered = load.while_offered(wanted, start, host)
-        steady = offered | load.steady_part(wanted, offered.get("measure_start", start), stop, host)
-        if "steady_stop" in offered:
-            steady["steady_stop"] = min(steady["steady_stop"], offered["steady_stop"])
-        if steady:
-            execution.events |= steady
-            sampled = _sampled(execution, cpus)
+    if wanted and host and (steady := load.steady_events(wanted, start, stop, host)):
+        execution.events |= steady
+        sampled = _sampled(execution, cpus)
     reading.merge(sampled)
     if reading.tools:
         _hold_against_device(reading, execution, duration)

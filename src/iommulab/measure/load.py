@@ -50,6 +50,14 @@ def rate(asked: Asked, payload_bytes: float, seconds: float) -> dict[str, float]
     }
 
 
+def steady_events(asked: Asked, start: float, stop: float, host: Series) -> dict[str, float]:
+    """Gives the events that bound the part of a load in which all streams send and the NIC is not idle."""
+    offered = while_offered(asked, start, host)
+    busy = steady_part(asked, offered.get("measure_start", start), stop, host)
+    stops = [part["steady_stop"] for part in (offered, busy) if "steady_stop" in part]
+    return offered | busy | ({"steady_stop": min(stops)} if stops else {})
+
+
 def while_offered(asked: Asked, start: float, host: Series) -> dict[str, float]:
     """Gives events for the part of a paced load in which every stream sends.
 

@@ -23,7 +23,7 @@ _DUT_NICS = {
     # Without these options, virtio bypasses the IOMMU.
     "virtio-net": f"{_VIRTIO_NET},disable-legacy=on,iommu_platform=on",
 }
-DISK_SERIAL, _DISK_SLOT, _USUAL_DISK_MIB = "iommulab", "11", 64
+DISK_SERIAL, _DISK_SLOT = "iommulab", "11"
 _DEFAULT_CPUS = {"dut": 2, "generator": 1}
 _USUAL_LINK_BPS = 25_000_000_000
 MOST_CORES = 16  # that a point can ask for, and vmxnet3's queues
@@ -38,7 +38,7 @@ class Machines:
     caching_mode: bool
     cpus: dict[str, int]  # by role
     memory_mib: dict[str, int]
-    disk_mib: int = _USUAL_DISK_MIB
+    disk_mib: int
     packages: int = 1  # of the DUT
     queues: int = 1
     link_bps: int = _USUAL_LINK_BPS
@@ -51,7 +51,7 @@ class Machines:
             architecture=architecture,
             nic=inventory.get("qemu_nic", "vmxnet3"),
             iommu_vendor=_iommu_vendor(inventory, architecture),
-            disk_mib=inventory.get("qemu_disk_mib", _USUAL_DISK_MIB),
+            disk_mib=inventory.get("qemu_disk_mib", 64),
             caching_mode=inventory.get("qemu_caching_mode", False),
             cpus=cpus,
             queues=min(cpus["dut"], MOST_CORES),
@@ -61,21 +61,26 @@ class Machines:
         )
 
     def shape_of(self, variables: Variables) -> Shape:
-        """Gives what a point needs beyond these machines. Its NIC has a queue for each of its cores."""
-        cores, packages = int(variables.get("CORES", self.cpus["dut"])), int(variables.get("PACKAGES", 1))
-        # The samplers take one core more. A hypervisor, with its sidecore or dom0, takes as many again.
-        own = int(variables.get("CORES", 0))
-        needed = 2 * max(own, 1) if setting_of(variables).hypervisor else own + 1 if own else cores
-        asked = {"cpus": packages * math.ceil(max(needed, self.cpus["dut"]) / packages), "packages": packages}
+        """Gives what a point needs beyond these machines."""
+        packages = int(variables.get("PACKAGES", 1))
+        cpus = max(_cpus_needed(variables), self.cpus["dut"])
+        asked = {"cpus": packages * math.ceil(cpus / packages), "packages": packages}
         if devices.of(variables) == devices.NIC:
-            if self.nic == "vmxnet3":  # its driver cannot change their number
-                queues = variables.get("QUEUES", "cores")
-                asked["queues"] = min(cores if queues == "cores" else int(queues), MOST_CORES)
-            if "PACE_GBPS" in variables:
-                asked["link_bps"] = math.ceil(float(variables["PACE_GBPS"]) * 1e9)
+            asked |= self._shape_of_nic(variables)
         asked |= {name.lower(): int(variables[name]) for name in VARIABLES if name in variables}
         usual = vars(self) | vars(self.simulation) | {"cpus": self.cpus["dut"]}
         return tuple((name, value) for name, value in asked.items() if value != usual[name])
+
+    def _shape_of_nic(self, variables: Variables) -> dict[str, int]:
+        asked = {}
+        if self.nic == "vmxnet3":  # its driver cannot change the number of queues
+            queues = variables.get("QUEUES", "cores")
+            if queues == "cores":
+                queues = variables.get("CORES", self.cpus["dut"])
+            asked["queues"] = min(int(queues), MOST_CORES)
+        if "PACE_GBPS" in variables:
+            asked["link_bps"] = math.ceil(float(variables["PACE_GBPS"]) * 1e9)
+        return asked
 
     def shaped(self, shape: Shape) -> "Machines":
         asked = dict(shape)
@@ -151,6 +156,12 @@ class Machines:
     def _size(self, role: str, extra_mib: int = 0) -> list[str]:
         packages = self.packages if role == "dut" else 1
         return ["-smp", f"{self.cpus[role]},sockets={packages}", "-m", str(self.memory_mib[role] + extra_mib)]
+
+
+def _cpus_needed(variables: Variables) -> int:
+    """The samplers take a core beside a point's. A hypervisor's sidecore or dom0 takes as many again."""
+    cores = int(variables.get("CORES", 0))
+    return 2 * max(cores, 1) if setting_of(variables).hypervisor else cores + 1
 
 
 def _iommu_vendor(inventory: Inventory, architecture: Architecture) -> str:

@@ -40,6 +40,15 @@ def narrowed(goals: Iterable[Goal], is_wanted: Callable[[PlannedRun], bool]) -> 
     return [goal for goal in thinned if goal.runs]
 
 
+def with_rest_run_once(goals: Iterable[Goal]) -> list[Goal]:
+    """Keeps the repetitions only where the first figures, a claim or a script's own n_runs ask for them."""
+
+    def is_kept(run: PlannedRun) -> bool:
+        return run.repetition == 1 or bool(run.experiment.description.repetitions)
+
+    return [Goal(REST, tuple(filter(is_kept, goal.runs))) if goal.rank == REST else goal for goal in goals]
+
+
 def ranked(
     experiments: Sequence[Experiment], figures: Iterable[Need], claims: Iterable[Need], testbed: Testbed
 ) -> list[Goal]:

@@ -22,6 +22,7 @@ class Need:
     points: tuple[PointKey, ...]
     obstacle: str = ""  # why this plan cannot complete it
     first: int | None = None  # as in the catalogue of figures
+    runs: int = ledger.FEWEST_RUNS  # of each point
 
 
 def of_figures(
@@ -71,15 +72,15 @@ def of_claims(
 
 
 def completed_by(steps: Iterable[Step], among: Iterable[Need]) -> list[str]:
-    """Names the figures or claims that then have three runs of each point, or all if there are fewer."""
+    """Names the figures or claims that then have their runs of each point, or all if there are fewer."""
     runs = [run for step in steps for run in step.runs]
     counts = Counter(run.key[0] for run in runs)
-    whole = {
-        run.key[0]
-        for run in runs
-        if counts[run.key[0]] >= min(ledger.FEWEST_RUNS, run.experiment.repetitions)
-    }
-    return [need.id for need in among if not need.obstacle and whole.issuperset(need.points)]
+    whole = {run.key[0] for run in runs if counts[run.key[0]] >= run.experiment.repetitions}
+    return [
+        need.id
+        for need in among
+        if not need.obstacle and all(key in whole or counts[key] >= need.runs for key in need.points)
+    ]
 
 
 def sides_of(claim: Claim) -> list[dict[str, Value]]:

@@ -194,8 +194,13 @@ def _planned(
     figures = list(needs.of_figures(by_name, obstacles, testbed))
     claims = list(needs.of_claims(by_name, obstacles, testbed))
     ranked = goals.ranked(chosen, figures, claims, testbed)
+    is_quick = chosen[0].script.scale == "quick"
     if request.rounds or len(chosen) == 1:
         ranked = [replace(goal, rank=goals.REST) for goal in ranked]  # all are then one batch
+    elif testbed.is_simulated and is_quick and not request.experiments and not request.repetitions:
+        # Simulated runs hardly differ, so a laptop's time goes into points rather than repetitions.
+        ranked = goals.with_rest_run_once(ranked)
+        figures = [figure if figure.first else replace(figure, runs=1) for figure in figures]
     scheduler = Scheduler(testbed, request.rounds, request.boot_each_variant)
     return Plan(request, pairs, chosen, ranked, figures, claims, obstacles, scheduler, names, npf, scratch)
 

@@ -1,5 +1,6 @@
 """status, show and shell, and a report that is written meanwhile."""
 
+import itertools
 import json
 import subprocess
 from contextlib import closing
@@ -97,7 +98,7 @@ def test_neither_a_run_nor_the_campaign_s_end_waits_for_a_refresh(monkeypatch):
         started[-1].wait()
         raise LabError("the report failed")
 
-    refresher = reporting.Refresher(never_ending, lambda: 1, said.append)
+    refresher = reporting.Refresher(never_ending, lambda: 1, lambda: False, said.append)
     assert processes.poll(lambda: started, 60)
     refresher.close()
     assert ([process.wait(60) for process in started], said) == ([-9], [])
@@ -111,9 +112,16 @@ def test_the_report_is_refreshed_only_when_there_are_new_runs(monkeypatch):
         asked.append(next(counts, 4))
         return asked[-1]
 
-    with closing(reporting.Refresher(lambda _: drawn.append(asked[-1]), count_runs, print)):
+    with closing(reporting.Refresher(lambda _: drawn.append(asked[-1]), count_runs, lambda: False, print)):
         assert processes.poll(lambda: len(asked) > 7, 60)
     assert drawn == [1, 4]
+
+
+def test_the_main_figures_are_drawn_once_without_waiting_for_the_pause():
+    counts, drawn = itertools.count(1), []
+    with closing(reporting.Refresher(drawn.append, lambda: next(counts), lambda: True, print)):
+        assert processes.poll(lambda: drawn, 60)
+        assert not processes.poll(lambda: drawn[1:], 0.3)
 
 
 def test_claims_are_filtered():

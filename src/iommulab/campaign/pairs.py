@@ -45,6 +45,7 @@ class Pairs:
         """Of the `wanted` goals, the `promised` go first if the deadline does not allow all."""
         self._plan, self._goals, self._store = whole, wanted, store
         self._promised = {run.key for run in goals.runs_of(promised)}
+        self._main_runs = goals.runs_of(goal for goal in promised if goal.rank == goals.HEADLINES)
         self._pairs = {pair.inventory.label: pair for pair in whole.pairs}
         self._deadlines = {label: Deadline(pair.estimates, deadline) for label, pair in self._pairs.items()}
         self._groups = groups = assignment.Groups.for_pairs(whole.steps, whole.pairs, deadline != math.inf)
@@ -74,6 +75,13 @@ class Pairs:
     def good_runs(self) -> int:
         """Counts the runs that have succeeded so far. Other threads go on meanwhile, hence the copy."""
         return sum(runner.recorder.tally.statuses["ok"] for runner in list(self._runners.values()))
+
+    def has_main_figures(self) -> bool:
+        """Whether the runs for each paper's main figure have all been concluded."""
+        runners = list(self._runners.values())
+        return bool(self._main_runs) and all(
+            any(runner.has_concluded(run) for runner in runners) for run in self._main_runs
+        )
 
     def run(self, progress: Progress) -> None:
         """Measures on every pair. What ends a pair's work is kept in `failures`."""

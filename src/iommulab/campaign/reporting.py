@@ -1,12 +1,10 @@
 """Executes the shipped notebooks on stored results, in a process of its own."""
 
-import os
 import re
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from iommulab.support import paths, processes, text
@@ -39,15 +37,23 @@ def write(results: Path | Sequence[Path], out: Path, on_start: OnStart | None = 
 
 
 class Refresher:
-    """Refreshes the report in a thread while runs are added, with pauses that double up to half an hour."""
+    """Refreshes the report in a thread while runs are added, with pauses that double up to half an hour.
+
+    A pause ends early when `has_main_figures` comes true.
+    """
 
     def __init__(
-        self, refresh: Callable[[OnStart], Path], count_runs: Callable[[], int], say: Callable[[str], object]
+        self,
+        refresh: Callable[[OnStart], Path],
+        count_runs: Callable[[], int],
+        has_main_figures: Callable[[], bool],
+        say: Callable[[str], object],
     ) -> None:
         self._refresh, self._count_runs, self._say = refresh, count_runs, say
+        self._has_main_figures, self._drew_main_figures = has_main_figures, False
         self._closed = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
-        threading.Thread(target=self._refresh_when_idle, daemon=True).start()
+        threading.Thread(target=self._refresh_in_turn, daemon=True).start()
 
     def close(self) -> None:
         """Ends a refresh that is under way. On a busy machine, it could take minutes more."""
@@ -60,12 +66,19 @@ class Refresher:
         if self._closed.is_set():
             process.kill()
 
-    def _refresh_when_idle(self) -> None:
-        # For this thread and what it starts. Emulated hosts share the cores, and must not feel it.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    def _wait(self, seconds: float) -> bool:
+        """Returns whether it is still open."""
+
+        def is_over() -> bool:
+            return self._closed.is_set() or (not self._drew_main_figures and self._has_main_figures())
+
+        processes.poll(is_over, seconds, min(seconds, 1))
+        return not self._closed.is_set()
+
+    def _refresh_in_turn(self) -> None:
         pause, drawn = _FIRST_PAUSE_SECONDS, 0
-        while not self._closed.wait(pause):
+        while self._wait(pause):
+            self._drew_main_figures = self._has_main_figures()
             if (stored := self._count_runs()) == drawn:
                 continue
             pause, drawn = min(2 * pause, _LONGEST_PAUSE_SECONDS), stored

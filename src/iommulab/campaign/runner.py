@@ -125,13 +125,15 @@ class Runner:
     def has_seen(self, run: PlannedRun) -> bool:
         return run.key in self._seen
 
+    def has_concluded(self, run: PlannedRun) -> bool:
+        return self.has_seen(run) and run.key not in self.unfinished
+
     def _begin(self, runs: int, seconds: float) -> None:
         self._progress.begin(runs, seconds, self.recorder.tally.kept, self._pace)
 
     def _admit(self, wanted: Sequence[Goal]) -> list[PlannedRun]:
         """Notes which of these goals' new runs are to be measured, and returns those that are stored."""
         runs = [run for run in goals.runs_of(wanted) if not self.has_seen(run)]
-        self._seen.update(run.key for run in runs)
         pending, obstacles = self.recorder.pending(runs), Counter[str]()
         for planned in pending:
             if obstacle := self._testbed.obstacle(planned.config, planned.variables):
@@ -141,6 +143,7 @@ class Runner:
                 obstacles[obstacle] += 1
             else:
                 self.unfinished[planned.key] = planned
+        self._seen.update(run.key for run in runs)
         for obstacle, count in obstacles.items():
             self._progress.say(f"{count} not measurable: {obstacle}")
         self.recorder.tally.kept += len(runs) - len(pending)

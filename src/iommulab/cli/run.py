@@ -47,7 +47,10 @@ def main(options: Namespace) -> int:
             pairs = Pairs(planned, wanted, wanted if options.rehearse else promised, store, deadline)
             with ExitStack() as stack:
                 if not options.no_report and not options.rehearse:
-                    stack.callback(reporting.Refresher(write_report, pairs.good_runs, progress.say).close)
+                    refresher = reporting.Refresher(
+                        write_report, pairs.good_runs, pairs.has_main_figures, progress.say
+                    )
+                    stack.callback(refresher.close)
                 stack.callback(_tell, pairs.failures)
                 pairs.run(progress)
             if options.rehearse and pairs.findings:

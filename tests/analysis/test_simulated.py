@@ -150,6 +150,7 @@ def test_a_simulated_time_needs_the_claim_s_conditions(tmp_path):
     points = [(point, {"cpu_percent": 100}) for point in claim.points]
     found = findings.judge(measured(tmp_path, claim.experiment, points, **SIMULATED), claim)
     assert (found.verdict, found.reason.startswith("it takes spare CPU")) == ("not measured", True)
+    assert found.reason.endswith(claim.differs_since)
 
 
 def kernels(folder, loss, spreads, seed=1):

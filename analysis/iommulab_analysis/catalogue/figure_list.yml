@@ -1,6 +1,6 @@
 # The runs that each figure draws: its experiments, and of their points `only` those with these values.
 # `first` is a place at the start of a campaign: 1 for the operator's answer, and then each paper's headline. The
-# one that needs no build leads, and the shorter ones follow before the longer.
+# one that needs no build on servers leads, and the shorter ones follow before the longer.
 # The id names the function that draws it, unless `drawn_by` does. The function takes its runs from the row.
 ---
 - {id: mainline-modes, experiments: mainline/modes, first: 1}

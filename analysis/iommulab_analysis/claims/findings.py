@@ -136,8 +136,9 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     sides = measuring.sides(results, claim, runs)
     if any(side.empty for side in sides):
         return Finding(claim, rules.NOT_MEASURED, "its runs were not made under the same conditions")
+    cause = [f"the pair differs since {claim.differs_since}"] if claim.differs_since and simulated else []
     if lacking := conditions.lacking(claim.conditions, list(map(_known_of, sides))):
-        return replace(unjudged, reason="; ".join(lacking))
+        return replace(unjudged, reason="; ".join([*lacking, *cause]))
     count = min(len(table.values(side, claim.metric)) for side in sides)
     if not count:
         return replace(
@@ -154,9 +155,8 @@ def _judge_on(results: Results, claim: Claim, testbed: Mapping[str, object]) -> 
     verdict, reason = rules.verdict(claim, found, int(count), simulated, contrast)
     if refusals := caveats.refusals(runs):
         verdict, reason = rules.INCONCLUSIVE, "; ".join(refusals)
-    is_explained = claim.differs_since and simulated and verdict in (rules.CONTRADICTED, rules.INCONCLUSIVE)
     notes = [
-        *([f"the pair differs since {claim.differs_since}"] if is_explained else []),
+        *(cause if verdict in (rules.CONTRADICTED, rules.INCONCLUSIVE) else []),
         *(f"its runs differ in {clause}" for clause in in_force.unasked_differences(pd.concat(sides))),
         *(f"it leaves out {clause}" for clause in selection.left_out),
     ]

@@ -133,6 +133,8 @@
     - {id: identity-tables, statement: "Page tables: identity against the tree",
        of: {VARIANT: identity-percpu}, over: {VARIANT: rbtree-deferred}, published: 3.4}
     - {id: kmalloc-tables, statement: "kmalloc's page tables keep growing, read as by 10% or more over a run",
-       of: {VARIANT: kmalloc-percpu}, trend: iteration, at_least: 1.1, conditions: {iterations: 100}}
+       of: {VARIANT: kmalloc-percpu}, trend: iteration, at_least: 1.1, conditions: {iterations: 100},
+       differs_since: &long_run only hardware is fast enough for so many iterations on 16 cores}
     - {id: magazine-steady, statement: The magazines' page tables stay as they are over a run,
-       of: {VARIANT: magazine-percpu}, trend: iteration, published: 1, conditions: {iterations: 100}}
+       of: {VARIANT: magazine-percpu}, trend: iteration, published: 1, conditions: {iterations: 100},
+       differs_since: *long_run}

@@ -127,6 +127,7 @@
   trend: elapsed
   at: {HUGE_ORDERED: "off"}
   conditions: {seconds: 600}
+  differs_since: only hardware is fast enough for a load of ten minutes
   claims:
     - {id: no-pool-flat, statement: "Without a pool, misses stay as they are over a run",
        of: {HUGE_POOL: 0}, published: 1}
@@ -143,4 +144,5 @@
     - {id: dpdk-pages, figure: fig19, section: Appendix B,
        statement: "DPDK is slower on 4 KiB pages than on 2 MiB, read as by 10% or more",
        experiment: peerj23/dpdk, at: {FRAME_BYTES: 1500}, of: {PAGE_KIB: 4}, over: {PAGE_KIB: 2048},
-       metric: throughput_bps, at_most: 0.9, conditions: {link_gbps: 200, cores: 16, iommu: intel}}
+       metric: throughput_bps, at_most: 0.9, conditions: {link_gbps: 200, cores: 16, iommu: intel},
+       differs_since: only hardware is fast enough for sixteen cores that poll without a pause}

@@ -46,12 +46,20 @@ def test_hosts_that_make_no_pairs_are_refused(tmp_path, duts, generators, cause)
         loading.load_pairs(lab(tmp_path, duts, generators))
 
 
-def test_the_plan_is_shorter_on_two_pairs_and_keeps_a_baseline_with_its_experiment(tmp_path):
+def planned(inventory):
     names = ("memcached", "memcached-baseline", "drops", "modes")
-    one = json.loads(cli("plan", *names, "--json", "-i", qemu_inventory(tmp_path)).out)
-    two = json.loads(cli("plan", *names, "--json", "-i", lab(tmp_path, "ab", "gh")).out)
+    return json.loads(cli("plan", *names, "--json", "-i", inventory).out)
+
+
+def test_the_plan_is_shorter_on_two_pairs(tmp_path):
+    one, two = planned(qemu_inventory(tmp_path)), planned(lab(tmp_path, "ab", "gh"))
     assert two["runs"] == one["runs"]
     assert two["seconds"] - two["build_seconds"] < 0.7 * (one["seconds"] - one["build_seconds"])
+
+
+def test_servers_keep_a_baseline_with_its_experiment(tmp_path):
+    variables = ["[all:vars]", "iommulab_nic=01:00.0", "iommulab_link_rate=200G", "iommulab_reboot=on"]
+    two = planned(write(tmp_path / "lab.ini", "\n".join(["[dut]", *"ab", "[generator]", *"gh", *variables])))
     assert sorted(sum("memcached" in name for name in pair["experiments"]) for pair in two["pairs"]) == [0, 2]
 
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import pytest
-from helpers import FIGURES, cli, make_run, write
+from helpers import FIGURES, cli, make_run, qemu_inventory, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up.testbed import FakeTestbed
@@ -49,6 +49,32 @@ def test_a_night_gives_every_figure_that_can_be_measured(inventory):
     night = planned(inventory, "--scale", "night")
     assert set(FIGURES) - set(night["figures"]) == {"fast15-table3"}
     assert {experiment["repetitions"] for experiment in night["experiments"]} == {3}
+
+
+@pytest.fixture(scope="module")
+def laptop(tmp_path_factory):
+    lab = qemu_inventory(tmp_path_factory.mktemp("laptop"), "iommulab_qemu_pairs=2")
+    with sweep.prepare(sweep.Request(inventory=lab)) as whole:
+        yield whole
+
+
+def test_a_laptop_repeats_only_what_needs_an_interval_and_loses_no_figure_or_claim(laptop):
+    counts = Counter(run.key[0] for step in laptop.steps for run in step.runs)
+    assert set(counts) == {key for key, obstacle in laptop.obstacles.items() if not obstacle}
+    needing = [*laptop.claims, *(figure for figure in laptop.figures if figure.first)]
+    repeated = {key for need in needing if not need.obstacle for key in need.points}
+    repeated |= {key for key in counts if key[0] in ("exposure/price", "disk/variants")}
+    assert dict(counts) == {key: 3 if key in repeated else 1 for key in counts}
+    possible = [need for need in (*laptop.figures, *laptop.claims) if not need.obstacle]
+    assert needs.completed_by(laptop.steps, possible) == [need.id for need in possible]
+
+
+def test_simulated_pairs_share_the_boots_evenly_and_both_begin_with_the_main_figures(laptop):
+    parts = pair_plans.of(laptop)
+    runs = [Counter(run.key for step in part.steps for run in step.runs) for part in parts]
+    assert runs[0] + runs[1] == Counter(run.key for step in laptop.steps for run in step.runs)
+    assert parts[0].seconds == pytest.approx(parts[1].seconds, rel=0.05)
+    assert all(any(goal.rank == goals.HEADLINES for goal in part.goals) for part in parts)
 
 
 def test_mainline_s_modes_come_first_and_then_a_figure_of_each_paper(night):

@@ -45,7 +45,8 @@ class Pairs:
         """Of the `wanted` goals, the `promised` go first if the deadline does not allow all."""
         self._plan, self._goals, self._store = whole, wanted, store
         self._promised = {run.key for run in goals.runs_of(promised)}
-        self._main_runs = goals.runs_of(goal for goal in promised if goal.rank == goals.HEADLINES)
+        headlines = goals.runs_of(goal for goal in promised if goal.rank == goals.HEADLINES)
+        self._main_runs = [run for run in headlines if run.repetition == 1]
         self._pairs = {pair.inventory.label: pair for pair in whole.pairs}
         self._deadlines = {label: Deadline(pair.estimates, deadline) for label, pair in self._pairs.items()}
         self._groups = groups = assignment.Groups.for_pairs(whole.steps, whole.pairs, deadline != math.inf)
@@ -77,7 +78,7 @@ class Pairs:
         return sum(runner.recorder.tally.statuses["ok"] for runner in list(self._runners.values()))
 
     def has_main_figures(self) -> bool:
-        """Whether the runs for each paper's main figure have all been concluded."""
+        """Whether each point of each paper's main figure has had its first run."""
         runners = list(self._runners.values())
         return bool(self._main_runs) and all(
             any(runner.has_concluded(run) for runner in runners) for run in self._main_runs

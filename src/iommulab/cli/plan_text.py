@@ -74,13 +74,13 @@ def _experiments(summary: dict[str, Any]) -> None:
         (
             experiment["name"],
             experiment["points"],
-            experiment["repetitions"],
+            experiment["runs"],
             text.duration(experiment["seconds"]),
             " ".join(f"{name}={','.join(map(str, values))}" for name, values in experiment["sweep"].items()),
         )
         for experiment in summary["experiments"]
     ]
-    output.print_table([("experiment", "points", "repetitions", "time", "sweep"), *rows])
+    output.print_table([("experiment", "points", "runs", "time", "sweep"), *rows])
 
 
 def _paper_of(name: str) -> str:

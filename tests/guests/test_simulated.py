@@ -118,9 +118,7 @@ def test_a_profile_finds_strict_s_further_time_in_its_invalidations(campaign):
 
 
 def test_two_pairs_at_once_give_one_testbed_s_results(campaign, tmp_path):
-    # The disk's latency does not matter to a NIC, but gives the second script a boot of its own.
-    variables = {"first": "VARIANT=strict", "second": "VARIANT=strict\nDISK_LATENCY_NS=1000"}
-    scripts = [write(tmp_path / f"{name}.npf", script("netperf-rx", own)) for name, own in variables.items()]
+    scripts = [write(tmp_path / f"{name}.npf", script("netperf-rx")) for name in ("first", "second")]
     lab = write(
         tmp_path / "two.ini", "[dut]\na iommulab_testbed=qemu iommulab_qemu_pairs=2\n[generator]\nb\n"
     )

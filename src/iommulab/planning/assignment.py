@@ -38,10 +38,14 @@ class Groups:
             return cls()
         busy = {f"part {number + 1} of the runs": 0.0 for number in range(len(pairs))}
         listed: dict[object, str] = {}
+        even_share = plan.seconds(steps, pairs[0]) / len(pairs)
         for of_boot in plan.by_boot(steps):
-            group = min(busy, key=busy.__getitem__)
-            busy[group] += plan.seconds(of_boot, pairs[0])
-            listed |= {run.key: group for step in of_boot for run in step.runs}
+            # A boot that is too long for one pair is shared by experiment.
+            is_too_long = plan.seconds(of_boot, pairs[0]) > even_share
+            for part in cls()._divided(of_boot).values() if is_too_long else [of_boot]:
+                group = min(busy, key=busy.__getitem__)
+                busy[group] += plan.seconds(part, pairs[0])
+                listed |= {run.key: group for step in part for run in step.runs}
         return cls(listed)
 
     def of(self, run: PlannedRun) -> str:
@@ -51,6 +55,9 @@ class Groups:
         return narrowed(goals, lambda run: self.of(run) in groups)
 
     def seconds(self, steps: Sequence[Step], testbed: Testbed) -> dict[str, float]:
+        return {group: plan.seconds(parts, testbed) for group, parts in self._divided(steps).items()}
+
+    def _divided(self, steps: Sequence[Step]) -> dict[str, list[Step]]:
         by_group: dict[str, list[Step]] = defaultdict(list)
         for step in steps:
             runs = defaultdict(list)
@@ -58,7 +65,7 @@ class Groups:
                 runs[self.of(run)].append(run)
             for group, of_group in runs.items():
                 by_group[group].append(replace(step, runs=of_group))
-        return {group: plan.seconds(parts, testbed) for group, parts in by_group.items()}
+        return by_group
 
 
 def assign(seconds: Mapping[str, float], stored: Mapping[str, Counter[str]]) -> dict[str, set[str]]:

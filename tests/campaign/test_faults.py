@@ -85,8 +85,8 @@ class Night:
                 for leftover in (*host.processes().values(), *host.tmp.iterdir())
             ]
 
-        processes.poll(lambda: not found(), 30)
-        return found()
+        # A host may accept a dead controller's last connection late, so it must be clear twice in a row.
+        return [] if processes.poll(lambda: not found() and not found(), 30) else found()
 
     def assert_whole(self, points, campaign="night"):
         """Each point has one number, which is its own, and the hosts are clear."""
